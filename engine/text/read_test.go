@@ -1,0 +1,82 @@
+package text_test
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"blastlab/engine/text"
+)
+
+func utf16(t *testing.T, s string, order unicode.Endianness, mark unicode.BOMPolicy) string {
+	t.Helper()
+	encoded, err := unicode.UTF16(order, mark).NewEncoder().String(s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return encoded
+}
+
+func TestEverySavedFormReadsTheSame(t *testing.T) {
+	const want = "name = \"café\"\nsize = 1\n"
+	crlf := strings.ReplaceAll(want, "\n", "\r\n")
+	for name, saved := range map[string]string{
+		"plain":              want,
+		"BOM":                "\ufeff" + want,
+		"two BOMs":           "\ufeff\ufeff" + want,
+		"CRLF":               crlf,
+		"CR":                 strings.ReplaceAll(want, "\n", "\r"),
+		"CRLF twice over":    strings.ReplaceAll(want, "\n", "\r\r\n"),
+		"Windows-1252":       strings.ReplaceAll(want, "é", "\xe9"),
+		"UTF-16LE":           utf16(t, crlf, unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16BE":           utf16(t, crlf, unicode.BigEndian, unicode.UseBOM),
+		"UTF-16LE, unmarked": utf16(t, want, unicode.LittleEndian, unicode.IgnoreBOM),
+		"UTF-16BE, unmarked": utf16(t, want, unicode.BigEndian, unicode.IgnoreBOM),
+	} {
+		if got, err := text.Read(strings.NewReader(saved), "f"); got != want || err != nil {
+			t.Errorf("%s: got %q, %v", name, got, err)
+		}
+	}
+}
+
+func TestReadRefuses(t *testing.T) {
+	for input, want := range map[string]string{
+		strings.Repeat("x", text.MaxInput+1):      "f: is larger than the limit of 1 MiB",
+		"\x7fELF\x02\x01\x01\x00\x00\x00\x00\x00": "f: is not a text file",
+		"\x89PNG\r\n\x1a\n":                       "f: is not a text file",
+		"\xff\xfea\x00b":                          "cut short",
+	} {
+		if _, err := text.Read(strings.NewReader(input), "f"); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.20q: got %v, want %q", input, err, want)
+		}
+	}
+	if _, err := text.Read(strings.NewReader(strings.Repeat("x", text.MaxInput)), "f"); err != nil {
+		t.Errorf("an input of exactly the limit: %v", err)
+	}
+}
+
+func TestReadFileNamesTheCause(t *testing.T) {
+	dir := t.TempDir()
+	if _, err := text.ReadFile(dir); err == nil || !strings.Contains(err.Error(), "is a folder") {
+		t.Errorf("folder: %v", err)
+	}
+	_, err := text.ReadFile(filepath.Join(dir, "gone"))
+	if !errors.Is(err, fs.ErrNotExist) || !strings.Contains(err.Error(), "gone: no such file") {
+		t.Errorf("missing file: %v", err)
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	f.Add([]byte("\xff\xfea\x00\r\x00"))
+	f.Add([]byte("caf\xe9\r\n"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		s, err := text.Decode(data)
+		if err == nil && (strings.ToValidUTF8(s, "") != s || strings.ContainsAny(s, "\r\x00")) {
+			t.Fatalf("decoded to %q", s)
+		}
+	})
+}
