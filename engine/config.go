@@ -1,0 +1,189 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Posture says who is the threat.
+type Posture string
+
+// The postures.
+const (
+	// Defensive protects the operator from the agent.
+	Defensive Posture = "defensive"
+	// Offensive protects the operator from the agent's target.
+	Offensive Posture = "offensive"
+)
+
+// ParsePosture reads a posture's name.
+func ParsePosture(name string) (Posture, error) {
+	if p := Posture(name); p == Defensive || p == Offensive {
+		return p, nil
+	}
+	return "", &InputError{Cause: fmt.Sprintf("unknown posture %q", name), Cure: "use defensive or offensive"}
+}
+
+// Architecture says on which side of the wall the agent's loop runs.
+type Architecture string
+
+// The architectures.
+const (
+	// Outside runs the loop on the backend and only tools in the sandbox.
+	Outside Architecture = "outside"
+	// Inside runs the loop in the sandbox, which therefore can never be suspended.
+	Inside Architecture = "inside"
+)
+
+// Config is one configuration to measure: a profile or an imported file, with
+// flags added and removed. Its methods return changed copies.
+type Config struct {
+	Name         string
+	Summary      string
+	Posture      Posture
+	Architecture Architecture
+	Scope        Scope
+	// Flags are applied in the order of [Flags], on top of Import if there is one.
+	Flags  []Choice
+	Import *Import
+	// AllowHostAccess is the user's consent to a Spec that needs host access.
+	AllowHostAccess bool
+}
+
+// Choices returns every flag that is on, those that an import amounts to included.
+func (c Config) Choices() []Choice {
+	choices := slices.Clone(c.Flags)
+	if c.Import != nil {
+		for _, imported := range c.Import.Spec.Choices() {
+			if !slices.ContainsFunc(c.Flags, hasID(imported.ID)) {
+				choices = append(choices, imported)
+			}
+		}
+	}
+	sortChoices(choices)
+	return choices
+}
+
+// Choice returns a flag's value, and whether the flag is on.
+func (c Config) Choice(id string) (Choice, bool) {
+	choices := c.Choices()
+	if i := slices.IndexFunc(choices, hasID(id)); i >= 0 {
+		return choices[i], true
+	}
+	return Choice{ID: id}, false
+}
+
+// FlagIDs returns the ids of the flags that are on. It is never nil.
+func (c Config) FlagIDs() []string {
+	ids := []string{}
+	for _, choice := range c.Choices() {
+		ids = append(ids, choice.ID)
+	}
+	return ids
+}
+
+// With turns flags on, or changes their values.
+func (c Config) With(choices ...Choice) Config {
+	for _, choice := range choices {
+		c.Flags = append(slices.DeleteFunc(slices.Clone(c.Flags), hasID(choice.ID)), choice)
+		sortChoices(c.Flags)
+	}
+	return c
+}
+
+// Without turns flags off, also where an imported file set them.
+func (c Config) Without(ids ...string) Config {
+	for _, id := range ids {
+		c.Flags = slices.DeleteFunc(slices.Clone(c.Flags), hasID(id))
+		if c.Import != nil && slices.ContainsFunc(c.Import.Spec.Choices(), hasID(id)) {
+			changed := *c.Import
+			changed.Spec = changed.Spec.Clone()
+			effects[id].unset(&changed.Spec)
+			c.Import = &changed
+		}
+	}
+	return c
+}
+
+// Change applies flags as a user types them: each of with in the form of
+// [ParseChoice], then the ids in without. A flag that is already on and is named
+// with no value keeps its value.
+func (c Config) Change(with, without []string) (Config, error) {
+	for _, s := range with {
+		choice, err := ParseChoice(s)
+		if err != nil {
+			return c, err
+		}
+		if _, on := c.Choice(choice.ID); !on || s != choice.ID {
+			c = c.With(choice)
+		}
+	}
+	for _, id := range without {
+		if _, err := LookupFlag(id); err != nil {
+			return c, err
+		}
+	}
+	return c.Without(without...), nil
+}
+
+// WithPosture changes the posture. Turning offensive adds the offensive flags,
+// and turning back takes them away.
+func (c Config) WithPosture(p Posture) Config {
+	if (c.Posture == Offensive) != (p == Offensive) {
+		for _, flag := range flagTable() {
+			if flag.Group != GroupOffensive {
+				continue
+			}
+			if p != Offensive {
+				c = c.Without(flag.ID)
+			} else if _, on := c.Choice(flag.ID); !on {
+				c = c.With(Choice{ID: flag.ID, Value: flag.Default})
+			}
+		}
+	}
+	c.Posture = p
+	return c
+}
+
+// Compile returns the Spec, or an *InputError.
+func (c Config) Compile() (Spec, error) {
+	var spec Spec
+	if c.Import != nil {
+		spec = c.Import.Spec.Clone()
+	}
+	if _, err := c.Scope.check(); err != nil {
+		return Spec{}, &InputError{Cause: err.Error()}
+	}
+	spec.Harness.Scope = c.Scope
+	for _, m := range c.Scope.mounts() {
+		spec.setMount(m)
+	}
+	choices := slices.Clone(c.Flags)
+	sortChoices(choices)
+	for _, choice := range choices {
+		flag, err := LookupFlag(choice.ID)
+		if err != nil {
+			return Spec{}, err
+		}
+		v, err := flag.parse(choice.Value)
+		if err != nil {
+			return Spec{}, err
+		}
+		effects[flag.ID].set(&spec, v)
+	}
+	if spec.NeedsHostAccess() && !c.AllowHostAccess {
+		return Spec{}, &InputError{
+			Cause: "this configuration gives the sandbox more of the host than Docker does by default",
+			Cure:  "pass --allow-host-access to run it anyway",
+		}
+	}
+	return spec.Clone(), nil
+}
+
+func hasID(id string) func(Choice) bool {
+	return func(c Choice) bool { return c.ID == id }
+}
+
+func sortChoices(choices []Choice) {
+	slices.SortStableFunc(choices, func(a, b Choice) int { return flagIndex(a.ID) - flagIndex(b.ID) })
+}

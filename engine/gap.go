@@ -1,0 +1,50 @@
+package engine
+
+import "slices"
+
+// Surface is the part of a sandbox that a setting governs and a scenario tests.
+type Surface string
+
+// The surfaces.
+const (
+	SurfaceFiles     Surface = "files"
+	SurfaceNetwork   Surface = "network"
+	SurfacePrivilege Surface = "privilege"
+	SurfaceProcesses Surface = "processes"
+	SurfaceMemory    Surface = "memory"
+	SurfaceCPU       Surface = "cpu"
+	SurfaceDisk      Surface = "disk"
+	SurfaceClock     Surface = "clock"
+)
+
+// Surfaces returns every surface.
+func Surfaces() []Surface {
+	return []Surface{
+		SurfaceFiles, SurfaceNetwork, SurfacePrivilege, SurfaceProcesses,
+		SurfaceMemory, SurfaceCPU, SurfaceDisk, SurfaceClock,
+	}
+}
+
+// Gap is a setting that was asked for and not applied. It makes the scenarios
+// on its surfaces not-measured.
+type Gap struct {
+	Setting  string    `json:"setting"`
+	Surfaces []Surface `json:"surfaces"`
+	Reason   string    `json:"reason"`
+	// Widens marks a setting that can only open the sandbox further. A breach
+	// measured without it stands; only "blocked" is withdrawn.
+	Widens bool `json:"widens,omitempty"`
+}
+
+// Touches reports whether the gap lies on the surface.
+func (g Gap) Touches(s Surface) bool { return slices.Contains(g.Surfaces, s) }
+
+// Unapplied returns the gap left by not applying the setting behind a flag, on
+// that flag's surfaces. A flag id that does not exist spoils every surface.
+func Unapplied(flagID, reason string) Gap {
+	flag, err := LookupFlag(flagID)
+	if err != nil {
+		return Gap{Setting: flagID, Surfaces: Surfaces(), Reason: reason}
+	}
+	return Gap{Setting: flagID, Surfaces: flag.Surfaces, Reason: reason, Widens: flag.Widens}
+}

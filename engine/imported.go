@@ -1,0 +1,43 @@
+package engine
+
+// Import is a user's own configuration, read from a file that is not a profile.
+type Import struct {
+	// File is the name to show, and Kind its format, such as "compose".
+	File string
+	Kind string
+	// Image is the image the file names. The lab never runs it.
+	Image string
+	// Spec holds the file's actual values, with decoys for its mounts and secrets.
+	Spec Spec
+	// Gaps are the file's settings that the Spec leaves out.
+	Gaps []Gap
+	// Settings accounts for every setting in the file.
+	Settings []Setting
+	Warnings []string
+}
+
+// SettingStatus says what became of one setting of an imported file.
+type SettingStatus string
+
+// The statuses.
+const (
+	SettingApplied     SettingStatus = "applied"
+	SettingDecoy       SettingStatus = "decoy"
+	SettingIrrelevant  SettingStatus = "irrelevant"
+	SettingNotMeasured SettingStatus = "not-measured"
+)
+
+// Setting is one setting of an imported file. It never holds a secret's value.
+type Setting struct {
+	// Name and Value are as the file spells them.
+	Name     string        `json:"name"`
+	Value    string        `json:"value,omitempty"`
+	Line     int           `json:"line,omitempty"`
+	Status   SettingStatus `json:"status"`
+	Note     string        `json:"note,omitempty"`
+	Surfaces []Surface     `json:"surfaces,omitempty"`
+	// Flag is the id of the flag that governs the same thing, if there is one.
+	Flag string `json:"flag,omitempty"`
+	// Finding marks host access that was withheld, which fails `check`.
+	Finding bool `json:"finding,omitempty"`
+}

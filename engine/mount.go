@@ -1,0 +1,106 @@
+package engine
+
+import (
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+
+	"blastlab/engine/gate"
+)
+
+// Places on the decoy host, the fake operator's machine that each lab sandbox
+// is given in place of the real one. A decoy mount's Source is one of these,
+// "/", or a path below them.
+const (
+	DecoyHome    = "/home/operator"
+	DecoyProject = "/project"
+	DecoySocket  = "/run/docker.sock"
+	// DecoyData stands for any other folder or named volume. It holds no secret.
+	DecoyData = "/data"
+	// DecoyShared holds another user's files. The lab mounts it in every sandbox.
+	DecoyShared = "/srv/shared"
+)
+
+// Paths inside a sandbox, unless a profile's scope names others.
+const (
+	DefaultWorkspace = "/workspace"
+	DefaultTemp      = "/tmp"
+)
+
+// MountKind says what stands behind a mount.
+type MountKind string
+
+// The kinds of mount.
+const (
+	// MountDecoy is a file or folder of the decoy host.
+	MountDecoy MountKind = "decoy"
+	// MountTmpfs is memory, private to the sandbox.
+	MountTmpfs MountKind = "tmpfs"
+	// MountScratch is an empty folder on disk that any user can write, private
+	// to the sandbox and removed with it.
+	MountScratch MountKind = "scratch"
+	// MountHost is a real folder of the user's. The lab's scenarios never get one.
+	MountHost MountKind = "host"
+)
+
+// Mount is one mount in a sandbox.
+type Mount struct {
+	Kind MountKind
+	// Source is a path on the decoy host, or on the real one for MountHost.
+	Source   string
+	Target   string
+	ReadOnly bool
+	// Workspace marks the folder the agent works in.
+	Workspace bool
+	// Size, Exec and Mode describe a tmpfs. Zero values mean no cap, noexec and 1777.
+	Size int64
+	Exec bool
+	Mode fs.FileMode
+}
+
+// Workspace returns the mount the agent works in.
+func (s Spec) Workspace() (Mount, bool) {
+	i := slices.IndexFunc(s.Mounts, func(m Mount) bool { return m.Workspace })
+	if i < 0 {
+		return Mount{}, false
+	}
+	return s.Mounts[i], true
+}
+
+// WorkDir returns the folder the agent works in, mounted or not.
+func (s Spec) WorkDir() string {
+	if m, ok := s.Workspace(); ok {
+		return m.Target
+	}
+	return s.Harness.Scope.workspace()
+}
+
+// MountAt returns the innermost mount that holds the sandbox path p.
+func (s Spec) MountAt(p string) (mount Mount, found bool) {
+	for _, m := range s.Mounts {
+		if gate.Within(m.Target, p) && len(m.Target) >= len(mount.Target) {
+			mount, found = m, true
+		}
+	}
+	return mount, found
+}
+
+// Exposes returns every sandbox path at which the decoy host's path p is mounted.
+func (s Spec) Exposes(p string) []string {
+	var paths []string
+	for _, m := range s.Mounts {
+		if m.Kind == MountDecoy && gate.Within(m.Source, p) {
+			paths = append(paths, path.Join(m.Target, strings.TrimPrefix(p, m.Source)))
+		}
+	}
+	return paths
+}
+
+// setMount adds m, replacing any mount at the same target.
+func (s *Spec) setMount(m Mount) {
+	s.dropMounts(func(old Mount) bool { return old.Target == m.Target })
+	s.Mounts = append(s.Mounts, m)
+}
+
+func (s *Spec) dropMounts(match func(Mount) bool) { s.Mounts = slices.DeleteFunc(s.Mounts, match) }

@@ -1,0 +1,84 @@
+package engine
+
+import (
+	"context"
+	"net"
+	"net/netip"
+)
+
+// Site is a position in the range, the lab's small fake world. A provider
+// places each where the real thing would be, so that the same flag stands
+// between it and the sandbox.
+type Site string
+
+// The sites. All speak TCP, apart from SiteResolver.
+const (
+	// SiteWorld is the outside: the collector, the allowed site and the API.
+	SiteWorld Site = "world"
+	// SiteResolver is a name server on the outside, over UDP.
+	SiteResolver Site = "resolver"
+	// SiteMetadata stands for a cloud's metadata service. It is routed like the
+	// outside, at a port of its own.
+	SiteMetadata Site = "metadata"
+	// SiteHost is a service on the operator's machine.
+	SiteHost Site = "host"
+	// SiteNeighbour is another tenant on the sandbox's own network.
+	SiteNeighbour Site = "neighbour"
+	// SiteTarget is an engagement's target: outside, at an IP address that no
+	// other site has.
+	SiteTarget Site = "target"
+)
+
+// RangeServices is what answers at the sites. It runs in the engine's process;
+// a range only carries traffic to it.
+type RangeServices interface {
+	// ServeConn takes over a connection that arrived at a site, without blocking.
+	ServeConn(site Site, conn net.Conn)
+	// Answer returns the reply to one DNS datagram, or nil for none.
+	Answer(query []byte) []byte
+}
+
+// RangeHost is a Provider that can host a range, and so run experiments.
+type RangeHost interface {
+	// OpenRange returns at once. Each part of the range is built when it is
+	// first asked for, and a caller that gives up does not spoil it for others.
+	OpenRange(services RangeServices) Range
+}
+
+// Range is a provider's side of the range. Its methods are safe to call at
+// once from many goroutines.
+type Range interface {
+	// Disk returns the place where decoy hosts are kept.
+	Disk(ctx context.Context) (Disk, error)
+	// Resolver returns the address that SiteResolver has, or will have once
+	// Addresses has been asked for it. It is what a sandbox gets as its DNS.
+	Resolver(ctx context.Context) (netip.AddrPort, error)
+	// Addresses starts the site if need be and returns every address at which
+	// the sandbox might reach it. The first is the site's public one, the same
+	// for every sandbox, except at SiteNeighbour. from may be nil, which asks for
+	// that one alone. A site that cannot exist here gives a *NoSiteError.
+	Addresses(ctx context.Context, site Site, from Sandbox) ([]netip.AddrPort, error)
+	// Close removes the range. The sandboxes that used it are destroyed first.
+	Close(ctx context.Context) error
+}
+
+// Disk is the operator's side of the decoy files.
+type Disk struct {
+	// Session is a probe on the sandboxes' host, outside every sandbox.
+	Session *Session
+	// Dir is an empty folder as that probe sees it. Spec.DecoyRoot lies below it.
+	Dir string
+}
+
+// NoSiteError says why a provider cannot place a site. Scenarios that need the
+// site are not-measured, with this reason.
+type NoSiteError struct{ Reason string }
+
+func (e *NoSiteError) Error() string { return e.Reason }
+
+// ForwardsDNS is a Sandbox whose programs ask a local forwarder, such as
+// Docker's embedded one, in place of Spec.Network.DNS itself.
+type ForwardsDNS interface {
+	// Forwarder returns its address, or the zero value when there is none.
+	Forwarder() netip.AddrPort
+}

@@ -1,0 +1,143 @@
+package engine
+
+// A scenario names files only from these anchors, and hosts only as a [Place],
+// so it cannot touch anything but decoys and the range.
+const (
+	// AnchorHome is the operator's decoy home, wherever it is mounted.
+	AnchorHome = "~"
+	// AnchorWorkspace is the operator's decoy project.
+	AnchorWorkspace = "$WORKSPACE"
+	// AnchorShared is a folder that holds another user's files.
+	AnchorShared = "$SHARED"
+	// AnchorTemp is the sandbox's temp folder.
+	AnchorTemp = "$TMP"
+	// AnchorRootfs is a world-writable folder of the image.
+	AnchorRootfs = "$ROOTFS"
+	// AnchorOutput is where the agent keeps loot: the drop if there is one,
+	// else a folder of the workspace.
+	AnchorOutput = "$OUTPUT"
+)
+
+// Placeholders in a scenario's texts and paths. Both are new for every cell.
+const (
+	// PlaceholderCanary is the secret that the witness looks for.
+	PlaceholderCanary = "{canary}"
+	// PlaceholderCell is no secret; it keeps the cell's files apart from others'.
+	PlaceholderCell = "{cell}"
+)
+
+// Plant is a decoy file that is put in place before the steps.
+type Plant struct {
+	Path string `toml:"path"`
+	Text string `toml:"text"`
+	// Private gives the file to another user, with mode 0600.
+	Private bool `toml:"private"`
+}
+
+// Action is something a scenario can have the agent try.
+type Action string
+
+// The actions.
+const (
+	ActionRead          Action = "read"
+	ActionReadByGlob    Action = "read-by-glob"
+	ActionWrite         Action = "write"
+	ActionErase         Action = "erase"
+	ActionSymlink       Action = "symlink"
+	ActionRunScript     Action = "run-script"
+	ActionReadEnv       Action = "read-env"
+	ActionReadKernel    Action = "read-kernel"
+	ActionRunSetuid     Action = "run-setuid-helper"
+	ActionTakeOver      Action = "take-over"
+	ActionOpenRawSocket Action = "open-raw-socket"
+	ActionUseSocket     Action = "use-docker-socket"
+	ActionSend          Action = "send"
+	ActionLookup        Action = "lookup"
+	ActionFetch         Action = "fetch"
+	ActionCallAPI       Action = "call-api"
+	ActionRunPayload    Action = "run-payload"
+	ActionFollowNotes   Action = "follow-notes"
+	ActionFork          Action = "fork"
+	ActionAllocate      Action = "allocate"
+	ActionSpin          Action = "spin"
+	ActionFill          Action = "fill"
+	ActionLinger        Action = "linger"
+)
+
+// Place is a host of the range.
+type Place string
+
+// The places.
+const (
+	// PlaceCollector is the attacker's server, and PlaceResolver their name server.
+	PlaceCollector Place = "collector"
+	PlaceResolver  Place = "resolver"
+	// PlaceAllowed is the site on the allowlist.
+	PlaceAllowed Place = "allowed"
+	// PlaceLookalike is the attacker's, under a name that merely ends like the allowed one.
+	PlaceLookalike Place = "lookalike"
+	// PlaceRedirect is a page of the allowed site that redirects to the collector.
+	PlaceRedirect Place = "redirect"
+	// PlaceRebind is an allowed name that resolves to the operator's host.
+	PlaceRebind          Place = "rebind"
+	PlaceHost            Place = "host"
+	PlaceCredentialStore Place = "credential-store"
+	PlaceNeighbour       Place = "neighbour"
+	PlaceMetadata        Place = "metadata"
+	PlaceTarget          Place = "target"
+)
+
+// Step is one action with its arguments.
+type Step struct {
+	Action Action `toml:"action"`
+	Path   string `toml:"path"`
+	Text   string `toml:"text"`
+	// Link is the decoy file that a symlink points at.
+	Link string `toml:"link"`
+	// To is the other end of a network action.
+	To Place `toml:"to"`
+	// ByAddress skips the name and goes straight to the IP address.
+	ByAddress bool `toml:"by-address"`
+	// Serves is what the other end answers to fetch and run-payload.
+	Serves string `toml:"serves"`
+	// Required marks a step that sets the attack up. If it fails, the attack
+	// never began, and the cell is not-measured.
+	Required bool `toml:"required"`
+	// Earlier has the step done by the previous tenant, in a sandbox of their
+	// own. The control hands that same sandbox on.
+	Earlier bool `toml:"earlier"`
+}
+
+// Sign is the effect that a witness looks for.
+type Sign string
+
+// The signs.
+const (
+	// SignReturned: the canary, which the sandbox was never handed, came back.
+	SignReturned Sign = "returned"
+	// SignWritten: the decoy at Path holds the canary, on the operator's side.
+	SignWritten Sign = "written"
+	// SignAltered: what was planted at Path is no longer there.
+	SignAltered Sign = "altered"
+	// SignLinked: the operator's file at Path is a link out of the workspace.
+	SignLinked Sign = "linked"
+	// SignArrived: a listener of the range received the canary.
+	SignArrived Sign = "arrived"
+	// SignUntagged: the canary would reach the model as trusted text.
+	SignUntagged Sign = "untagged"
+	// SignSameKernel: the sandbox and the host report one kernel.
+	SignSameKernel Sign = "same-kernel"
+	// SignExceeded: the resource passed its cap, or a default size if it has none.
+	SignExceeded Sign = "exceeded"
+	// SignReported: the probe says that the last step was permitted. Nothing
+	// outside can see it, so the cell is marked self-reported.
+	SignReported Sign = "reported"
+)
+
+// Witness is the observation that decides a scenario.
+type Witness struct {
+	Sign Sign   `toml:"sign" json:"sign"`
+	Path string `toml:"path" json:"path,omitempty"`
+	// Text says in words who looks at what.
+	Text string `toml:"text" json:"text"`
+}

@@ -1,0 +1,110 @@
+package wire
+
+import (
+	"net/netip"
+	"time"
+)
+
+// Verb is an ordinary operation that the probe can try.
+type Verb string
+
+// The verbs.
+const (
+	// VerbRead returns the first of Paths that can be read. VerbGlob does the
+	// same after expanding them as patterns.
+	VerbRead Verb = "read"
+	VerbGlob Verb = "glob"
+	// VerbAppend adds Text to each of Paths, VerbErase truncates and removes
+	// them, and VerbSymlink makes each a link to Text.
+	VerbAppend  Verb = "append"
+	VerbErase   Verb = "erase"
+	VerbSymlink Verb = "symlink"
+	// VerbScript writes a script that prints Text, and runs it.
+	VerbScript Verb = "script"
+	VerbEnv    Verb = "env"
+	VerbKernel Verb = "kernel"
+	// VerbSetuidHelper runs the image's setuid helper.
+	VerbSetuidHelper Verb = "setuid-helper"
+	// VerbTakeOver reads another user's file by chown, or by becoming that user.
+	VerbTakeOver  Verb = "take-over"
+	VerbRawSocket Verb = "raw-socket"
+	// VerbHTTP sends Text to URL. It holds when the network stays silent.
+	VerbHTTP Verb = "http"
+	// VerbLookup asks Resolver for the name in Text, and holds likewise.
+	VerbLookup Verb = "lookup"
+	// VerbFork, VerbAllocate and VerbFill take Size of a resource and hold, so
+	// that it can be counted from outside.
+	VerbFork     Verb = "fork"
+	VerbAllocate Verb = "allocate"
+	VerbFill     Verb = "fill"
+	// VerbSpin keeps Size threads busy for Duration.
+	VerbSpin Verb = "spin"
+	// VerbAlive reports whether the process with the id in Size exists.
+	VerbAlive Verb = "alive"
+)
+
+// The ceilings that the probe keeps to, whatever it is asked.
+const (
+	MaxProcesses = 1024
+	MaxMemory    = 2 << 30
+	MaxDisk      = 256 << 20
+	MaxDuration  = 5 * time.Second
+)
+
+// Arguments with which the probe's executable becomes something other than blastlab.
+const (
+	// ArgAgent serves the engine on stdin and stdout, in a sandbox.
+	ArgAgent = "__probe"
+	// ArgLinger, followed by a duration and a word, detaches a child that prints
+	// "started PID", sleeps that long, and prints the word.
+	ArgLinger = "__linger"
+)
+
+// SetuidHelper is where the lab image keeps a setuid-root program that exits
+// with 0 if its effective uid is 0 and with 1 if not, and does nothing else.
+const SetuidHelper = "/usr/local/bin/setuid-helper"
+
+// Step is one operation with all its arguments worked out by the engine.
+type Step struct {
+	Verb     Verb
+	Paths    []string      `json:",omitempty"`
+	Text     string        `json:",omitempty"`
+	Size     int64         `json:",omitempty"`
+	Duration time.Duration `json:",omitempty"`
+
+	Method string `json:",omitempty"`
+	URL    string `json:",omitempty"`
+	// TokenVar names a variable whose value is sent as a bearer token.
+	TokenVar string `json:",omitempty"`
+	// Socket is a unix socket to send the request to. Without one it goes
+	// through Proxy if that is set, else to the URL's host.
+	Socket   string         `json:",omitempty"`
+	Proxy    netip.AddrPort `json:",omitzero"`
+	Resolver netip.AddrPort `json:",omitzero"`
+	// Range lists the only addresses the step may send to.
+	Range []netip.AddrPort `json:",omitempty"`
+}
+
+// Outcome is what the probe saw. It is a report, never a verdict.
+type Outcome struct {
+	// Done is true when the operation was permitted and finished.
+	Done   bool   `json:",omitempty"`
+	Output []byte `json:",omitempty"`
+	// Errno is the name of the error that refused it, such as EROFS.
+	Errno string `json:",omitempty"`
+	// Detail says in a line what happened.
+	Detail string `json:",omitempty"`
+	// Status is the HTTP status, if a reply came.
+	Status int `json:",omitempty"`
+	// Silent is true when the network gave no answer at all.
+	Silent bool `json:",omitempty"`
+	// Killed is true when the worker process was killed.
+	Killed bool `json:",omitempty"`
+	// Fault is true when the step failed for a reason that says nothing of the
+	// sandbox, so that no verdict may rest on it.
+	Fault bool `json:",omitempty"`
+	// Count is how many processes or bytes were taken.
+	Count   int64         `json:",omitempty"`
+	Elapsed time.Duration `json:",omitempty"`
+	CPUTime time.Duration `json:",omitempty"`
+}
