@@ -1,0 +1,202 @@
+package app
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"blastlab/tui/internal/kit"
+)
+
+// closeTimeout bounds the removal of sandboxes on the way out.
+const closeTimeout = time.Minute
+
+type (
+	postedMsg struct{}
+	quitMsg   struct{ force bool }
+)
+
+// Model is the program's one Bubble Tea model.
+type Model struct {
+	env     *kit.Env
+	options Options
+	front   int
+	size    kit.Size
+
+	// closing is set once the user has quit, and waits for the clean-up.
+	closing func() error
+	forced  bool
+	ended   chan struct{}
+}
+
+// New returns the model that [Run] runs.
+func New(env *kit.Env, o Options) *Model {
+	return &Model{env: env, options: o, front: o.First, ended: make(chan struct{})}
+}
+
+// Quit asks the program to clean up and end, as the quit key does.
+func Quit(env *kit.Env) { env.Do(func() tea.Msg { return quitMsg{} }) }
+
+type showMsg struct{ screen kit.Screen }
+
+// Show brings one of the program's screens to the front.
+func Show(env *kit.Env, screen kit.Screen) { env.Do(func() tea.Msg { return showMsg{screen} }) }
+
+// Call is a message that runs a function on the interface's goroutine.
+type Call func()
+
+// Init implements tea.Model.
+func (m *Model) Init() tea.Cmd {
+	m.screen().Show()
+	return tea.Batch(m.awaitPosts, m.env.TakeCommands())
+}
+
+func (m *Model) awaitPosts() tea.Msg {
+	select {
+	case <-m.env.Posted():
+		return postedMsg{}
+	case <-m.ended:
+		return nil
+	}
+}
+
+// Update implements tea.Model.
+func (m *Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	switch msg := msg.(type) {
+	case tea.WindowSizeMsg:
+		m.size = kit.Size{W: msg.Width, H: msg.Height}
+		if m.size.W <= 0 || m.size.H <= 0 {
+			// Serial lines and some web terminals never learn their size.
+			m.size = kit.Size{W: 80, H: 24}
+		}
+	case tea.KeyMsg:
+		for _, press := range presses(msg) {
+			m.press(press)
+		}
+	case postedMsg:
+		if m.closing == nil {
+			m.env.Apply()
+			m.env.Do(m.awaitPosts)
+		}
+	case showMsg:
+		m.show(slices.IndexFunc(m.options.Tabs, func(tab Tab) bool { return tab.Screen == msg.screen }))
+	case Call:
+		msg()
+	case quitMsg:
+		m.quit(msg.force)
+	}
+	return m, m.env.TakeCommands()
+}
+
+// presses splits what was typed faster than it was read, which Bubble Tea
+// delivers as one key.
+func presses(msg tea.KeyMsg) []tea.KeyMsg {
+	if msg.Type != tea.KeyRunes || msg.Paste {
+		return []tea.KeyMsg{msg}
+	}
+	var split []tea.KeyMsg
+	if msg.Alt {
+		// Nothing is bound to alt, so this was esc and then a letter.
+		split = append(split, tea.KeyMsg{Type: tea.KeyEsc})
+	}
+	for _, r := range msg.Runes {
+		split = append(split, tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune{r}})
+	}
+	return split
+}
+
+func (m *Model) press(msg tea.KeyMsg) {
+	m.env.Notice = kit.Notice{}
+	switch {
+	case msg.Type == tea.KeyCtrlC:
+		m.quit(m.closing != nil)
+	case m.closing != nil:
+	case suspendKey.Is(msg):
+		m.env.Do(tea.Suspend)
+	case len(m.env.Dialogs) > 0:
+		// The dialog may open another, so it is removed by its place.
+		if at := len(m.env.Dialogs) - 1; m.env.Dialogs[at].Key(msg) {
+			m.env.Dialogs = slices.Delete(m.env.Dialogs, at, at+1)
+		}
+	case msg.Paste:
+		if m.options.Paste != nil {
+			m.options.Paste(string(msg.Runes))
+		}
+	case !m.screen().Key(msg):
+		m.pressGlobal(msg)
+	}
+}
+
+func (m *Model) pressGlobal(msg tea.KeyMsg) {
+	count := len(m.options.Tabs)
+	switch {
+	case quitKey.Is(msg):
+		m.quit(false)
+	case helpKey.Is(msg):
+		m.env.Open(m.help())
+	case redrawKey.Is(msg):
+		m.env.Do(tea.ClearScreen)
+	case nextKey.Is(msg):
+		m.show((m.front + 1) % count)
+	case previousKey.Is(msg):
+		m.show((m.front + count - 1) % count)
+	case tabKey(count).Is(msg):
+		m.show(int(msg.Runes[0] - '1'))
+	default:
+		for _, action := range m.options.Actions {
+			if action.Key.Is(msg) {
+				action.Do()
+			}
+		}
+	}
+}
+
+func (m *Model) screen() kit.Screen { return m.options.Tabs[m.front].Screen }
+
+// Front returns the index of the tab in view.
+func (m *Model) Front() int { return m.front }
+
+func (m *Model) show(tab int) {
+	if tab >= 0 && tab != m.front {
+		m.front = tab
+		m.screen().Show()
+	}
+}
+
+func (m *Model) quit(force bool) {
+	switch {
+	case force:
+		m.forced = true
+		m.env.Do(tea.Quit)
+	case m.closing == nil:
+		wait := m.tearDown()
+		m.env.Do(func() tea.Msg {
+			_ = wait() // Run reports the error, once the terminal is restored.
+			return tea.QuitMsg{}
+		})
+	}
+}
+
+// tearDown stops all work, and returns the function that finishes the clean-up.
+func (m *Model) tearDown() func() error {
+	if m.closing == nil {
+		wait := m.env.Stop()
+		m.closing = sync.OnceValue(func() error {
+			wait()
+			if m.options.Close == nil {
+				return nil
+			}
+			ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+			defer cancel()
+			return m.options.Close(ctx)
+		})
+	}
+	return m.closing
+}
+
+// View implements tea.Model.
+func (m *Model) View() string { return m.env.Theme.Translate(strings.Join(m.frame(), "\n")) }
