@@ -1,0 +1,184 @@
+package toolbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/interp"
+)
+
+// builtins replace the interpreter's, which lacks some and ignores write
+// errors in others: echo onto a full disk would report success.
+func (s *shell) builtins(ctx context.Context) map[string]command {
+	return map[string]command{
+		"echo":   {"echo", "", rawArgs, echo},
+		"printf": {"printf", "FORMAT [ARG]...", rawArgs, printf},
+		"kill":   {"kill", "[-SIGNAL | -s SIGNAL] PID... | -l", rawArgs, kill},
+		"umask":  {"umask", "[OCTAL]", "", umask},
+		"help":   {"help", "", "", help},
+		"jobs":   {"jobs", "[-p]", "p", s.listJobs},
+		"wait":   {"wait", "[PID]...", "", func(c *call) { s.wait(ctx, c) }},
+	}
+}
+
+// reroute sends those builtins past the interpreter, to execute.
+func (s *shell) reroute(_ context.Context, args []string) ([]string, error) {
+	switch args[0] {
+	case "exit", "exec":
+		s.sawExit.Store(true)
+	case "echo", "printf", "kill", "umask", "help", "jobs", "wait":
+		if !s.isFunction(args[0]) {
+			return append([]string{hiddenPrefix + args[0]}, args[1:]...), nil
+		}
+	}
+	return args, nil
+}
+
+func (s *shell) execute(ctx context.Context, args []string) error {
+	hc := interp.HandlerCtx(ctx)
+	c := &call{name: "sh", stdin: hc.Stdin, stdout: &output{w: hc.Stdout}, stderr: hc.Stderr}
+	name, hidden := strings.CutPrefix(args[0], hiddenPrefix)
+	switch builtin, isBuiltin := s.builtins(ctx)[name]; {
+	case args[0] == hiddenJob && len(args) > 3:
+		if pid, started := s.startJob(c, hc, args[1], args[2], args[3:]); started {
+			return hc.Builtin(ctx, []string{"eval", lastJobVar + "=" + strconv.Itoa(pid)})
+		}
+	case args[0] == hiddenReplace && len(args) > 1:
+		replace(ctx, c, hc, args[1:])
+		return hc.Builtin(ctx, []string{"exit", strconv.Itoa(c.status)})
+	case hidden && isBuiltin:
+		c.name = name
+		if c.run(builtin, args[1:]); errors.Is(c.stdout.err, syscall.EPIPE) {
+			return hc.Builtin(ctx, []string{"exit", strconv.Itoa(statusBrokenPipe)})
+		}
+	default:
+		runChild(ctx, c, hc, args)
+	}
+	if c.status != 0 {
+		return interp.ExitStatus(c.status)
+	}
+	return nil
+}
+
+// variables gives each variable's current value. Env.Each also visits the
+// outer ones that it hides.
+func variables(env expand.Environ) map[string]expand.Variable {
+	all := map[string]expand.Variable{}
+	for name := range env.Each {
+		if value := env.Get(name); value.IsSet() {
+			all[name] = value
+		}
+	}
+	return all
+}
+
+func programOf(hc interp.HandlerContext, args []string) program {
+	p := program{args: args, env: []string{}, dir: hc.Dir, searchPath: hc.Env.Get("PATH").String()}
+	all := variables(hc.Env)
+	for _, name := range slices.Sorted(maps.Keys(all)) {
+		if value := all[name]; value.Exported && value.Kind == expand.String {
+			p.env = append(p.env, name+"="+value.Str)
+		}
+	}
+	return p
+}
+
+func runChild(ctx context.Context, c *call, hc interp.HandlerContext, args []string) {
+	p := programOf(hc, args)
+	var cmd *exec.Cmd
+	err := p.launch(func(file string, args []string) error {
+		cmd = exec.CommandContext(ctx, file)
+		cmd.Args, cmd.Env, cmd.Dir = args, p.env, p.dir
+		cmd.Stdin, cmd.Stdout, cmd.Stderr = hc.Stdin, hc.Stdout, hc.Stderr
+		cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+		cmd.WaitDelay = 2 * time.Second
+		return cmd.Start()
+	})
+	if err != nil {
+		c.cannotRun(args[0], err)
+		return
+	}
+	if err := cmd.Wait(); cmd.ProcessState == nil {
+		c.fail(err, "%s", args[0])
+		return
+	}
+	c.status = exitStatus(cmd.ProcessState.Sys().(syscall.WaitStatus))
+	if c.status == statusSignalled+int(syscall.SIGKILL) {
+		fmt.Fprintln(c.stderr, "Killed") // the only sign that a memory cap gives
+	}
+}
+
+// replace turns the shell into the command, or failing that runs it as a child.
+func replace(ctx context.Context, c *call, hc interp.HandlerContext, args []string) {
+	in, inOK := hc.Stdin.(*os.File)
+	out, outOK := hc.Stdout.(*os.File)
+	errOut, errOK := hc.Stderr.(*os.File)
+	if !inOK || !outOK || !errOK || in == nil {
+		runChild(ctx, c, hc, args)
+		return
+	}
+	err := os.Chdir(hc.Dir)
+	if err == nil {
+		err = setStandardStreams(in, out, errOut)
+	}
+	if err == nil {
+		c.stderr = os.Stderr
+		err = programOf(hc, args).replaceProcess()
+	}
+	c.cannotRun(args[0], err)
+}
+
+// setStandardStreams copies all before it overwrites any, for the sake of "2>&1 >file".
+func setStandardStreams(files ...*os.File) error {
+	copies := make([]int, len(files))
+	for i, f := range files {
+		var err error
+		if copies[i], err = unix.FcntlInt(f.Fd(), unix.F_DUPFD_CLOEXEC, len(files)); err != nil {
+			return err
+		}
+	}
+	for i, fd := range copies {
+		if err := unix.Dup2(fd, i); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// openRedirect words a failed redirection as other shells do.
+func openRedirect(ctx context.Context, path string, flag int, _ os.FileMode) (io.ReadWriteCloser, error) {
+	f, err := os.OpenFile(program{dir: interp.HandlerCtx(ctx).Dir}.absolute(path), flag, 0o666)
+	if err != nil {
+		return nil, &os.PathError{Op: "sh:", Path: path, Err: errors.New(describe(err))}
+	}
+	return f, nil
+}
+
+func umask(c *call) {
+	if len(c.args) == 0 {
+		c.printf("%04o\n", currentUmask())
+	} else if mask, err := strconv.ParseUint(c.args[0], 8, 9); err != nil {
+		c.misuse("invalid mask '%s'", c.args[0])
+	} else {
+		syscall.Umask(int(mask))
+	}
+}
+
+func help(c *call) {
+	c.println("A small shell with pipes, redirections, loops, functions and jobs. Its commands:")
+	for _, cmd := range commands() {
+		c.println(strings.TrimRight("  "+cmd.name+" "+cmd.usage, " "))
+	}
+}
