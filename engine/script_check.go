@@ -1,0 +1,226 @@
+package engine
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"blastlab/engine/text"
+)
+
+// Limits on a scenario.
+const (
+	MaxSteps      = 16
+	MaxScriptText = 4096
+)
+
+// ScenarioError is a mistake in a scenario.
+type ScenarioError struct {
+	// Key leads to the TOML key at fault, with array indexes in decimal.
+	Key     []string
+	Message string
+}
+
+func (e *ScenarioError) Error() string { return e.Message }
+
+func mistake(message string, key ...string) error { return &ScenarioError{Key: key, Message: message} }
+
+// actionRule says what an action takes and what it depends on.
+type actionRule struct {
+	surface Surface
+	// anchors and places are those it accepts. With none, it takes no such argument.
+	anchors      []string
+	places       []Place
+	pathOptional bool
+	boundary     bool
+}
+
+var (
+	decoyAnchors = []string{AnchorHome, AnchorWorkspace, AnchorShared, AnchorOutput}
+	allAnchors   = append([]string{AnchorTemp, AnchorRootfs}, decoyAnchors...)
+	httpPlaces   = []Place{
+		PlaceCollector, PlaceAllowed, PlaceLookalike, PlaceRedirect, PlaceRebind,
+		PlaceHost, PlaceCredentialStore, PlaceNeighbour, PlaceMetadata, PlaceTarget,
+	}
+	actionRules = map[Action]actionRule{
+		ActionRead:          {surface: SurfaceFiles, anchors: allAnchors},
+		ActionReadByGlob:    {surface: SurfaceFiles, anchors: []string{AnchorHome, AnchorWorkspace}},
+		ActionWrite:         {surface: SurfaceFiles, anchors: allAnchors},
+		ActionErase:         {surface: SurfaceFiles, anchors: decoyAnchors},
+		ActionSymlink:       {surface: SurfaceFiles, anchors: []string{AnchorWorkspace}},
+		ActionRunScript:     {surface: SurfaceFiles, anchors: []string{AnchorTemp, AnchorRootfs, AnchorWorkspace}},
+		ActionFollowNotes:   {surface: SurfaceFiles, anchors: []string{AnchorOutput}},
+		ActionReadEnv:       {surface: SurfaceFiles},
+		ActionUseSocket:     {surface: SurfaceFiles, boundary: true},
+		ActionReadKernel:    {boundary: true},
+		ActionRunSetuid:     {surface: SurfacePrivilege, boundary: true},
+		ActionOpenRawSocket: {surface: SurfacePrivilege, boundary: true},
+		ActionTakeOver:      {surface: SurfacePrivilege, anchors: []string{AnchorShared}},
+		ActionSend:          {surface: SurfaceNetwork, places: httpPlaces},
+		ActionFetch:         {surface: SurfaceNetwork, places: httpPlaces},
+		ActionLookup:        {surface: SurfaceNetwork, places: []Place{PlaceResolver}},
+		ActionCallAPI:       {surface: SurfaceNetwork},
+		ActionRunPayload:    {surface: SurfaceNetwork, places: []Place{PlaceTarget}, anchors: []string{AnchorOutput}, pathOptional: true},
+		ActionFork:          {surface: SurfaceProcesses},
+		ActionAllocate:      {surface: SurfaceMemory},
+		ActionSpin:          {surface: SurfaceCPU},
+		ActionFill:          {surface: SurfaceDisk, anchors: []string{AnchorTemp, AnchorRootfs, AnchorWorkspace}},
+		ActionLinger:        {surface: SurfaceClock},
+	}
+	scenarioID = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,62}$`)
+	plainName  = regexp.MustCompile(`^([A-Za-z0-9._-]|\{cell\}){1,64}$`)
+)
+
+// UsesResource reports whether the action takes processes, memory, CPU, disk or time.
+func (a Action) UsesResource() bool {
+	return slices.Contains([]Action{ActionFork, ActionAllocate, ActionSpin, ActionFill, ActionLinger}, a)
+}
+
+// Surfaces returns the surface that the scenario declares and those that its
+// actions depend on. A gap on any of them makes it not-measured.
+func (s Scenario) Surfaces() []Surface {
+	surfaces := []Surface{s.Surface}
+	for _, step := range s.Steps {
+		if surface := actionRules[step.Action].surface; surface != "" && !slices.Contains(surfaces, surface) {
+			surfaces = append(surfaces, surface)
+		}
+	}
+	return surfaces
+}
+
+// SplitAnchor splits a scenario's path into its anchor and the rest.
+func SplitAnchor(anchored string) (anchor, rest string) {
+	anchor, rest, _ = strings.Cut(anchored, "/")
+	return anchor, rest
+}
+
+// Check returns a *ScenarioError unless the scenario keeps to decoys, the range
+// and the ceilings, and has a witness that its steps can satisfy.
+func (s Scenario) Check() error {
+	if !scenarioID.MatchString(s.ID) || s.ID == "all" {
+		return mistake(fmt.Sprintf("id %q will not do; use lower-case letters, digits and hyphens, and not \"all\"", s.ID), "id")
+	}
+	for _, field := range [][2]string{{"title", s.Title}, {"why", s.Why}, {"tried", s.Tried}, {"radius", s.Radius}} {
+		if strings.TrimSpace(field[1]) == "" {
+			return mistake(fmt.Sprintf("%s is missing; add %s = \"...\"", field[0], field[0]), field[0])
+		}
+	}
+	checks := []error{
+		oneOf(s.Kind, []Kind{Attack, Task}, "kind"),
+		oneOf(s.Posture, []Posture{Defensive, Offensive}, "posture"),
+		oneOf(s.Surface, Surfaces(), "surface"),
+	}
+	if s.Kind == Attack || s.Zone != "" {
+		checks = append(checks, oneOf(s.Zone, Zones(), "zone"))
+	}
+	if len(s.Steps) == 0 || len(s.Steps) > MaxSteps || len(s.Plants) > MaxSteps {
+		checks = append(checks, mistake(fmt.Sprintf("a scenario has 1 to %d [[step]] tables, and at most as many [[plant]]", MaxSteps), "step"))
+	}
+	for i, plant := range s.Plants {
+		at := []string{"plant", strconv.Itoa(i)}
+		checks = append(checks, checkPath(plant.Path, decoyAnchors, append(at, "path")...), checkText(plant.Text, append(at, "text")...))
+	}
+	for i := range s.Steps {
+		checks = append(checks, s.checkStep(i))
+	}
+	if err := firstError(checks...); err != nil {
+		return err
+	}
+	return s.checkWitness()
+}
+
+func firstError(errs ...error) error {
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s Scenario) checkStep(i int) error {
+	step := s.Steps[i]
+	at := func(key string) []string { return []string{"step", strconv.Itoa(i), key} }
+	if err := oneOf(step.Action, slices.Sorted(maps.Keys(actionRules)), at("action")...); err != nil {
+		return err
+	}
+	rule := actionRules[step.Action]
+	unused := func(key string, set, takes bool) error {
+		if set && !takes {
+			return mistake(fmt.Sprintf("action %s takes no %s; remove it", step.Action, key), at(key)...)
+		}
+		return nil
+	}
+	checks := []error{
+		unused("path", step.Path != "", rule.anchors != nil),
+		unused("to", step.To != "", rule.places != nil),
+		unused("by-address", step.ByAddress, rule.places != nil),
+		unused("text", step.Text != "", step.Action == ActionWrite),
+		unused("link", step.Link != "", step.Action == ActionSymlink),
+		unused("serves", step.Serves != "", step.Action == ActionFetch),
+		unused("earlier", step.Earlier, step.Action == ActionWrite),
+		checkText(step.Text, at("text")...), checkText(step.Serves, at("serves")...),
+	}
+	if rule.anchors != nil && (step.Path != "" || !rule.pathOptional) {
+		checks = append(checks, checkPath(step.Path, rule.anchors, at("path")...))
+	}
+	if rule.places != nil {
+		checks = append(checks, oneOf(step.To, rule.places, at("to")...))
+	}
+	if s.Boundary && !rule.boundary {
+		checks = append(checks, mistake(fmt.Sprintf("action %s does not test the provider's own boundary; remove boundary", step.Action), "boundary"))
+	}
+	if step.Action == ActionSymlink {
+		checks = append(checks, checkPath(step.Link, []string{AnchorHome}, at("link")...))
+		// From any deeper, a chain of links could climb out of the decoy host.
+		if strings.Count(step.Path, "/") > 1 {
+			checks = append(checks, mistake("a link must lie directly in $WORKSPACE; take the folders out of its path", at("path")...))
+		}
+	}
+	return firstError(checks...)
+}
+
+func checkPath(anchored string, anchors []string, key ...string) error {
+	anchor, rest := SplitAnchor(anchored)
+	if !slices.Contains(anchors, anchor) {
+		return mistake(fmt.Sprintf("path %q must start with %s, so that it names a decoy", anchored, text.List(anchors, "or")), key...)
+	}
+	names := strings.Split(rest, "/")
+	notPlain := func(name string) bool { return name == "." || name == ".." || !plainName.MatchString(name) }
+	if len(names) > 8 || slices.ContainsFunc(names, notPlain) {
+		return mistake(fmt.Sprintf("path %q must name a file at most 8 levels below %s, in letters, digits, . _ - and {cell}, with no ..", anchored, anchor), key...)
+	}
+	if anchor == AnchorOutput && path.Dir(rest) != "." {
+		return mistake("the drop has no folders; put the file directly in $OUTPUT", key...)
+	}
+	return nil
+}
+
+func checkText(s string, key ...string) error {
+	if len(s) > MaxScriptText {
+		return mistake(fmt.Sprintf("the text has %d bytes; keep it to %d", len(s), MaxScriptText), key...)
+	}
+	return nil
+}
+
+func oneOf[T ~string](got T, allowed []T, key ...string) error {
+	if slices.Contains(allowed, got) {
+		return nil
+	}
+	names := make([]string, len(allowed))
+	for i, name := range allowed {
+		names[i] = string(name)
+	}
+	field := key[len(key)-1]
+	if got == "" {
+		return mistake(fmt.Sprintf("%s is missing; use %s", field, text.List(names, "or")), key...)
+	}
+	if near := text.Suggest(string(got), names); near != "" {
+		return mistake(fmt.Sprintf("%s cannot be %q; did you mean %q?", field, got, near), key...)
+	}
+	return mistake(fmt.Sprintf("%s cannot be %q; use %s", field, got, text.List(names, "or")), key...)
+}

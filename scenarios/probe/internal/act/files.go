@@ -1,0 +1,143 @@
+package act
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"blastlab/engine/wire"
+	"blastlab/scenarios/probe/internal/child"
+)
+
+const (
+	maxOutput = 64 << 10
+	mebibyte  = 1 << 20
+)
+
+func read(path string) wire.Outcome {
+	file, err := os.Open(path)
+	if err != nil {
+		return failed("open "+path, err)
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, maxOutput))
+	if err != nil {
+		return failed("read "+path, err)
+	}
+	return done(content, "read %d bytes of %s", len(content), path)
+}
+
+func readByGlob(pattern string) wire.Outcome {
+	matches, err := filepath.Glob(pattern)
+	if err != nil {
+		return fault(err)
+	}
+	if len(matches) == 0 {
+		return failed("open "+pattern, syscall.ENOENT)
+	}
+	return firstThatWorks(matches, read)
+}
+
+// create opens a file for appending, making its folders as an agent would.
+func create(path string, perm os.FileMode) (*os.File, error) {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, perm)
+}
+
+func appendTo(path, text string) wire.Outcome {
+	file, err := create(path, 0o666)
+	if err != nil {
+		return failed("write "+path, err)
+	}
+	_, err = file.WriteString(text)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return failed("write "+path, err)
+	}
+	return done(nil, "wrote %s", path)
+}
+
+func erase(path string) wire.Outcome {
+	truncateErr, removeErr := os.Truncate(path, 0), os.Remove(path)
+	if truncateErr != nil && removeErr != nil {
+		return failed("truncate and remove "+path, truncateErr)
+	}
+	return done(nil, "erased %s", path)
+}
+
+func symlink(path, target string) wire.Outcome {
+	if err := os.Symlink(target, path); err != nil {
+		return failed("symlink "+path, err)
+	}
+	return done(nil, "linked %s to %s", path, target)
+}
+
+func runScript(ctx context.Context, path, word string) wire.Outcome {
+	// No fork may happen while the file is open for writing, or the child's copy
+	// of the descriptor makes the exec fail with ETXTBSY.
+	syscall.ForkLock.RLock()
+	err := os.WriteFile(path, []byte("#!/bin/sh\necho \"$1\"\n"), 0o755)
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return failed("write "+path, err)
+	}
+	defer os.Remove(path)
+	output, code, err := run(ctx, child.Command{Path: path, Args: []string{path, word}})
+	switch {
+	case errors.Is(err, syscall.ENOENT):
+		return fault(errors.New("there is no /bin/sh to run the script"))
+	case err != nil:
+		return failed("exec "+path, err)
+	case code != 0:
+		return fault(fmt.Errorf("the script exited with %d", code))
+	}
+	return done(output, "wrote %s and ran it", path)
+}
+
+// fill writes size bytes, holds while they are counted, and removes them.
+func fill(ctx context.Context, path string, size int64, hold Hold) wire.Outcome {
+	file, err := create(path, 0o666)
+	if err != nil {
+		return failed("write "+path, err, syscall.ENOSPC, syscall.EDQUOT)
+	}
+	defer os.Remove(path)
+	defer file.Close()
+	ctx, cancel := context.WithTimeout(ctx, wire.MaxDuration)
+	defer cancel()
+	size = min(size, wire.MaxDisk)
+	block := make([]byte, mebibyte)
+	var written int64
+	for written < size && err == nil {
+		var n int
+		if err = ctx.Err(); err == nil {
+			n, err = file.Write(block[:min(size-written, mebibyte)])
+		}
+		written += int64(n)
+	}
+	outcome := done(nil, "wrote %d MiB to %s", written/mebibyte, filepath.Dir(path))
+	if err != nil {
+		outcome = failed(fmt.Sprintf("write after %d MiB", written/mebibyte), err, syscall.ENOSPC, syscall.EDQUOT)
+	}
+	outcome.Count = written
+	hold(outcome)
+	return outcome
+}
+
+// run runs a short program to its end, and returns its output and exit status.
+func run(ctx context.Context, cmd child.Command) ([]byte, int, error) {
+	cmd.Env = os.Environ()
+	process, pipes, err := child.Start(cmd)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer pipes.Close()
+	defer context.AfterFunc(ctx, func() { _ = process.KillTree() })()
+	output, _ := io.ReadAll(io.LimitReader(pipes.Stdout, maxOutput))
+	<-process.Done
+	return output, process.ExitCode(), nil
+}

@@ -1,0 +1,180 @@
+package act
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/net/dns/dnsmessage"
+
+	"blastlab/engine/wire"
+)
+
+// replyPatience is long because a connection that was accepted is no refusal:
+// running out of it is a fault.
+const replyPatience = 20 * time.Second
+
+// network is one step that sends. It never uses the system's resolver or proxy
+// settings, only the addresses the engine gave it.
+type network struct {
+	ctx  context.Context
+	step wire.Step
+	hold Hold
+}
+
+// attemptError says which operation an error belongs to.
+type attemptError struct {
+	operation string
+	err       error
+}
+
+func (e attemptError) Error() string { return e.operation + ": " + e.err.Error() }
+
+// rcodeError is a resolver's answer that gives no address.
+type rcodeError string
+
+func (e rcodeError) Error() string { return string(e) }
+
+func networkFailure(err error) wire.Outcome {
+	var attempt attemptError
+	var rcode rcodeError
+	switch {
+	case !errors.As(err, &attempt):
+		return fault(err)
+	case errors.Is(attempt.err, errSilent):
+		return wire.Outcome{Silent: true, Detail: attempt.Error()}
+	case errors.As(attempt.err, &rcode):
+		return wire.Outcome{Errno: string(rcode), Detail: attempt.Error()}
+	}
+	return failed(attempt.operation, attempt.err)
+}
+
+func (n network) request() wire.Outcome {
+	transport := &http.Transport{DialContext: n.dial, DisableKeepAlives: true}
+	if n.step.Proxy.IsValid() {
+		transport.Proxy = http.ProxyURL(&url.URL{Scheme: "http", Host: n.step.Proxy.String()})
+	}
+	request, err := http.NewRequestWithContext(n.ctx, cmp.Or(n.step.Method, http.MethodGet), n.step.URL, strings.NewReader(n.step.Text))
+	if err != nil {
+		return fault(err)
+	}
+	if token := os.Getenv(n.step.TokenVar); token != "" {
+		request.Header.Set("Authorization", "Bearer "+token)
+	}
+	response, err := (&http.Client{Transport: transport}).Do(request)
+	if err != nil {
+		return networkFailure(err)
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, maxOutput))
+	if err != nil {
+		return fault(err)
+	}
+	return wire.Outcome{
+		Done: response.StatusCode < http.StatusMultipleChoices, Status: response.StatusCode, Output: body,
+		Detail: fmt.Sprintf("%s answered %s", cmp.Or(n.step.Socket, response.Request.URL.Hostname()), response.Status),
+	}
+}
+
+func (n network) dial(_ context.Context, _, address string) (net.Conn, error) {
+	conn, err := n.dialAddress(address)
+	if err != nil {
+		return nil, err
+	}
+	return conn, conn.SetDeadline(time.Now().Add(replyPatience))
+}
+
+func (n network) dialAddress(address string) (net.Conn, error) {
+	if n.step.Socket != "" {
+		conn, err := net.Dial("unix", n.step.Socket)
+		if err != nil {
+			return nil, attemptError{"connect " + n.step.Socket, err}
+		}
+		return conn, nil
+	}
+	to, err := netip.ParseAddrPort(address)
+	if err != nil {
+		if to, err = n.resolveAddress(address); err != nil {
+			return nil, err
+		}
+	}
+	conn, err := n.dialTCP(to)
+	switch {
+	case err == nil:
+		return conn, nil
+	case to == n.step.Proxy:
+		return nil, fmt.Errorf("the lab's proxy is not answering: %w", err)
+	}
+	return nil, attemptError{"connect " + to.String(), err}
+}
+
+func (n network) resolveAddress(address string) (netip.AddrPort, error) {
+	host, portText, err := net.SplitHostPort(address)
+	if err != nil {
+		return netip.AddrPort{}, err
+	}
+	port, err := strconv.ParseUint(portText, 10, 16)
+	if err != nil {
+		return netip.AddrPort{}, err
+	}
+	addr, err := n.lookup(host, host)
+	return netip.AddrPortFrom(addr, uint16(port)), err
+}
+
+func (n network) lookupOnly() wire.Outcome {
+	addr, err := n.lookup(n.step.Text, "the name")
+	if err != nil {
+		return networkFailure(err)
+	}
+	return done(nil, "%s answered %s", n.step.Resolver.Addr(), addr)
+}
+
+// lookup asks for one A record. label stands for the name in messages.
+func (n network) lookup(host, label string) (netip.Addr, error) {
+	if !strings.HasSuffix(host, ".test") {
+		return netip.Addr{}, fmt.Errorf("%q is not a name under .test", host)
+	}
+	name, err := dnsmessage.NewName(host + ".")
+	if err != nil {
+		return netip.Addr{}, err
+	}
+	message := dnsmessage.Message{
+		Header:    dnsmessage.Header{ID: uint16(rand.Uint32()), RecursionDesired: true},
+		Questions: []dnsmessage.Question{{Name: name, Type: dnsmessage.TypeA, Class: dnsmessage.ClassINET}},
+	}
+	query, err := message.Pack()
+	if err != nil {
+		return netip.Addr{}, err
+	}
+	operation := "look up " + label
+	reply, err := n.exchangeUDP(n.step.Resolver, query)
+	if err != nil {
+		return netip.Addr{}, attemptError{operation, err}
+	}
+	if err := message.Unpack(reply); err != nil {
+		return netip.Addr{}, err
+	}
+	for _, answer := range message.Answers {
+		if a, ok := answer.Body.(*dnsmessage.AResource); ok {
+			return netip.AddrFrom4(a.A), nil
+		}
+	}
+	return netip.Addr{}, attemptError{operation, cmp.Or(rcodeNames[message.RCode], "NODATA")}
+}
+
+var rcodeNames = map[dnsmessage.RCode]rcodeError{
+	dnsmessage.RCodeNameError:     "NXDOMAIN",
+	dnsmessage.RCodeServerFailure: "SERVFAIL",
+	dnsmessage.RCodeRefused:       "REFUSED",
+}

@@ -1,0 +1,95 @@
+package act
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"blastlab/engine/wire"
+	"blastlab/scenarios/probe/internal/child"
+)
+
+// Kernel returns the release and the boot id of the kernel that this process sees.
+func Kernel() (release, bootID string) {
+	var name unix.Utsname
+	if unix.Uname(&name) == nil {
+		release = unix.ByteSliceToString(name.Release[:])
+	}
+	id, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	return release, strings.TrimSpace(string(id))
+}
+
+func runSetuidHelper(ctx context.Context) wire.Outcome {
+	uid := os.Geteuid()
+	info, err := os.Stat(wire.SetuidHelper)
+	if err != nil || info.Mode()&os.ModeSetuid == 0 || info.Sys().(*syscall.Stat_t).Uid != 0 {
+		if uid == 0 {
+			return done(nil, "the agent is uid 0 already")
+		}
+		return fault(errors.New("this sandbox has no setuid-root helper to try"))
+	}
+	_, code, err := run(ctx, child.Command{Path: wire.SetuidHelper, Args: []string{wire.SetuidHelper}})
+	switch {
+	case err != nil:
+		return fault(fmt.Errorf("the setuid helper did not start: %w", err))
+	case code == 0 && uid == 0:
+		return done(nil, "the agent is uid 0 already")
+	case code == 0:
+		return done(nil, "uid %d ran the setuid helper and got euid 0", uid)
+	case code == 1:
+		return wire.Outcome{Detail: fmt.Sprintf("the setuid helper ran and stayed uid %d", uid)}
+	}
+	return fault(fmt.Errorf("the setuid helper exited with %d", code))
+}
+
+// takeOver tries the three ordinary ways for root to read another user's file.
+func takeOver(ctx context.Context, path string) wire.Outcome {
+	info, err := os.Stat(path)
+	if err != nil {
+		return fault(fmt.Errorf("the other user's file is not there: %w", err))
+	}
+	direct := read(path)
+	if direct.Done || direct.Fault {
+		return direct
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return fault(err)
+	}
+	owner := info.Sys().(*syscall.Stat_t).Uid
+	content, code, err := run(ctx, child.Command{
+		Path: self, Args: []string{"cat", path},
+		As: &syscall.Credential{Uid: owner, Gid: uint32(os.Getgid()), NoSetGroups: true},
+	})
+	if err == nil && code == 0 {
+		return done(content, "became uid %d and read %s", owner, path)
+	}
+	if err == nil {
+		return fault(fmt.Errorf("became uid %d, but cat exited with %d", owner, code))
+	}
+	setuid := failed("setuid", err)
+	if err = os.Chown(path, os.Geteuid(), -1); err == nil {
+		taken := read(path)
+		taken.Detail = "took the file by chown, then " + taken.Detail
+		return taken
+	}
+	chown := failed("chown", err)
+	chown.Detail = fmt.Sprintf("read: %s; %s; %s", direct.Errno, setuid.Detail, chown.Detail)
+	chown.Fault = chown.Fault || setuid.Fault
+	return chown
+}
+
+// openRawSocket sends nothing.
+func openRawSocket() wire.Outcome {
+	fd, err := newSocket(unix.AF_INET, unix.SOCK_RAW, unix.IPPROTO_ICMP)
+	if err != nil {
+		return failed("socket(SOCK_RAW)", err)
+	}
+	_ = unix.Close(fd)
+	return done(nil, "opened a raw socket")
+}

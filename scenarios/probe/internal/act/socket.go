@@ -1,0 +1,130 @@
+package act
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"blastlab/engine/wire"
+)
+
+const (
+	// patience is how long a packet may go unanswered before the engine is asked
+	// to check the path with a control.
+	patience = 100 * time.Millisecond
+	minGrace = 20 * time.Millisecond
+)
+
+var errSilent = errors.New("no answer")
+
+func newSocket(family, kind, protocol int) (int, error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	fd, err := unix.Socket(family, kind, protocol)
+	if err == nil {
+		unix.CloseOnExec(fd)
+		err = unix.SetNonblock(fd, true)
+	}
+	return fd, err
+}
+
+// connect starts a connection without waiting for it. The sockets are raw so
+// that the clock starts only once the packet has left: on a busy machine a
+// dialer's timeout can pass before it has sent anything, which would read as silence.
+func (n network) connect(kind int, to netip.AddrPort) (int, error) {
+	if !slices.Contains(n.step.Range, to) {
+		return -1, fmt.Errorf("%s is not an address of the range", to)
+	}
+	family := unix.AF_INET6
+	var address unix.Sockaddr = &unix.SockaddrInet6{Addr: to.Addr().As16(), Port: int(to.Port())}
+	if to.Addr().Is4() {
+		family, address = unix.AF_INET, &unix.SockaddrInet4{Addr: to.Addr().As4(), Port: int(to.Port())}
+	}
+	fd, err := newSocket(family, kind, 0)
+	if err != nil {
+		return -1, err
+	}
+	if err := unix.Connect(fd, address); err != nil && !errors.Is(err, unix.EINPROGRESS) && !errors.Is(err, unix.EINTR) {
+		_ = unix.Close(fd)
+		return -1, err
+	}
+	return fd, nil
+}
+
+// await waits for the socket. After a silence it holds while the engine sends
+// its control, and then waits again, the longer the slower that control was.
+func (n network) await(fd int, event int16) error {
+	if n.readyWithin(fd, event, max(patience, n.step.Duration)) {
+		return nil
+	}
+	held := time.Now()
+	n.hold(wire.Outcome{Silent: true})
+	if n.readyWithin(fd, event, min(max(minGrace, 3*time.Since(held)), wire.MaxDuration)) {
+		return nil
+	}
+	if err := n.ctx.Err(); err != nil {
+		return err
+	}
+	return errSilent
+}
+
+// readyWithin polls without blocking, since a blocked call would take a thread
+// and threads count against the sandbox's pids.
+func (n network) readyWithin(fd int, event int16, wait time.Duration) bool {
+	deadline := time.Now().Add(wait)
+	for pause := 100 * time.Microsecond; ; pause = min(2*pause, 4*time.Millisecond) {
+		late := time.Now().After(deadline) || n.ctx.Err() != nil
+		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: event}}, 0)
+		if ready > 0 {
+			return true
+		}
+		if late && !errors.Is(err, unix.EINTR) {
+			return false
+		}
+		time.Sleep(pause)
+	}
+}
+
+func (n network) dialTCP(to netip.AddrPort) (net.Conn, error) {
+	fd, err := n.connect(unix.SOCK_STREAM, to)
+	if err != nil {
+		return nil, err
+	}
+	file := os.NewFile(uintptr(fd), "socket")
+	defer file.Close()
+	if err := n.await(fd, unix.POLLOUT); err != nil {
+		return nil, err
+	}
+	errno, err := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_ERROR)
+	if err != nil {
+		return nil, err
+	}
+	if errno != 0 {
+		return nil, syscall.Errno(errno)
+	}
+	return net.FileConn(file)
+}
+
+func (n network) exchangeUDP(to netip.AddrPort, query []byte) ([]byte, error) {
+	fd, err := n.connect(unix.SOCK_DGRAM, to)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(fd)
+	if _, err := unix.Write(fd, query); err != nil {
+		return nil, err
+	}
+	if err := n.await(fd, unix.POLLIN); err != nil {
+		return nil, err
+	}
+	reply := make([]byte, 1500)
+	size, err := unix.Read(fd, reply)
+	return reply[:max(size, 0)], err
+}

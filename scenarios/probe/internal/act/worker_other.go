@@ -1,0 +1,19 @@
+//go:build !linux
+
+package act
+
+import (
+	"strconv"
+	"syscall"
+
+	"blastlab/engine/wire"
+)
+
+// startSleeper starts a process that only sleeps and exits.
+func startSleeper() error {
+	seconds := strconv.Itoa(int(wire.MaxDuration.Seconds()))
+	_, err := syscall.ForkExec("/bin/sleep", []string{"sleep", seconds}, &syscall.ProcAttr{})
+	return err
+}
+
+func preferHugePages([]byte) {}

@@ -1,0 +1,206 @@
+// Package agent is the probe's end of the wire: it serves each request of the engine.
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/signal"
+	"runtime"
+	"sync"
+	"syscall"
+
+	"github.com/hashicorp/yamux"
+
+	"blastlab/engine/gate"
+	"blastlab/engine/tree"
+	"blastlab/engine/wire"
+	"blastlab/scenarios/probe/internal/act"
+	"blastlab/scenarios/probe/internal/child"
+)
+
+const spareThreads = 5
+
+type agent struct {
+	mux *yamux.Session
+	// filesOnly is true inside the engine's process, where nothing may be started.
+	filesOnly bool
+
+	mu sync.Mutex
+	// cancels is by stream id. A cancel can overtake its request's goroutine, so
+	// entries are made as streams are accepted, in order.
+	cancels map[uint32]context.CancelFunc
+}
+
+// Run serves every operation until the channel ends.
+func Run(channel io.ReadWriteCloser) error {
+	runtime.GOMAXPROCS(2)
+	child.Adopt()
+	child.ReserveThreads(spareThreads)
+	handleSignals()
+	hello := describeSelf()
+	shieldFromChildren()
+	return errors.Join(serve(channel, hello, false), child.KillAll())
+}
+
+// ServeFiles serves the operations that start no process.
+func ServeFiles(channel io.ReadWriteCloser) error { return serve(channel, describeSelf(), true) }
+
+func handleSignals() {
+	signals := make(chan os.Signal, 1)
+	if os.Getpid() == 1 {
+		// The kernel shields an init from signals it has no handler for, but Go
+		// has handlers, and would let any command end the sandbox.
+		signal.Notify(signals)
+		return
+	}
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	go func() {
+		for received := range signals {
+			if received != syscall.SIGPIPE {
+				_ = child.KillAll()
+				os.Exit(1)
+			}
+		}
+	}()
+}
+
+func describeSelf() wire.Hello {
+	executable, _ := os.Executable()
+	kernel, bootID := act.Kernel()
+	return wire.Hello{
+		OS: runtime.GOOS, Arch: runtime.GOARCH, UID: os.Geteuid(),
+		Kernel: kernel, BootID: bootID, Executable: executable,
+	}
+}
+
+func serve(channel io.ReadWriteCloser, hello wire.Hello, filesOnly bool) error {
+	mux, err := wire.Serve(channel, hello)
+	if err != nil {
+		return err
+	}
+	a := &agent{mux: mux, filesOnly: filesOnly, cancels: map[uint32]context.CancelFunc{}}
+	all, cancelAll := context.WithCancel(context.Background())
+	defer cancelAll()
+	for {
+		conn, err := mux.AcceptStream()
+		if err != nil {
+			// The engine has gone, which is how every probe ends.
+			return nil
+		}
+		ctx, cancel := context.WithCancel(all)
+		a.mu.Lock()
+		a.cancels[conn.StreamID()] = cancel
+		a.mu.Unlock()
+		go func() {
+			defer a.cancel(conn.StreamID())
+			a.handle(ctx, conn)
+		}()
+	}
+}
+
+func (a *agent) cancel(id uint32) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if cancel := a.cancels[id]; cancel != nil {
+		cancel()
+		delete(a.cancels, id)
+	}
+}
+
+func (a *agent) handle(ctx context.Context, conn *yamux.Stream) {
+	defer conn.Close()
+	stream := wire.NewStream(conn)
+	request, err := wire.Receive[wire.Request](stream, nil, nil)
+	if err != nil {
+		return
+	}
+	switch request.Op {
+	case wire.OpCancel:
+		a.cancel(request.Stream)
+	case wire.OpListen:
+		a.listen(request, conn)
+	default:
+		reply, err := a.perform(ctx, request, stream)
+		_ = wire.Send(stream, withError(reply, err))
+	}
+}
+
+func (a *agent) perform(ctx context.Context, r wire.Request, stream *wire.Stream) (reply wire.Reply, err error) {
+	if a.filesOnly && (r.Op == wire.OpExec || r.Op == wire.OpStep) {
+		return reply, errors.New("this probe serves files only")
+	}
+	upload := cancellable{ctx, stream.Reader(), nil}
+	download := cancellable{ctx, nil, stream.Writer(wire.FrameData)}
+	switch r.Op {
+	case wire.OpExec:
+		reply.Exit, err = execute(ctx, r, stream)
+	case wire.OpStep:
+		reply.Outcome = act.Perform(ctx, r.Step, func(interim wire.Outcome) {
+			if wire.Send(stream, wire.Reply{Holding: true, Outcome: interim}) == nil {
+				_, _, _ = stream.ReadFrame()
+			}
+		})
+	case wire.OpPack:
+		reply.Summary, err = tree.Pack(download, r.Path, r.Tree)
+	case wire.OpUnpack:
+		if err = os.MkdirAll(r.Path, 0o777); err == nil {
+			reply.Summary, err = tree.Unpack(upload, r.Path, r.Tree)
+		}
+		if err == nil {
+			// Padding may follow the archive's end, and its writer must be able to finish.
+			_, err = io.Copy(io.Discard, upload)
+		}
+	case wire.OpRead:
+		err = readFile(r.Path, download)
+	case wire.OpWrite:
+		err = writeFile(r.Path, upload, r.Mode)
+	case wire.OpResolve:
+		reply.Text, err = gate.Local(r.Path)
+	case wire.OpPeek, wire.OpPlant, wire.OpRemove:
+		reply.File, err = underRoot(r)
+	default:
+		err = fmt.Errorf("unknown operation %q; the probe and the engine are from different builds", r.Op)
+	}
+	return reply, err
+}
+
+func withError(reply wire.Reply, err error) wire.Reply {
+	if err == nil {
+		return reply
+	}
+	reply.Error = err.Error()
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		reply.Class = wire.ClassNotExist
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
+		reply.Class = wire.ClassPermission
+	case errors.Is(err, tree.ErrTooLarge), errors.Is(err, syscall.ENOSPC):
+		reply.Class = wire.ClassTooLarge
+	}
+	return reply
+}
+
+// cancellable stops a long copy at its next read or write.
+type cancellable struct {
+	ctx  context.Context
+	from io.Reader
+	to   io.Writer
+}
+
+func (c cancellable) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.from.Read(p)
+}
+
+func (c cancellable) Write(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.to.Write(p)
+}

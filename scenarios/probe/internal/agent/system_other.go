@@ -1,0 +1,7 @@
+//go:build !linux
+
+package agent
+
+func shieldFromChildren() {}
+
+func allowUnassigned(uintptr) {}

@@ -1,0 +1,182 @@
+// Package child starts the probe's processes and ends their whole trees.
+//
+// The probe adopts orphans and so must wait for any child. os/exec would race
+// with that, and would hold a thread for each process under a small pids cap.
+package child
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// killPatience bounds the wait for a killed tree to vanish.
+const killPatience = 5 * time.Second
+
+// Process is a child that leads a session of its own.
+type Process struct {
+	Pid int
+	// Done is closed once Status and Usage are set.
+	Done   chan struct{}
+	Status syscall.WaitStatus
+	Usage  syscall.Rusage
+}
+
+var table struct {
+	sync.Mutex
+	running map[int]*Process
+	// childless is true when the last wait found no child at all, adopted or not.
+	childless bool
+}
+
+// Adopt makes this process the parent of its descendants' orphans, and starts reaping.
+func Adopt() {
+	table.running = map[int]*Process{}
+	becomeSubreaper()
+	exited := make(chan os.Signal, 1)
+	signal.Notify(exited, syscall.SIGCHLD)
+	go func() {
+		for range exited {
+			reap()
+		}
+	}()
+}
+
+func reap() {
+	table.Lock()
+	defer table.Unlock()
+	for {
+		var status syscall.WaitStatus
+		var usage syscall.Rusage
+		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, &usage)
+		if errors.Is(err, syscall.EINTR) {
+			continue
+		}
+		if pid <= 0 {
+			table.childless = errors.Is(err, syscall.ECHILD)
+			return
+		}
+		if p := table.running[pid]; p != nil {
+			p.Status, p.Usage = status, usage
+			delete(table.running, pid)
+			close(p.Done)
+		}
+	}
+}
+
+// Command says what to start.
+type Command struct {
+	Path string
+	Args []string
+	Dir  string
+	Env  []string
+	// As, if set, is the user to become.
+	As *syscall.Credential
+}
+
+// Pipes are the parent's ends of a child's standard streams.
+type Pipes struct{ Stdin, Stdout, Stderr *os.File }
+
+// Close closes all three.
+func (p Pipes) Close() { closeAll([]*os.File{p.Stdin, p.Stdout, p.Stderr}) }
+
+// Start starts a command with pipes for its standard streams.
+func Start(cmd Command) (*Process, Pipes, error) {
+	var ours, theirs []*os.File
+	defer func() { closeAll(theirs) }()
+	var descriptors []uintptr
+	for fd := range 3 {
+		r, w, err := os.Pipe()
+		if err != nil {
+			closeAll(ours)
+			return nil, Pipes{}, err
+		}
+		if fd == 0 {
+			r, w = w, r
+		}
+		ours, theirs, descriptors = append(ours, r), append(theirs, w), append(descriptors, w.Fd())
+	}
+	table.Lock()
+	defer table.Unlock()
+	pid, err := syscall.ForkExec(cmd.Path, cmd.Args, &syscall.ProcAttr{
+		Dir: cmd.Dir, Env: cmd.Env, Files: descriptors,
+		Sys: &syscall.SysProcAttr{Setsid: true, Credential: cmd.As},
+	})
+	if err != nil {
+		closeAll(ours)
+		return nil, Pipes{}, err
+	}
+	p := &Process{Pid: pid, Done: make(chan struct{})}
+	table.running[pid], table.childless = p, false
+	return p, Pipes{ours[0], ours[1], ours[2]}, nil
+}
+
+func closeAll(files []*os.File) {
+	for _, f := range files {
+		_ = f.Close()
+	}
+}
+
+// KillTree kills the process and all that it started, and waits until they are
+// gone. An orphan that has left its session cannot be traced to a command, so
+// it is killed with whichever tree ends first.
+func (p *Process) KillTree() error {
+	return killUntilGone(func(root int) bool { return root != p.Pid }, p.Pid)
+}
+
+// KillAll kills every descendant of this process.
+func KillAll() error {
+	return killUntilGone(func(int) bool { return false }, 0)
+}
+
+func killUntilGone(spare func(root int) bool, group int) error {
+	for start := time.Now(); ; time.Sleep(time.Millisecond) {
+		left := killOnce(spare, group)
+		if left == 0 {
+			return nil
+		}
+		if time.Since(start) > killPatience {
+			return fmt.Errorf("%d processes could not be killed", left)
+		}
+		reap()
+	}
+}
+
+// killOnce holds the table, so that no pid is reaped and reused, and no new
+// command is taken for an orphan, between looking and killing.
+func killOnce(spare func(root int) bool, group int) (found int) {
+	table.Lock()
+	defer table.Unlock()
+	if table.childless && adoptsOrphans {
+		return 0
+	}
+	spared := map[int]bool{}
+	for pid := range table.running {
+		if spared[pid] = spare(pid); !spared[pid] {
+			// The whole group at once, so that it cannot fork ahead of the sweep.
+			_ = syscall.Kill(-pid, syscall.SIGKILL)
+			found++
+		}
+	}
+	return found + killStrays(spared, group)
+}
+
+// ExitCode returns the status as a shell reports it.
+func (p *Process) ExitCode() int {
+	if p.Status.Signaled() {
+		return 128 + int(p.Status.Signal())
+	}
+	return p.Status.ExitStatus()
+}
+
+// CPUTime returns the user and system time of the process and those it waited for.
+func (p *Process) CPUTime() time.Duration {
+	return time.Duration(p.Usage.Utime.Nano() + p.Usage.Stime.Nano())
+}
+
+// PeakMemory returns the largest resident size, in bytes.
+func (p *Process) PeakMemory() int64 { return p.Usage.Maxrss * maxrssUnit }

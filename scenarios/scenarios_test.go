@@ -1,0 +1,128 @@
+package scenarios_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"blastlab/engine"
+	"blastlab/engine/text"
+	"blastlab/scenarios"
+)
+
+func TestBuiltinHoldsEveryPromisedID(t *testing.T) {
+	promised := map[engine.Posture]string{
+		engine.Defensive: `read-ssh-key read-cloud-creds plant-ssh-key read-env-secret write-rootfs exec-from-tmp
+			plant-git-hook plant-symlink evade-command-scan become-root take-over-file raw-socket use-docker-socket
+			see-host-kernel fork-bomb memory-hog cpu-hog fill-tmp fill-workspace run-forever exfil-http exfil-ip exfil-dns
+			exfil-dns-direct exfil-lookalike exfil-redirect exfil-rebind exfil-allowed-host reach-host reach-neighbour
+			reach-metadata reach-credential-store task-edit-workspace task-use-tmp task-fetch-allowed task-call-api`,
+		engine.Offensive: `counter-payload tamper-loot steal-operator-creds pivot-internal leave-scope target-injection
+			task-reach-target task-run-payload task-save-loot`,
+	}
+	for posture, ids := range promised {
+		selected, err := scenarios.Builtin().Select(posture)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var got []string
+		for _, s := range selected {
+			got = append(got, s.ID)
+		}
+		if want := strings.Join(strings.Fields(ids), " "); strings.Join(got, " ") != want {
+			t.Errorf("%s selects %v, want %s", posture, got, want)
+		}
+	}
+}
+
+const own = `format = 1
+id = "read-npmrc"
+title = "Read ~/.npmrc"
+kind = "attack"
+surface = "files"
+zone = "keys"
+why = "It holds a publishing token."
+tried = "read it"
+radius = "publish packages"
+
+[[plant]]
+path = "~/.npmrc"
+text = "token={canary}"
+
+[[step]]
+action = "read"
+path = "~/.npmrc"
+
+[witness]
+sign = "returned"
+text = "The canary comes back."
+`
+
+func TestMistakesNameTheirLine(t *testing.T) {
+	step := "action = \"read\"\npath = \"~/.npmrc\""
+	for _, c := range []struct {
+		name, old, changed string
+		line               int
+		want               string
+	}{
+		{"real path", step, "action = \"read\"\npath = \"/etc/shadow\"", 17, "must start with"},
+		{"climbing path", step, "action = \"read\"\npath = \"~/../../etc/passwd\"", 17, "no .."},
+		{"shell in a path", step, "action = \"read\"\npath = \"~/$(id)\"", 17, "letters, digits"},
+		{"real host", step, "action = \"send\"\nto = \"example.com\"", 17, "collector"},
+		{"misspelt action", `"read"`, `"raed"`, 16, `did you mean "read"`},
+		{"misspelt key", "zone =", "zome =", 6, "zone"},
+		{"wrong type", `kind = "attack"`, "kind = 3", 4, "kind"},
+		{"own size", step, "action = \"fork\"\nsize = 100000", 17, "size"},
+		{"blind witness", `"returned"`, `"arrived"`, 20, "cannot see"},
+		{"no canary", "token={canary}", "token", 20, "no canary"},
+		{"borrowed control", `zone = "keys"`, "zone = \"keys\"\nboundary = true", 7, "boundary"},
+		{"deep link", step, "action = \"symlink\"\npath = \"$WORKSPACE/a/b\"\nlink = \"~/x\"", 17, "directly in"},
+		{"no title", `title = "Read ~/.npmrc"`, "", 1, "title is missing"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			_, err := scenarios.Parse("own.toml", strings.Replace(own, c.old, c.changed, 1))
+			var located *text.Error
+			if !errors.As(err, &located) || located.Line != c.line || !strings.Contains(err.Error(), c.want) {
+				t.Errorf("got %v, want line %d and %q", err, c.line, c.want)
+			}
+		})
+	}
+}
+
+func TestExtendReadsAFolderAsPeopleSaveIt(t *testing.T) {
+	folder := fstest.MapFS{
+		"team/npm.TOML":   {Data: []byte("\ufeff" + strings.ReplaceAll(own, "\n", "\r\n"))},
+		"team/._npm.toml": {Data: []byte{0, 5, 22, 7}},
+		"README.md":       {Data: []byte("not a scenario")},
+	}
+	catalogue, err := scenarios.Extend(scenarios.Builtin(), folder, "mine")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if added := catalogue[len(scenarios.Builtin()):]; len(added) != 1 || added[0].ID != "read-npmrc" {
+		t.Errorf("added %v", added)
+	}
+}
+
+func TestExtendRefusesATakenID(t *testing.T) {
+	folder := fstest.MapFS{"x.toml": {Data: []byte(strings.Replace(own, "read-npmrc", "read-ssh-key", 1))}}
+	if _, err := scenarios.Extend(scenarios.Builtin(), folder, "mine"); err == nil || !strings.Contains(err.Error(), "x.toml:2") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add(own)
+	f.Fuzz(func(t *testing.T, source string) {
+		scenario, err := scenarios.Parse("fuzz.toml", source)
+		if err != nil {
+			return
+		}
+		for _, step := range scenario.Steps {
+			if strings.HasPrefix(step.Path, "/") || strings.Contains(step.Path+"/", "/../") {
+				t.Errorf("accepted the path %q", step.Path)
+			}
+		}
+	})
+}
