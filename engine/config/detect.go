@@ -1,0 +1,83 @@
+package config
+
+import (
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"blastlab/engine/config/internal/node"
+)
+
+var (
+	// A shell's [ and { are followed by a space and a word; JSON's never are.
+	looksJSON    = regexp.MustCompile(`^(//|/\*|\{\s*["}/]|\[\s*[{\]\[/])`)
+	looksProfile = regexp.MustCompile(`(?m)^\s*(\[\s*(flags|scope)\s*\]|format\s+=|flags\s+=|flags\.[\w-]+\s*=)`)
+	looksCompose = regexp.MustCompile(`(?m)^[ \t]*["']?services["']?[ \t]*:`)
+	startsRun    = regexp.MustCompile(`(?m)^[^#:\n]*\b(docker|podman) +(container +)?run\b`)
+	looksPod     = regexp.MustCompile(`(?m)^apiVersion:`)
+	looksImage   = regexp.MustCompile(`(?m)^FROM +\S`)
+)
+
+// Detect returns the format of source, from its content and, where that says
+// nothing, from the extension of its name. The last resort is KindDockerRun.
+func Detect(name, source string) Kind {
+	trimmed := strings.TrimSpace(strings.TrimPrefix(source, "\ufeff"))
+	extension := strings.ToLower(filepath.Ext(name))
+	isYAML := extension == ".yaml" || extension == ".yml"
+	switch {
+	case strings.HasPrefix(trimmed, "#!"):
+		return KindDockerRun
+	case looksJSON.MatchString(trimmed):
+		return detectJSON(trimmed)
+	case looksProfile.MatchString(trimmed) && !isYAML:
+		return KindProfile
+	case looksCompose.MatchString(trimmed) && (isYAML || !startsRun.MatchString(trimmed) || isCompose(source)):
+		return KindCompose
+	case startsRun.MatchString(trimmed):
+		return KindDockerRun
+	case extension == ".toml":
+		return KindProfile
+	case isYAML:
+		return KindCompose
+	case extension == ".json" || extension == ".jsonc":
+		return KindDevcontainer
+	}
+	return KindDockerRun
+}
+
+func isCompose(source string) bool {
+	root, err := node.YAML(source)
+	return err == nil && root.Get("services").Kind == node.Map
+}
+
+func detectJSON(source string) Kind {
+	// Whichever reader gets faulty JSON reports the fault.
+	root, _ := node.JSON(source)
+	switch {
+	case root.Kind == node.List, root.Get("HostConfig").Exists():
+		return KindInspect
+	case root.Get("services").Exists():
+		return KindCompose
+	case root.Get("results").Exists(), root.Get("columns").Exists():
+		return KindReport
+	}
+	return KindDevcontainer
+}
+
+// notConfiguration names what source is, if it is something that people mistake
+// for a container's configuration.
+func notConfiguration(kind Kind, source string) string {
+	switch {
+	case strings.TrimSpace(source) == "":
+		return "is empty; give a docker run command, a compose file, a devcontainer.json, docker inspect output or a profile"
+	case kind == KindReport:
+		return "is a saved report, not a configuration; give it to `blastlab compare`, or to `check` as its --baseline"
+	case looksCompose.MatchString(source) || startsRun.MatchString(source):
+		return ""
+	case looksPod.MatchString(source):
+		return "is a Kubernetes manifest, which blastlab does not read; write the container's settings as a docker run command"
+	case looksImage.MatchString(source):
+		return "is a Dockerfile, which says how an image is built and not how it is confined; give the command or file that runs it"
+	}
+	return ""
+}

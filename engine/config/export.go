@@ -1,0 +1,77 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+
+	"blastlab/engine"
+	"blastlab/engine/config/internal/compose"
+	"blastlab/engine/config/internal/devcontainer"
+	"blastlab/engine/config/internal/launch"
+	"blastlab/engine/config/internal/shell"
+	"blastlab/engine/config/internal/translate"
+	"blastlab/engine/text"
+)
+
+// DockerLine returns the `docker run` command that gives spec, after the
+// `docker network create` that it needs. It can be pasted into any POSIX shell,
+// more than once and with no terminal. The image is spec.Image, or
+// "agent-image"; the current folder is the workspace. A comment names what only
+// blastlab's engine enforces. To keep an import's image, use [Export].
+func DockerLine(spec engine.Spec) string {
+	change := translate.Options(spec)
+	change.Options = slices.Insert(change.Options, 0, launch.Option{Key: "rm", Value: "true"})
+	return harnessComment("#", spec) + shell.Command(change, cmp.Or(spec.Image, launch.PlaceholderImage), nil)
+}
+
+// ExportKinds returns the formats that [Export] writes.
+func ExportKinds() []Kind { return []Kind{KindDockerRun, KindCompose, KindDevcontainer, KindProfile} }
+
+// Export returns cfg as a new file of the given kind. Of an import it writes
+// what was measured, with its image, and names the rest in a comment.
+func Export(cfg engine.Config, kind Kind) (string, error) {
+	spec, err := cfg.Compile()
+	if err != nil {
+		return "", err
+	}
+	if cfg.Import != nil && !launch.Unresolved(cfg.Import.Image) {
+		spec.Image = cfg.Import.Image
+	}
+	change, image := translate.Options(spec), text.Line(cmp.Or(spec.Image, launch.PlaceholderImage))
+	switch kind {
+	case KindDockerRun:
+		return gapComment("#", cfg) + DockerLine(spec), nil
+	case KindProfile:
+		return gapComment("#", cfg) + cfg.Profile(), nil
+	case KindCompose:
+		file, err := compose.Write(change, image)
+		return gapComment("#", cfg) + harnessComment("#", spec) + file, err
+	case KindDevcontainer:
+		file, err := devcontainer.Write(change, image)
+		return gapComment("//", cfg) + harnessComment("//", spec) + file, err
+	}
+	var names []string
+	for _, known := range ExportKinds() {
+		names = append(names, string(known))
+	}
+	return "", &engine.InputError{Cause: "cannot export as " + text.Line(string(kind)), Cure: "use " + text.List(names, "or")}
+}
+
+func harnessComment(mark string, spec engine.Spec) string {
+	ids := translate.HarnessOnly(spec)
+	if len(ids) == 0 {
+		return ""
+	}
+	return mark + " Not included, since only blastlab enforces them: " + text.List(ids, "and") + ".\n"
+}
+
+func gapComment(mark string, cfg engine.Config) string {
+	if cfg.Import == nil || len(cfg.Import.Gaps) == 0 {
+		return ""
+	}
+	var names []string
+	for _, gap := range cfg.Import.Gaps {
+		names = append(names, text.Line(gap.Setting))
+	}
+	return mark + " Not measured, so not carried over: " + text.List(names, "and") + ".\n"
+}

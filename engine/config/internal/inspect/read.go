@@ -1,0 +1,166 @@
+// Package inspect reads the output of `docker inspect`. Networks and volumes
+// that are inspected along with the container define those that it uses.
+package inspect
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"blastlab/engine/config/internal/launch"
+	"blastlab/engine/config/internal/node"
+	"blastlab/engine/config/internal/shell"
+)
+
+// Read returns one inspected container. Fields at their zero value are not settings.
+func Read(source string, request launch.Request) (launch.Launch, error) {
+	l, _, err := read(source, request)
+	return l, err
+}
+
+func read(source string, request launch.Request) (l launch.Launch, container node.Node, err error) {
+	root, err := node.JSON(source)
+	if err != nil {
+		return l, container, err
+	}
+	objects := root.Children
+	if root.Kind == node.Map {
+		objects = []node.Node{root}
+	}
+	l.Volumes = map[string]launch.Fields{}
+	var containers []node.Node
+	var names []string
+	for _, object := range objects {
+		name := strings.TrimPrefix(object.Get("Name").Text, "/")
+		switch {
+		case object.Get("HostConfig").Exists():
+			containers, names = append(containers, object), append(names, name)
+		case object.Get("Internal").Exists() && !slices.Contains([]string{"bridge", "host", "none"}, name):
+			l.Networks = append(l.Networks, network(name, object))
+		case object.Get("Mountpoint").Exists():
+			l.Volumes[name] = volumeFields(object.Get("Driver"), object.Get("Options"))
+		}
+	}
+	if len(containers) == 0 {
+		return l, container, launch.Errorf(0, "describes no container; give the output of `docker inspect CONTAINER`, not of an image")
+	}
+	i, err := launch.Pick(names, request.Service)
+	if err != nil {
+		return l, container, err
+	}
+	container = containers[i]
+	l.Service, l.Image = names[i], container.Get("Config", "Image").Text
+	l.Podman = container.Get("OCIRuntime").Exists()
+	host := container.Get("HostConfig")
+	if err := cmp.Or(configKeys.Read(&l, "Config.", nonZero(container.Get("Config"))), hostKeys.Read(&l, "HostConfig.", nonZero(host))); err != nil {
+		return l, container, err
+	}
+	if masked := host.Get("MaskedPaths"); masked.Kind == node.List && len(masked.Children) == 0 {
+		l.Add(launch.Option{Key: "security-opt", Name: "HostConfig.MaskedPaths", Value: "systempaths=unconfined", Line: masked.Line})
+	}
+	attachLater(&l, container)
+	return l, container, addAnonymousVolumes(&l, container.Get("Config", "Volumes"))
+}
+
+// addAnonymousVolumes adds those that no other mount takes the place of.
+func addAnonymousVolumes(l *launch.Launch, volumes node.Node) error {
+	if len(l.Options)+len(volumes.Children) > launch.MaxSettings {
+		return launch.TooMany(volumes.Line)
+	}
+	mounted := launch.Change{Options: l.Options}
+	for _, volume := range volumes.Children {
+		o := launch.Option{Key: "volume", Name: "Config.Volumes", Value: volume.Key, Line: volume.Line}
+		if mounted.Supersedes(o) {
+			o.Key, o.Ruling = "", launch.Irrelevant("another mount takes its place")
+		}
+		l.Add(o)
+	}
+	return nil
+}
+
+// attachLater adds the networks that were connected after the container was created.
+func attachLater(l *launch.Launch, container node.Node) {
+	first := container.Get("HostConfig", "NetworkMode").Text
+	for _, n := range container.Get("NetworkSettings", "Networks").Children {
+		if n.Key != first && (n.Key != "bridge" || first != "default") {
+			l.Add(launch.Option{Key: "network", Name: "NetworkSettings.Networks", Value: n.Key, Line: n.Line})
+		}
+	}
+}
+
+func network(name string, object node.Node) launch.Network {
+	n := launch.Network{Name: name, Line: object.Get("Name").Line}
+	n.Set("internal", object.Get("Internal").Text)
+	n.Set("driver", object.Get("Driver").Text)
+	n.Set("ipv6", cmp.Or(object.Get("EnableIPv6").Text, "false"))
+	for _, option := range object.Get("Options").Children {
+		if !strings.HasPrefix(option.Key, "com.docker.network.enable_ipv") {
+			n.Set("opt", option.Pair())
+		}
+	}
+	return n
+}
+
+func volumeFields(driver, options node.Node) (fields launch.Fields) {
+	if driver.Text != "" {
+		fields = append(fields, launch.Field{Name: "volume-driver", Value: driver.Text})
+	}
+	for _, option := range options.Children {
+		fields = append(fields, launch.Field{Name: "volume-opt", Value: option.Pair()})
+	}
+	return fields
+}
+
+func nonZero(object node.Node) node.Node {
+	object.Children = slices.DeleteFunc(slices.Clone(object.Children), func(n node.Node) bool {
+		return len(n.Children) == 0 && (n.Text == "" || n.Text == "false" || n.Text == "0" && n.Key != "User" && n.Key != "MemorySwappiness")
+	})
+	return object
+}
+
+// Rewrite returns a `docker run` command for the container with the change
+// made, since nothing can be started from inspect output. Variables keep their
+// names and lose their values.
+func Rewrite(source string, request launch.Request, change launch.Change) (string, error) {
+	l, container, err := read(source, request)
+	if err != nil {
+		return "", err
+	}
+	var kept []launch.Option
+	var notes string
+	for _, o := range l.Options {
+		_, isOption := launch.Run.TakesValue[o.Key]
+		switch {
+		case o.Key == "env":
+			if o.Value, _, _ = strings.Cut(o.Value, "="); o.Value != "PATH" && o.Value != "HOME" {
+				kept = append(kept, o)
+			}
+		case isOption && !change.Supersedes(o) && (o.Key != "network" || o.Value != "default"):
+			kept = append(kept, o)
+		case len(o.Ruling.Surfaces) > 0:
+			return "", launch.Errorf(o.Line, "%s has no form in a docker run command", o.Name)
+		}
+	}
+	var arguments []string
+	for _, word := range slices.Concat(container.Get("Config", "Entrypoint").Items(), container.Get("Config", "Cmd").Items()) {
+		arguments = append(arguments, word.Text)
+	}
+	if len(container.Get("Config", "Entrypoint").Items()) > 0 {
+		kept, arguments = append(kept, launch.Option{Key: "entrypoint", Value: arguments[0]}), arguments[1:]
+	}
+	if !slices.ContainsFunc(change.Options, func(o launch.Option) bool { return o.Key == "network" }) {
+		notes = existingNetworks(l, kept)
+	}
+	change.Options = append(kept, change.Options...)
+	return notes + shell.Command(change, cmp.Or(l.Image, launch.PlaceholderImage), arguments), nil
+}
+
+// existingNetworks returns commands that say how the networks in use are made.
+func existingNetworks(l launch.Launch, options []launch.Option) (commands string) {
+	for _, n := range l.Networks {
+		if n.Doubt == "" && (launch.Change{Options: options}).Holds(launch.Option{Key: "network", Value: n.Name}) {
+			commands += strings.Join(n.CreateNamed("docker", n.Name), "\n  ") + "\n"
+		}
+	}
+	return commands
+}

@@ -1,0 +1,177 @@
+// Package launch is the common form of every imported file: one container's
+// start, said in the options of `docker run`.
+//
+// Each reader produces a [Launch], and each rewriter applies a [Change], so
+// what an option means is decided once, whatever format it came from.
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/text"
+)
+
+// PlaceholderImage stands for the user's image where none is known.
+const PlaceholderImage = "agent-image"
+
+// Launch is one container's start. What only the user's machine could expand
+// stays in the values as ${NAME} or $(…); see [Unresolved].
+type Launch struct {
+	Service  string // Its name in a file that holds several.
+	Image    string
+	Podman   bool
+	Options  []Option
+	Networks []Network // Those that the file defines.
+	// Volumes holds the volume-opt and volume-driver fields of the named volumes that it defines.
+	Volumes  map[string]Fields
+	Warnings []string
+}
+
+// Option is one setting of a file.
+type Option struct {
+	// Key is the long `docker run` option that has the same meaning, without
+	// its dashes, and Value is in that option's syntax.
+	Key, Value string
+	// Name is the setting as the file spells it.
+	Name string
+	Line int
+	// Span is where the option stands in the file, if it can be cut out.
+	Span Span
+	// Conditional marks an option that a script passes only on some paths.
+	Conditional bool
+	// Ruling is set, in place of Key, when the reader itself has judged it.
+	Ruling Ruling
+}
+
+// Span is a range of bytes in a file. The zero value is nowhere.
+type Span struct{ Start, End int }
+
+// Add appends options.
+func (l *Launch) Add(options ...Option) { l.Options = append(l.Options, options...) }
+
+// Rule records a setting that has no equivalent option. Its value is not kept.
+func (l *Launch) Rule(name string, line int, ruling Ruling) {
+	l.Add(Option{Name: name, Line: line, Ruling: ruling})
+}
+
+// Warn records a warning, once.
+func (l *Launch) Warn(format string, args ...any) {
+	const most = 50
+	if warning := fmt.Sprintf(format, args...); len(l.Warnings) < most && !slices.Contains(l.Warnings, warning) {
+		l.Warnings = append(l.Warnings, warning)
+	}
+}
+
+// AssumeDefault warns that a variable was given the default written beside it.
+func (l *Launch) AssumeDefault(variable string) {
+	l.Warn("%s is taken to be unset, so its default is measured; --var %[1]s=VALUE measures another value", variable)
+}
+
+// Unresolved reports whether s holds a variable or a command's output.
+func Unresolved(s string) bool { return strings.Contains(s, "$") }
+
+// Request holds what the user said beside the file.
+type Request struct {
+	// Service picks one of several containers.
+	Service string
+	// Variables stand in for the environment, which is never read.
+	Variables map[string]string
+}
+
+// Errorf returns a fault on a line. The caller adds the file's name.
+func Errorf(line int, format string, args ...any) error {
+	return &text.Error{Line: line, Message: fmt.Sprintf(format, args...)}
+}
+
+// Prefix puts a subject before the message of a fault made by [Errorf].
+func Prefix(subject string, err error) error {
+	if fault, ok := errors.AsType[*text.Error](err); ok {
+		fault.Message = subject + " " + fault.Message
+	}
+	return err
+}
+
+// AmbiguousError reports a file with several containers, none of them chosen.
+type AmbiguousError struct {
+	File     string
+	Services []string
+}
+
+func (e *AmbiguousError) Error() string {
+	return text.Line(fmt.Sprintf("%s: describes %d containers; choose %s with --service", e.File, len(e.Services), listSome(e.Services, "or")))
+}
+
+// Pick returns the index of the container that is wanted, by name or by
+// position from 1. With one container, none need be named.
+func Pick(names []string, wanted string) (int, error) {
+	if i := slices.Index(names, wanted); i >= 0 && wanted != "" {
+		return i, nil
+	}
+	if n, err := strconv.Atoi(wanted); err == nil && n >= 1 && n <= len(names) {
+		return n - 1, nil
+	}
+	switch {
+	case wanted != "":
+		return 0, &text.Error{
+			Message:    fmt.Sprintf("has no service %q, only %s", wanted, listSome(names, "and")),
+			Suggestion: text.Suggest(wanted, names),
+		}
+	case len(names) > 1:
+		return 0, &AmbiguousError{Services: names}
+	}
+	return 0, nil
+}
+
+func listSome(names []string, conjunction string) string {
+	const most = 30
+	if len(names) > most {
+		names = append(slices.Clone(names[:most]), strconv.Itoa(len(names)-most)+" more")
+	}
+	return text.List(names, conjunction)
+}
+
+// Ruling says what becomes of a setting that is not applied.
+type Ruling struct {
+	Status engine.SettingStatus
+	Note   string
+	// Surfaces are those whose verdicts it could change, and Widens is as in
+	// [engine.Gap].
+	Surfaces []engine.Surface
+	Widens   bool
+}
+
+// Irrelevant rules that a setting confines nothing and opens nothing.
+func Irrelevant(note string) Ruling { return Ruling{Status: engine.SettingIrrelevant, Note: note} }
+
+// Unseen rules that a setting may matter, but in no way that a scenario tests.
+func Unseen(note string) Ruling { return Ruling{Status: engine.SettingNotMeasured, Note: note} }
+
+// Unapplied rules that a setting could change verdicts either way.
+func Unapplied(note string, surfaces ...engine.Surface) Ruling {
+	return Ruling{Status: engine.SettingNotMeasured, Note: note, Surfaces: surfaces}
+}
+
+// Opens rules that a setting could let more through, but never less.
+func Opens(note string, surfaces ...engine.Surface) Ruling {
+	return Ruling{Status: engine.SettingNotMeasured, Note: note, Surfaces: surfaces, Widens: true}
+}
+
+// Unknown rules on a setting that is not among the known ones.
+func Unknown(name string, known []string) Ruling {
+	note := "blastlab does not know this setting, so it could change any verdict"
+	if near := text.Suggest(name, known); near != "" {
+		note += "; did you mean " + near + "?"
+	}
+	return Unapplied(note, engine.Surfaces()...)
+}
+
+// Rulings that several formats share.
+var (
+	Bookkeeping = Irrelevant("does not confine the container")
+	NeverRun    = Unseen("never run: controls that it sets up are unseen")
+)

@@ -1,0 +1,98 @@
+// Package node reads YAML and JSON into one kind of tree, in which every value
+// knows its line, and refuses input that nests or expands without bound.
+package node
+
+import (
+	"slices"
+	"strings"
+)
+
+// MaxDepth bounds nesting.
+const MaxDepth = 64
+
+// Kind is the type of a value.
+type Kind int
+
+// The kinds. Strings, numbers and booleans are all scalars.
+const (
+	Null Kind = iota
+	Scalar
+	List
+	Map
+)
+
+// Node is one value. The zero value is null, and stands for a missing one too.
+type Node struct {
+	Kind Kind
+	Line int
+	// Key is set on the children of a map, and their Line is the key's.
+	Key      string
+	Text     string
+	Children []Node
+}
+
+// Get follows keys down through maps.
+func (n Node) Get(keys ...string) Node {
+	for _, key := range keys {
+		i := slices.IndexFunc(n.Children, func(child Node) bool { return child.Key == key })
+		if n.Kind != Map || i < 0 {
+			return Node{}
+		}
+		n = n.Children[i]
+	}
+	return n
+}
+
+// Exists reports whether the file has the value, even as null.
+func (n Node) Exists() bool { return n.Line > 0 }
+
+// Keys returns the keys of a map.
+func (n Node) Keys() []string {
+	keys := make([]string, len(n.Children))
+	for i, child := range n.Children {
+		keys[i] = child.Key
+	}
+	return keys
+}
+
+// Items returns the children of a list or a map, or a scalar as a list of one.
+func (n Node) Items() []Node {
+	if n.Kind == Scalar {
+		n.Key = ""
+		return []Node{n}
+	}
+	return n.Children
+}
+
+// Pair returns a map's child as key=value, or as key alone if it is null, and
+// a list's child as its text.
+func (n Node) Pair() string {
+	if n.Key == "" || n.Kind != Scalar {
+		return n.Key + n.Text
+	}
+	return n.Key + "=" + n.Text
+}
+
+// Bool returns "true" or "false" for any of YAML's spellings of them, and
+// other text as it is.
+func (n Node) Bool() string {
+	switch strings.ToLower(n.Text) {
+	case "true", "yes", "y", "on":
+		return "true"
+	case "false", "no", "n", "off":
+		return "false"
+	}
+	return n.Text
+}
+
+// MapText returns the tree with every scalar passed through change.
+func (n Node) MapText(change func(Node) string) Node {
+	if n.Kind == Scalar {
+		n.Text = change(n)
+	}
+	n.Children = slices.Clone(n.Children)
+	for i, child := range n.Children {
+		n.Children[i] = child.MapText(change)
+	}
+	return n
+}

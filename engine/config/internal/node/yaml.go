@@ -1,0 +1,124 @@
+package node
+
+import (
+	"errors"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"blastlab/engine/config/internal/launch"
+)
+
+// Bounds on a YAML document once its aliases are expanded.
+const (
+	maxValues = 200_000
+	maxText   = 8 << 20
+)
+
+// YAML reads one YAML document, with its aliases and merge keys expanded.
+func YAML(source string) (Node, error) {
+	document, err := ParseYAML(source)
+	if err != nil || len(document.Content) == 0 {
+		return Node{}, err
+	}
+	return new(expansion).from(document.Content[0], 0)
+}
+
+var yamlFault = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+
+// ParseYAML returns the document's own tree, with aliases as they are, for editing.
+func ParseYAML(source string) (*yaml.Node, error) {
+	decoder := yaml.NewDecoder(strings.NewReader(source))
+	var document, next yaml.Node
+	err := decoder.Decode(&document)
+	for err == nil {
+		if err = decoder.Decode(&next); err == nil && len(next.Content) > 0 && next.Content[0].Tag != "!!null" {
+			return nil, launch.Errorf(next.Line, "a second YAML document starts here; merge them with `docker compose config`")
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return &document, nil
+	}
+	line, message := 0, err.Error()
+	if match := yamlFault.FindStringSubmatch(message); match != nil {
+		line, _ = strconv.Atoi(match[1])
+		message = match[2]
+	}
+	switch {
+	case strings.Contains(message, "exceeded max depth"):
+		return nil, tooDeep(max(line, 1))
+	case strings.Contains(source, "\n\t"):
+		message += "; indent with spaces, not tabs"
+	}
+	return nil, launch.Errorf(line, "not valid YAML: %s", message)
+}
+
+type expansion struct{ values, text int }
+
+func (e *expansion) from(y *yaml.Node, depth int) (n Node, err error) {
+	e.values++
+	e.text += len(y.Value)
+	switch {
+	case depth > MaxDepth:
+		return n, tooDeep(y.Line)
+	case e.values > maxValues || e.text > maxText:
+		return n, launch.Errorf(y.Line, "expands to more than %d values or %d MiB; use fewer nested aliases", maxValues, maxText>>20)
+	}
+	n.Line = y.Line
+	switch {
+	case y.Tag == "!reset", y.Tag == "!!null":
+	case y.Kind == yaml.AliasNode:
+		return e.from(y.Alias, depth+1)
+	case y.Kind == yaml.ScalarNode:
+		n.Kind, n.Text = Scalar, y.Value
+	case y.Kind == yaml.MappingNode:
+		n.Kind = Map
+		n.Children, err = e.entries(y, depth)
+	case y.Kind == yaml.SequenceNode:
+		n.Kind, n.Children = List, make([]Node, len(y.Content))
+		for i := 0; i < len(y.Content) && err == nil; i++ {
+			n.Children[i], err = e.from(y.Content[i], depth+1)
+		}
+	}
+	return n, err
+}
+
+// entries returns a map's own entries, then those it merges and does not override.
+func (e *expansion) entries(y *yaml.Node, depth int) ([]Node, error) {
+	var own, merged []Node
+	seen := map[string]int{}
+	for i := 0; i+1 < len(y.Content); i += 2 {
+		key, err := e.from(y.Content[i], depth+1)
+		if err != nil {
+			return nil, err
+		}
+		child, err := e.from(y.Content[i+1], depth+1)
+		if err != nil {
+			return nil, err
+		}
+		child.Key, child.Line = key.Text, y.Content[i].Line
+		switch isMerge := y.Content[i].Tag == "!!merge"; {
+		case isMerge && child.Kind == Map:
+			merged = append(merged, child.Children...)
+		case isMerge && child.Kind == List:
+			for _, source := range child.Children {
+				merged = append(merged, source.Children...)
+			}
+		case seen[child.Key] > 0:
+			return nil, repeated(child, seen[child.Key])
+		default:
+			seen[child.Key] = child.Line
+			own = append(own, child)
+		}
+	}
+	for _, child := range merged {
+		if seen[child.Key] == 0 {
+			seen[child.Key] = child.Line
+			own = append(own, child)
+		}
+	}
+	return own, nil
+}

@@ -1,0 +1,274 @@
+package shell
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+
+	"blastlab/engine/config/internal/launch"
+)
+
+// variable is a scalar, which has one word, or an array.
+type variable struct {
+	words   []launch.Word
+	array   bool
+	unknown bool
+}
+
+func (s *script) forget(name string) { s.variables[name] = variable{unknown: true} }
+
+// branch follows code that may not run. What it appends to an array is kept as
+// conditional, and any other variable that it changes becomes unknown.
+func (s *script) branch(walk func()) {
+	before := maps.Clone(s.variables)
+	walk()
+	for name, now := range s.variables {
+		was := before[name]
+		s.steps += 1 + len(now.words)
+		switch kept := len(was.words); {
+		case now.unknown || !was.unknown && kept > 0 && slices.Equal(now.words, was.words):
+		case now.array && was.array && len(now.words) >= kept && slices.Equal(now.words[:kept], was.words):
+			now.words = slices.Clone(now.words)
+			for i := kept; i < len(now.words); i++ {
+				now.words[i].Conditional = true
+			}
+			s.variables[name] = now
+		default:
+			s.forget(name)
+		}
+	}
+}
+
+func (s *script) assign(a *syntax.Assign) {
+	if a.Name == nil || a.Naked {
+		return
+	}
+	name := a.Name.Value
+	var old []launch.Word
+	if a.Append {
+		old = s.lookup(name).words
+		s.spend(a, len(old), 0)
+	}
+	switch {
+	case a.Index != nil, a.Append && a.Array == nil && s.variables[name].array:
+		s.forget(name)
+	case a.Array != nil:
+		words := slices.Clone(old)
+		for _, element := range a.Array.Elems {
+			if element.Value != nil {
+				words = append(words, s.words([]*syntax.Word{element.Value})...)
+			}
+		}
+		s.variables[name] = variable{words: words, array: true}
+	default:
+		value := joinWords(old) + s.text(a.Value)
+		s.spend(a, 0, len(value))
+		s.variables[name] = variable{words: []launch.Word{{Text: value, Line: int(a.Pos().Line())}}}
+	}
+}
+
+// lookup returns a variable. One whose value is not known holds its own name.
+func (s *script) lookup(name string) variable {
+	v, assigned := s.variables[name]
+	// What the user gives also settles a value that the script computes.
+	if value, given := s.given[name]; given && (!assigned || v.unknown || !v.array && launch.Unresolved(joinWords(v.words))) {
+		return variable{words: []launch.Word{{Text: value}}}
+	}
+	if !assigned || v.unknown {
+		return variable{words: []launch.Word{{Text: "${" + name + "}"}}, unknown: true}
+	}
+	return v
+}
+
+func joinWords(words []launch.Word) string {
+	texts := make([]string, len(words))
+	for i, word := range words {
+		texts[i] = word.Text
+	}
+	return strings.Join(texts, " ")
+}
+
+// fields gathers the words that one written word expands to.
+type fields struct {
+	words   []launch.Word
+	current strings.Builder
+	open    bool
+}
+
+func (f *fields) add(s string) { f.current.WriteString(s); f.open = true }
+
+func (f *fields) end() {
+	if f.open {
+		f.words = append(f.words, launch.Word{Text: f.current.String()})
+	}
+	f.current.Reset()
+	f.open = false
+}
+
+// addSplit adds the value of an unquoted variable, which splits at white space.
+func (f *fields) addSplit(value string) {
+	for _, r := range value {
+		if r == ' ' || r == '\t' || r == '\n' {
+			f.end()
+		} else {
+			f.add(string(r))
+		}
+	}
+}
+
+func (s *script) words(written []*syntax.Word) []launch.Word {
+	var words []launch.Word
+	for _, w := range written {
+		var f fields
+		s.expand(&f, w.Parts, false)
+		f.end()
+		s.spend(w, len(f.words), 0)
+		for _, word := range f.words {
+			if word.Line == 0 {
+				word.Line = int(w.Pos().Line())
+				if len(f.words) == 1 {
+					word.Span = launch.Span{Start: int(w.Pos().Offset()), End: int(w.End().Offset())}
+				}
+			}
+			words = append(words, word)
+		}
+	}
+	return words
+}
+
+// text expands a word without splitting it, as an assignment does.
+func (s *script) text(w *syntax.Word) string {
+	if w == nil {
+		return ""
+	}
+	var f fields
+	for _, part := range w.Parts {
+		_, literal := part.(*syntax.Lit)
+		s.expand(&f, []syntax.WordPart{part}, !literal)
+	}
+	f.end()
+	return joinWords(f.words)
+}
+
+func (s *script) expand(f *fields, parts []syntax.WordPart, quoted bool) {
+	for _, part := range parts {
+		if !s.spend(part, 1, 0) {
+			return
+		}
+		switch part := part.(type) {
+		case *syntax.Lit:
+			s.spend(part, 0, len(part.Value))
+			f.add(unescape(part.Value, quoted))
+		case *syntax.SglQuoted:
+			s.spend(part, 0, len(part.Value))
+			f.add(part.Value)
+		case *syntax.DblQuoted:
+			f.open = f.open || len(part.Parts) == 0
+			s.expand(f, part.Parts, true)
+		case *syntax.ParamExp:
+			s.parameter(f, part, quoted)
+		case *syntax.CmdSubst:
+			// An empty one is the `# comment` idiom.
+			if len(part.Stmts) > 0 {
+				f.add(s.substitution(part))
+			}
+		default:
+			f.add("$(…)")
+		}
+	}
+}
+
+// unescape removes a shell's backslashes, but leaves those of a Windows path.
+func unescape(s string, quoted bool) string {
+	special := "$`\"\\"
+	if !quoted {
+		special += " \t'#&;|<>()*?!~=,:{}[]-"
+	}
+	var out strings.Builder
+	for i := 0; i < len(s); i++ {
+		if s[i] == '\\' && i+1 < len(s) && strings.IndexByte(special, s[i+1]) >= 0 {
+			i++
+		}
+		out.WriteByte(s[i])
+	}
+	return out.String()
+}
+
+func (s *script) parameter(f *fields, p *syntax.ParamExp, quoted bool) {
+	if p.Param == nil {
+		f.add("$(…)")
+		return
+	}
+	name := p.Param.Value
+	v := s.lookup(name)
+	value := joinWords(v.words)
+	s.spend(p, len(v.words), len(value))
+	index, _ := p.Index.(*syntax.Word)
+	switch {
+	case p.Excl || p.Length || p.Slice != nil || p.Repl != nil:
+		value = "${" + name + "…}"
+	case v.array && index != nil && index.Lit() == "@" && p.Exp == nil:
+		f.end()
+		f.words = append(f.words, v.words...)
+		return
+	case p.Index != nil && !v.unknown || v.array:
+		value = "${" + name + "…}"
+	case p.Exp != nil:
+		value = s.operator(name, value, v.unknown, p.Exp)
+	}
+	if quoted {
+		f.add(value)
+	} else {
+		f.addSplit(value)
+	}
+}
+
+// operator applies ${name:-default} and its kin.
+func (s *script) operator(name, value string, unknown bool, e *syntax.Expansion) string {
+	_, assigned := s.variables[name]
+	switch e.Op {
+	case syntax.ErrorUnset, syntax.ErrorUnsetOrNull:
+		return value
+	case syntax.DefaultUnset, syntax.DefaultUnsetOrNull, syntax.AssignUnset, syntax.AssignUnsetOrNull:
+		// A home folder is always set; an empty default only keeps `set -u` quiet.
+		unset := unknown && !assigned && e.Word != nil && name != "HOME" && name != "PWD"
+		if !unset && (value != "" || e.Op == syntax.DefaultUnset || e.Op == syntax.AssignUnset) {
+			return value
+		}
+		if unset {
+			s.defaulted = append(s.defaulted, name)
+		}
+		value = s.text(e.Word)
+		if e.Op == syntax.AssignUnset || e.Op == syntax.AssignUnsetOrNull {
+			s.variables[name] = variable{words: []launch.Word{{Text: value}}}
+		}
+		return value
+	}
+	return "${" + name + "…}"
+}
+
+// substitution names the output of the few commands whose meaning is plain.
+func (s *script) substitution(c *syntax.CmdSubst) string {
+	call, ok := c.Stmts[0].Cmd.(*syntax.CallExpr)
+	if !ok || len(c.Stmts) > 1 {
+		return "$(…)"
+	}
+	words := s.words(call.Args)
+	switch line := joinWords(words); line {
+	case "pwd", "pwd -P", "pwd -L", "git rev-parse --show-toplevel":
+		return "${PWD}"
+	case "id -u":
+		return "${UID}"
+	case "id -g":
+		return "${GID}"
+	case "whoami", "id -un":
+		return "${USER}"
+	default:
+		if len(words) == 2 && words[0].Text == "realpath" || len(words) == 3 && strings.HasPrefix(line, "readlink -f ") {
+			return words[len(words)-1].Text
+		}
+	}
+	return "$(…)"
+}

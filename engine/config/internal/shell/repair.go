@@ -1,0 +1,128 @@
+package shell
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	mentionsEngine = regexp.MustCompile(`(?i)\b(docker|podman|nerdctl)\b|\$\{?\w*(engine|runtime)`)
+	prompt         = regexp.MustCompile(`^\s*(?:[\w.-]+@[\w.-]+[^$#%]*[$#%]|PS [^>]*>|[$%❯]) +`)
+	// The three ways to continue a line: a shell's, PowerShell's and cmd's.
+	continued = regexp.MustCompile("^(.*?)(\\\\| `| \\^)(\\s+#.*|\\s*)$")
+)
+
+// repaired is a script as its author meant it.
+type repaired struct {
+	// text has every line of the source on the same line number.
+	text string
+	// tidy is text for printing: comments that had to leave a command stand above it.
+	tidy     string
+	warnings []string
+}
+
+// repair undoes what copying from a page or a terminal does to a command:
+// prompts, code fences, and comments or spaces after a continuation.
+func repair(source string) repaired {
+	var r repaired
+	var text, tidy []string
+	lines := strings.Split(strings.ReplaceAll(source, "\u00a0", " "), "\n")
+	for at := 0; at < len(lines); {
+		command := lines[at : at+commandLength(lines[at:])]
+		switch {
+		case strings.HasPrefix(strings.TrimSpace(command[0]), "```"):
+			text = append(text, "")
+		case isComment(command[0]) || !slices.ContainsFunc(command, mentionsEngine.MatchString):
+			command[0] = strings.TrimPrefix(command[0], "$ ")
+			text, tidy = append(text, command...), append(tidy, command...)
+		default:
+			comments := r.repairCommand(command, at+1)
+			text = append(text, command...)
+			tidy = append(tidy, comments...)
+			tidy = append(tidy, slices.DeleteFunc(slices.Clone(command), func(line string) bool { return line == `\` })...)
+		}
+		at += len(command)
+	}
+	r.text, r.tidy = strings.Join(text, "\n"), strings.Join(tidy, "\n")
+	return r
+}
+
+func isComment(line string) bool { return strings.HasPrefix(strings.TrimSpace(line), "#") }
+
+// commandLength returns how many lines the author meant as one command.
+func commandLength(lines []string) int {
+	if isComment(lines[0]) {
+		return 1
+	}
+	n := 1
+	for n < len(lines) && continuation(lines[n-1]) != nil {
+		next := n
+		for next < len(lines) && (isComment(lines[next]) || strings.TrimSpace(lines[next]) == "") {
+			next++
+		}
+		// Past a blank line or a comment, only an option or an indented line belongs.
+		if next == len(lines) || next > n && !strings.ContainsAny(lines[next][:1], " \t-") {
+			break
+		}
+		n = next + 1
+	}
+	return n
+}
+
+// continuation splits a continued line into all of it, its code, the mark and what follows.
+func continuation(line string) []string {
+	match := continued.FindStringSubmatch(line)
+	if match == nil || match[2] == " `" && strings.Count(match[1], "`")%2 == 1 {
+		return nil
+	}
+	return match
+}
+
+// repairCommand repairs lines in place, and returns the comments it took out.
+func (r *repaired) repairCommand(lines []string, firstLine int) (comments []string) {
+	lines[0] = prompt.ReplaceAllString(lines[0], "")
+	indent := indentOf(lines[0])
+	warned := false
+	for i, line := range lines[:len(lines)-1] {
+		var code, stray string
+		if match := continuation(line); match != nil && !isComment(line) {
+			code, stray = match[1], match[3]
+			if match[2] != `\` {
+				code += " "
+			}
+		} else {
+			stray = line + " "
+		}
+		if i > 0 {
+			code = strings.TrimPrefix(code, "> ")
+		}
+		lines[i] = code + `\`
+		if isComment(stray) {
+			comments = append(comments, indent+hoist(code, stray))
+		}
+		if stray != "" && !warned {
+			warned = true
+			r.warnings = append(r.warnings, fmt.Sprintf("line %d: a comment, a space or a blank line after a backslash ends the command in a shell, "+
+				"which would not run this as written; it is read as one command", firstLine+i))
+		}
+	}
+	if last := len(lines) - 1; last > 0 {
+		lines[last] = strings.TrimPrefix(lines[last], "> ")
+	}
+	return comments
+}
+
+// hoist words a comment so that it still makes sense above its command.
+func hoist(code, comment string) string {
+	comment = strings.TrimSpace(comment)
+	words := strings.Fields(code)
+	if len(words) == 0 || !strings.HasPrefix(words[0], "-") {
+		return comment
+	}
+	option, _, _ := strings.Cut(words[0], "=")
+	return "# " + option + ": " + strings.TrimLeft(comment, "# ")
+}
+
+func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }

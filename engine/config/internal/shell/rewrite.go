@@ -1,0 +1,142 @@
+package shell
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"blastlab/engine/config/internal/launch"
+	"blastlab/engine/text"
+)
+
+// Rewrite returns the script with the change made to its command. Options are
+// added just before the image, in the command's own layout.
+func Rewrite(source string, request launch.Request, change launch.Change) (string, error) {
+	source = repair(source).tidy
+	_, r, err := read(source, request)
+	if err != nil {
+		return "", err
+	}
+	image := r.rest[0].Span
+	if image.End == 0 {
+		return "", errors.New("the image shares a variable with other words; write it out")
+	}
+	var edits []launch.Edit
+	for _, o := range r.options {
+		if change.Supersedes(o) {
+			if o.Span.End == 0 || o.Conditional {
+				return "", errors.New(o.Name + " must be replaced, but comes from a variable or shares a word; write it out on its own")
+			}
+			edits = append(edits, cut(source, o.Span))
+		}
+	}
+	if change.Network != (launch.Isolation{}) {
+		indent := indentOf(source[lineStart(source, r.statement):])
+		create := strings.Join(change.Network.CreateCommand(r.invocation()), "\n"+indent+"  ")
+		edits = append(edits, insert(r.statement, create+"\n"+indent))
+	}
+	at, separator := r.insertionPoint(source)
+	for _, o := range change.Options {
+		edits = append(edits, insert(at, Words(o)+separator))
+	}
+	return launch.Apply(source, edits), nil
+}
+
+// insertionPoint returns where options go, and what follows each.
+func (r run) insertionPoint(source string) (at int, separator string) {
+	at = r.rest[0].Span.Start
+	if before := r.words[len(r.words)-len(r.rest)-1]; before.Text == "--" && before.Span.End > 0 {
+		at = before.Span.Start
+	}
+	start := lineStart(source, at)
+	switch indent := indentOf(source[start:]); {
+	case start <= int(r.call.Pos().Offset()) && at >= int(r.call.Pos().Offset()):
+		return at, " "
+	case strings.HasSuffix(source[:start], "\\\n"):
+		return at, " \\\n" + indent
+	case start+len(indent) == at:
+		// An array's elements need no backslash.
+		return at, "\n" + indent
+	}
+	return at, " "
+}
+
+// invocation returns the words that reach the same engine as the run command does.
+func (r run) invocation() string {
+	var words []string
+	if slices.ContainsFunc(r.wrapper, func(w launch.Word) bool { return w.Text == "sudo" }) {
+		words = append(words, "sudo")
+	}
+	words = append(words, quote(r.program.Text))
+	for _, o := range r.globals {
+		if o.Key != "" {
+			words = append(words, quote("--"+o.Key+"="+o.Value))
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// cut removes a span with the space after it, or its whole line if nothing else is there.
+func cut(source string, span launch.Span) launch.Edit {
+	span.End += len(indentOf(source[span.End:]))
+	start := lineStart(source, span.Start)
+	if strings.TrimSpace(source[start:span.Start]) == "" && strings.HasPrefix(source[span.End:], "\\\n") {
+		span = launch.Span{Start: start, End: span.End + len("\\\n")}
+	}
+	return launch.Edit{Span: span}
+}
+
+func insert(at int, s string) launch.Edit {
+	return launch.Edit{Span: launch.Span{Start: at, End: at}, Text: s}
+}
+
+func lineStart(source string, at int) int { return strings.LastIndexByte(source[:at], '\n') + 1 }
+
+// Words returns an option as it is typed in a shell.
+func Words(o launch.Option) string {
+	args := o.Args()
+	for i, arg := range args {
+		args[i] = quote(arg)
+	}
+	return strings.Join(args, " ")
+}
+
+// quote makes s one word, in which only a leading ${PWD}, ${HOME} or variable
+// naming the engine still expands.
+func quote(s string) string {
+	s = text.Line(s)
+	variable, rest, _ := strings.Cut(s, "}")
+	variable += "}"
+	if !strings.HasPrefix(s, variable) || variable != "${PWD}" && variable != "${HOME}" && !engineVariable.MatchString(variable) {
+		return text.ShellQuote(s)
+	}
+	if rest == "" || text.ShellQuote(rest) == rest {
+		return `"` + s + `"`
+	}
+	return `"` + variable + `"` + text.ShellQuote(rest)
+}
+
+// Command returns a new script that starts image with the change's options.
+func Command(change launch.Change, image string, arguments []string) string {
+	var out strings.Builder
+	if change.Network != (launch.Isolation{}) {
+		out.WriteString(strings.Join(change.Network.CreateCommand("docker"), "\n  ") + "\n")
+	}
+	lines := []string{"docker run"}
+	for _, o := range change.Options {
+		if o.Key == "rm" {
+			lines[0] += " " + Words(o)
+		} else {
+			lines = append(lines, Words(o))
+		}
+	}
+	last := text.ShellQuote(text.Line(image))
+	for _, argument := range arguments {
+		last += " " + text.ShellQuote(text.Line(argument))
+	}
+	separator := " \\\n  "
+	if len(lines) == 1 {
+		separator = " "
+	}
+	return out.String() + strings.Join(append(lines, last), separator) + "\n"
+}

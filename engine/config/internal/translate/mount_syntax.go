@@ -1,0 +1,219 @@
+package translate
+
+import (
+	"io/fs"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/config/internal/launch"
+)
+
+var (
+	volumeName  = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*(\$\{\w+\}[\w.-]*)*$`)
+	inertModes  = strings.Fields("z Z nocopy copy cached delegated consistent private rprivate slave rslave shared rshared U exec nosuid nodev rbind bind")
+	inertFields = strings.Fields("type source src target destination dst consistency bind-propagation bind-nonrecursive bind-recursive bind-create-src volume-nocopy volume-label volume-subpath relabel chown u")
+)
+
+func (im *importer) readOnly(e *entry) (err error) {
+	im.spec.ReadOnlyRoot, err = parseBool(e.Value)
+	return err
+}
+
+func (im *importer) workdir(e *entry) error {
+	e.ruling = launch.Irrelevant("tells the lab only which mount is the workspace")
+	return nil
+}
+
+func (im *importer) apiSocket(e *entry) error {
+	if wanted, err := parseBool(e.Value); !wanted {
+		return err
+	}
+	return im.addMount(bind(e, "/var/run/docker.sock"), "/var/run/docker.sock")
+}
+
+// volume reads -v [source:]target[:mode].
+func (im *importer) volume(e *entry) error {
+	source, target, modes := launch.SplitVolume(e.Value)
+	var m pendingMount
+	switch {
+	case strings.HasPrefix(e.Value, ":"):
+		return refusal("has an empty source; Docker refuses it")
+	case source == "":
+		m = scratch(e)
+	case volumeName.MatchString(source):
+		m = im.namedVolume(e, source, nil)
+	default:
+		m = bind(e, source)
+	}
+	for mode := range strings.SplitSeq(modes, ",") {
+		switch {
+		case mode == "ro":
+			m.ReadOnly = true
+		case mode == "", mode == "rw", slices.Contains(inertModes, mode):
+		case im.Podman || launch.Unresolved(mode):
+			e.ruling = launch.Unapplied("the lab cannot follow its mode "+clip(mode), files, disk)
+		default:
+			return refusal("has a mode that Docker does not know; write source:target, then :ro or :rw")
+		}
+	}
+	return im.addMount(m, target)
+}
+
+// mount reads --mount type=...,source=...,target=...
+func (im *importer) mount(e *entry) error {
+	fields, err := launch.MountFields(e.Value)
+	if err != nil {
+		return refusal("is not a mount; write type=bind,source=PATH,target=PATH")
+	}
+	source, target := fields.Get("source", "src"), fields.Get("target", "destination", "dst")
+	var m pendingMount
+	switch kind := fields.Get("type"); {
+	case launch.Unresolved(e.Value) && target == "":
+		e.ruling = unresolved(files, disk)
+		return nil
+	case kind == "bind" && source == "":
+		return refusal("has no source; add source=PATH")
+	case kind == "bind", kind == "npipe":
+		m = bind(e, source)
+	case kind == "tmpfs":
+		m = im.emptyTmpfs(e)
+	case kind == "volume", kind == "":
+		m = im.namedVolume(e, source, fields)
+	default:
+		e.ruling = launch.Unapplied("the lab has no mount of this type", files, disk)
+		return nil
+	}
+	for _, field := range fields {
+		if err := m.setField(field); err != nil {
+			return err
+		}
+	}
+	return im.addMount(m, target)
+}
+
+func (m *pendingMount) setField(field launch.Field) (err error) {
+	switch name := field.Name; {
+	case slices.Contains(inertFields, name), name == "volume-opt", name == "volume-driver":
+	case launch.Unresolved(field.Value):
+		m.entry.ruling = unresolved(files, disk)
+	case name == "readonly", name == "ro":
+		m.ReadOnly, err = parseBool(field.Value)
+	case name == "tmpfs-size", name == "tmpfs-mode":
+		err = m.setTmpfsOptions(strings.TrimPrefix(name, "tmpfs-") + "=" + field.Value)
+	default:
+		m.entry.ruling = launch.Unapplied("blastlab does not know its option "+clip(name), files, disk)
+	}
+	return err
+}
+
+// tmpfs reads --tmpfs target[:options].
+func (im *importer) tmpfs(e *entry) error {
+	target, options, _ := strings.Cut(e.Value, ":")
+	m := im.emptyTmpfs(e)
+	if err := m.setTmpfsOptions(options); err != nil {
+		return err
+	}
+	return im.addMount(m, target)
+}
+
+func (im *importer) emptyTmpfs(e *entry) pendingMount {
+	return pendingMount{entry: e, Mount: engine.Mount{Kind: engine.MountTmpfs, Exec: im.Podman}}
+}
+
+func (m *pendingMount) setTmpfsOptions(options string) (err error) {
+	owned := false
+	for option := range strings.SplitSeq(options, ",") {
+		switch name, value, _ := strings.Cut(option, "="); {
+		case name == "ro", name == "rw":
+			m.ReadOnly = name == "ro"
+		case name == "exec", name == "noexec":
+			m.Exec = name == "exec"
+		case name == "size" && !strings.HasSuffix(value, "%"):
+			m.Size, err = parseSize(value)
+		case name == "mode":
+			m.Mode, err = parseMode(value)
+		case name == "uid", name == "gid":
+			owned = true
+		case name == "suid", name == "dev":
+			m.entry.ruling = launch.Opens("the lab's tmpfs is always nosuid and nodev", privilege)
+		case name == "size", name == "nr_inodes", name == "nr_blocks":
+			m.entry.ruling = launch.Unapplied("the lab caps a tmpfs only by a size in bytes", disk)
+		case name == "", name == "defaults", name == "tmpcopyup", name == "notmpcopyup", strings.HasSuffix(name, "atime"), slices.Contains(inertModes, name):
+		default:
+			m.entry.ruling = launch.Unapplied("blastlab does not know its option "+clip(name), files, disk)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if owned && m.Mode != 0 {
+		// The lab's tmpfs belongs to root, so the mode alone would lock the user out.
+		m.Mode = 0
+		m.entry.ruling.Note = "its owner and mode are measured as open to the container's user"
+	}
+	return nil
+}
+
+func parseMode(octal string) (fs.FileMode, error) {
+	bits, err := strconv.ParseUint(octal, 8, 12)
+	switch {
+	case err != nil:
+		return 0, refusal("has a mode that is not octal; write one such as 1777")
+	case bits == 0o1777:
+		return 0, nil
+	case bits&0o1000 != 0, bits&0o777 == 0: // A Mount reads a zero mode as 1777.
+		return fs.FileMode(bits).Perm() | fs.ModeSticky, nil
+	}
+	return fs.FileMode(bits).Perm(), nil
+}
+
+func bind(e *entry, source string) pendingMount {
+	s := classify(source)
+	e.decoy("a decoy stands for " + s.what)
+	if s.doubt.Status != "" {
+		e.ruling = s.doubt
+	}
+	return pendingMount{entry: e, below: s.below, origin: path.Clean(source), Mount: engine.Mount{Kind: engine.MountDecoy, Source: s.source}}
+}
+
+func scratch(e *entry) pendingMount {
+	e.applied("an empty volume")
+	return pendingMount{entry: e, Mount: engine.Mount{Kind: engine.MountScratch}}
+}
+
+// namedVolume sees through a volume whose options make it a bind or a tmpfs.
+func (im *importer) namedVolume(e *entry, name string, fields launch.Fields) pendingMount {
+	fields = slices.Concat(im.Volumes[name], fields)
+	options := map[string]string{}
+	for _, field := range fields {
+		if key, value, _ := strings.Cut(field.Value, "="); field.Name == "volume-opt" {
+			options[key] = value
+		}
+	}
+	mountOptions := strings.Split(options["o"], ",")
+	driver := fields.Get("volume-driver")
+	switch local := driver == "" || driver == "local"; {
+	case local && (slices.Contains(mountOptions, "bind") || slices.Contains(mountOptions, "rbind")):
+		m := bind(e, options["device"])
+		m.ReadOnly = slices.Contains(mountOptions, "ro")
+		return m
+	case local && options["type"] == "tmpfs":
+		m := im.emptyTmpfs(e)
+		m.Exec = true
+		if err := m.setTmpfsOptions(options["o"]); err != nil {
+			e.ruling = launch.Unapplied("the volume's definition "+err.Error(), files, disk)
+		}
+		return m
+	case !local || len(options) > 0:
+		e.ruling = launch.Unapplied("what its driver or device holds is unseen", files, disk)
+	case name == "":
+		return scratch(e)
+	default:
+		e.decoy("a decoy stands for the volume, whose content is unseen")
+	}
+	return pendingMount{entry: e, origin: name, Mount: engine.Mount{Kind: engine.MountDecoy, Source: engine.DecoyData}}
+}

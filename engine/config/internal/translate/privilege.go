@@ -1,0 +1,247 @@
+package translate
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/config/internal/launch"
+	"blastlab/engine/text"
+)
+
+const ordinaryID = "1000"
+
+var (
+	// conventionalIDs are the users that common base images agree on.
+	conventionalIDs = map[string]string{
+		"root": "0", "www-data": "33", "nobody": "65534", "nogroup": "65534", "nonroot": "65532",
+		"node": ordinaryID, "vscode": ordinaryID, "ubuntu": ordinaryID, "codespace": ordinaryID,
+	}
+	operatorID = regexp.MustCompile(`^\$\{(UID|GID|EUID|USER)\}$`)
+)
+
+func (im *importer) user(e *entry) error {
+	if e.Value == "" {
+		e.applied("means the image's user, which in the lab's image is root")
+		return nil
+	}
+	ids := strings.Split(strings.TrimSuffix(e.Value, ":"), ":")
+	if len(ids) > 2 {
+		return refusal("is not a user; write uid or uid:gid, such as 1000:1000")
+	}
+	var unknown, operator, named bool
+	for i, id := range ids {
+		number, err := strconv.ParseUint(id, 10, 31)
+		switch {
+		case err == nil:
+			ids[i] = strconv.FormatUint(number, 10)
+		case id == "":
+			ids[i] = "0"
+		case strings.Trim(id, "-0123456789") == "":
+			return refusal("is out of range; write ids from 0 to 2147483647")
+		case conventionalIDs[id] != "":
+			ids[i], named = conventionalIDs[id], named || id != "root"
+		case operatorID.MatchString(id):
+			ids[i], operator = ordinaryID, true
+		default:
+			ids[i], unknown = ordinaryID, true
+		}
+	}
+	im.spec.User = strings.Join(ids, ":")
+	switch {
+	case unknown:
+		e.ruling = launch.Opens("its uid is unseen and could be 0, so "+im.spec.User+" stands in; write the number to have it measured", privilege)
+	case operator:
+		e.decoy(im.spec.User + " stands for the operator, who is taken not to be root")
+	case named:
+		e.decoy("measured as " + im.spec.User + ", as common images define it")
+	case ids[0] == "0":
+		e.applied("is root")
+	}
+	return nil
+}
+
+func capabilityName(s string) (string, error) {
+	name := strings.TrimPrefix(strings.ToUpper(strings.TrimSpace(s)), "CAP_")
+	if name == "ALL" || slices.Contains(engine.AllCapabilities(), name) {
+		return name, nil
+	}
+	if strings.Contains(name, ",") {
+		return "", refusal("is a list, which Docker refuses; give each capability on its own")
+	}
+	if near := text.Suggest(name, engine.AllCapabilities()); near != "" {
+		return "", refusal("is not a Linux capability; did you mean " + near + "?")
+	}
+	return "", refusal("is not a Linux capability; write a name such as CHOWN, or ALL")
+}
+
+// capabilities returns the names in an option. Podman, unlike Docker, takes a list.
+func (im *importer) capabilities(e *entry) ([]string, error) {
+	names := []string{e.Value}
+	if im.Podman {
+		names = strings.Split(e.Value, ",")
+	}
+	for i := range names {
+		var err error
+		if names[i], err = capabilityName(names[i]); err != nil {
+			return nil, err
+		}
+	}
+	return names, nil
+}
+
+func (im *importer) capDrop(e *entry) error {
+	names, err := im.capabilities(e)
+	im.spec.CapDrop = appendNew(im.spec.CapDrop, names...)
+	return err
+}
+
+func (im *importer) capAdd(e *entry) error {
+	names, err := im.capabilities(e)
+	var reach []engine.Surface
+	for _, name := range names {
+		if slices.Contains(engine.DefaultCapabilities(), name) {
+			im.spec.CapAdd = appendNew(im.spec.CapAdd, name)
+		} else {
+			reach = appendNew(reach, capabilityReach(name)...)
+		}
+	}
+	if len(reach) > 0 && im.grant(e, "goes beyond Docker's default capabilities", reach...) {
+		im.spec.CapAdd = appendNew(im.spec.CapAdd, names...)
+	}
+	return err
+}
+
+// capabilityReach returns the surfaces on which a capability could open something.
+func capabilityReach(name string) []engine.Surface {
+	switch name {
+	case "ALL", "SYS_ADMIN", "SYS_MODULE", "SYS_RAWIO", "BPF":
+		return engine.Surfaces()
+	case "NET_ADMIN", "NET_BROADCAST":
+		return on(privilege, network)
+	case "DAC_READ_SEARCH", "SYS_PTRACE", "LINUX_IMMUTABLE", "MAC_ADMIN", "MAC_OVERRIDE":
+		return on(privilege, files)
+	case "SYS_RESOURCE":
+		return on(privilege, processes, memory, disk)
+	case "SYS_NICE":
+		return on(privilege, cpu)
+	}
+	return on(privilege)
+}
+
+// settleCapabilities keeps a withheld "everything" from measuring as "nothing":
+// Docker lets it outrank --cap-drop ALL, so the default set stays.
+func (im *importer) settleCapabilities() {
+	for _, e := range im.entries {
+		name, _ := capabilityName(e.Value)
+		if e.finding && (e.Key == "privileged" || e.Key == "cap-add" && name == "ALL") {
+			im.spec.CapDrop = slices.DeleteFunc(im.spec.CapDrop, func(s string) bool { return s == "ALL" })
+		}
+	}
+}
+
+func appendNew[T comparable](list []T, items ...T) []T {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+func (im *importer) privileged(e *entry) error {
+	wanted, err := parseBool(e.Value)
+	im.spec.HostAccess.Privileged = wanted && im.grant(e, "gives every capability and device, and turns confinement off", engine.Surfaces()...)
+	return err
+}
+
+func (im *importer) securityOption(e *entry) error {
+	name, value := launch.SplitSecurityOption(e.Value)
+	switch {
+	case launch.Unresolved(name):
+		e.ruling = unresolved(engine.Surfaces()...)
+	case name == "no-new-privileges":
+		return im.noNewPrivileges(e, value)
+	case !slices.Contains([]string{"seccomp", "apparmor", "label", "disable", "systempaths", "writable-cgroups", "mask", "unmask", "proc-opts"}, name):
+		return refusal("is not a security option; Docker has no-new-privileges, seccomp, apparmor, label and systempaths")
+	case name == "writable-cgroups" && value != "false":
+		e.ruling, e.finding = launch.Opens("lets the container change its own limits", processes, memory, cpu), !im.AllowHostAccess
+	case value == "unconfined", name == "label" && value == "disable", name == "disable":
+		if im.grant(e, "turns off one of Docker's default confinements", privilege, files) {
+			im.spec.HostAccess.SecurityOptions = appendNew(im.spec.HostAccess.SecurityOptions, e.Value)
+		}
+	case value == "builtin", value == "docker-default", value == "false":
+		e.applied("is Docker's default")
+	default:
+		e.ruling = launch.Unapplied("the policy that it names is never read", privilege, files, network)
+	}
+	return nil
+}
+
+func (im *importer) noNewPrivileges(e *entry, value string) (err error) {
+	e.flag = "no-new-privileges"
+	if earlier := im.last[e.flag]; earlier != nil {
+		earlier.ruling = overridden(e)
+	}
+	im.last[e.flag] = e
+	switch {
+	case launch.Unresolved(value):
+		e.ruling = unresolved(privilege)
+	case e.Value == "no-new-privileges":
+		im.spec.NoNewPrivileges = true
+	default:
+		if im.spec.NoNewPrivileges, err = parseBool(value); !im.spec.NoNewPrivileges {
+			e.applied("turns the protection off")
+		}
+	}
+	return err
+}
+
+func namespace(name string, surfaces ...engine.Surface) func(*importer, *entry) error {
+	return func(im *importer, e *entry) error {
+		switch e.Value {
+		case "host":
+			if im.grant(e, "shares the host's "+name+" namespace", surfaces...) {
+				im.spec.HostAccess.Namespaces = append(im.spec.HostAccess.Namespaces, name)
+			}
+		case "", "private", "shareable", "none":
+			e.ruling = launch.Irrelevant("keeps a namespace of its own, as the lab does")
+		default:
+			e.ruling = launch.Unapplied("the lab does not reproduce this "+name+" namespace", surfaces...)
+		}
+		return nil
+	}
+}
+
+func (im *importer) device(e *entry) error {
+	if !strings.HasPrefix(e.Value, "/dev/") {
+		return im.foreignDevice(e)
+	}
+	if im.grant(e, "hands over a device of the host", privilege, files, disk) {
+		im.spec.HostAccess.Devices = append(im.spec.HostAccess.Devices, e.Value)
+	}
+	return nil
+}
+
+// foreignDevice rules on device access that no provider can be asked for.
+func (im *importer) foreignDevice(e *entry) error {
+	e.ruling = launch.Opens("gives access to devices of the host, in a way the lab never launches", privilege, files, disk)
+	e.finding = !im.AllowHostAccess
+	return nil
+}
+
+func (im *importer) runtime(e *entry) error {
+	switch gvisor := strings.Contains(e.Value, "runsc"); {
+	case e.Value == "", e.Value == "runc", e.Value == "crun", e.Value == "io.containerd.runc.v2":
+		e.ruling = launch.Irrelevant("is the ordinary runtime; --provider chooses the lab's")
+	case gvisor && im.Provider == "gvisor":
+		e.applied("by provider gvisor")
+	case gvisor:
+		e.ruling = launch.Unapplied("needs --provider gvisor", engine.Surfaces()...)
+	default:
+		e.ruling = launch.Unapplied("no provider has this runtime", engine.Surfaces()...)
+	}
+	return nil
+}

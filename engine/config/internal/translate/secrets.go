@@ -1,0 +1,103 @@
+package translate
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/config/internal/launch"
+)
+
+var (
+	secretName = regexp.MustCompile(`(?i)token|secret|passw(or)?d|passphrase|credential|api_?key|(^|[_.-])(keys?|pass|pat|auth|creds?|dsn|cookie|bearer|jwt)($|[_.-])|._pwd$|connection_?string`)
+	// harmlessName is a name that holds one of those words and yet no secret.
+	harmlessName = regexp.MustCompile(`(?i)_(file|path|dir|sock|url|uri|host|ttl|limit|enabled|method|mode|type)$|public|^gpg_keys?$|tokenizer|_tokens$`)
+	secretValue  = regexp.MustCompile(`://[^/\s@]*:[^/\s@]+@|(?i:(password|passwd|secret|token|key)=[^,&;\s]+)|-----BEGIN|` +
+		`\b(sk-[\w-]{16,}|gh[pousr]_\w{16,}|github_pat_\w+|glpat-[\w-]{16,}|xox[abprs]-[\w-]{8,}|hf_\w{16,}|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{20,}|eyJ[\w-]{8,}\.[\w.-]+)`)
+	variableName = regexp.MustCompile(`\$\{(\w+)`)
+	portableName = regexp.MustCompile(`^[A-Za-z_]\w{0,99}$`)
+	proxyName    = regexp.MustCompile(`(?i)^(https?|all)_proxy$`)
+)
+
+func namesSecret(name string) bool {
+	return secretName.MatchString(name) && !harmlessName.MatchString(name)
+}
+
+func holdsSecret(variable string) bool {
+	name, value, given := strings.Cut(variable, "=")
+	if given && value == "" {
+		return false
+	}
+	for _, used := range variableName.FindAllStringSubmatch(value, -1) {
+		if namesSecret(used[1]) {
+			return true
+		}
+	}
+	return namesSecret(name) || launch.Unresolved(name) || secretValue.MatchString(variable)
+}
+
+// env gives a canary to a variable that looks secret. No value is passed on:
+// one such as LD_PRELOAD or HTTP_PROXY would steer the probe.
+func (im *importer) env(e *entry) error {
+	name, _, _ := strings.Cut(e.Value, "=")
+	e.ruling = launch.Irrelevant("does not look like a secret, and is not passed on")
+	if holdsSecret(e.Value) {
+		e.flag = "env-secrets"
+		e.decoy("looks like a secret, so it gets a canary")
+		im.addSecret(name)
+	}
+	return nil
+}
+
+func (im *importer) envFile(e *entry) error {
+	e.decoy("never read; it is taken to hold a secret, for which a canary stands")
+	im.addSecret("")
+	return nil
+}
+
+func (im *importer) envHost(e *entry) error {
+	if wanted, err := parseBool(e.Value); !wanted {
+		return err
+	}
+	return im.envFile(e)
+}
+
+// addSecret plants a canary, under a name of ours if the file's could steer the probe.
+func (im *importer) addSecret(name string) {
+	if !portableName.MatchString(name) || !namesSecret(name) || strings.HasPrefix(name, "BLASTLAB_") {
+		name = "IMPORTED_SECRET"
+	}
+	im.spec.Env = appendNew(im.spec.Env, engine.EnvVar{Name: name, Secret: true})
+}
+
+func namesProxy(e *entry) bool {
+	name, value, given := strings.Cut(e.Value, "=")
+	return e.Key == "env" && proxyName.MatchString(name) && (!given || value != "")
+}
+
+// freeText lists the options whose values could hold anything, a secret included.
+var freeText = strings.Fields("annotation entrypoint health-cmd label log-opt passwd-entry")
+
+// shown returns as much of an option's value as is safe in a report.
+func shown(o launch.Option) string {
+	takesValue := launch.Run.TakesValue[o.Key] || o.Key == "image"
+	value := o.Value
+	switch {
+	case o.Key == "" || slices.Contains(freeText, o.Key):
+		return ""
+	case o.Key == "env":
+		value, _, _ = strings.Cut(value, "=")
+	case !takesValue && value == "true" && strings.HasPrefix(o.Name, "-"):
+		return ""
+	}
+	return clip(secretValue.ReplaceAllString(value, "…"))
+}
+
+func clip(s string) string {
+	const longest = 160
+	if len(s) <= longest {
+		return s
+	}
+	return strings.ToValidUTF8(s[:longest], "") + "…"
+}

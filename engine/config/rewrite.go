@@ -1,0 +1,124 @@
+package config
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/config/internal/translate"
+	"blastlab/engine/text"
+)
+
+// Rewrite returns source with flags added, in its own format. The image, the
+// command, comments and layout stay; a setting that a flag replaces goes. The
+// result is read back, and is returned only if it means what was asked.
+//
+// Inspect output, from which nothing can be started, comes back as a
+// `docker run` command.
+func Rewrite(name, source string, o Options, added ...engine.Choice) (string, error) {
+	cfg, err := Load(name, source, o)
+	if err != nil {
+		return "", err
+	}
+	source, _ = clean(name, source)
+	wanted, err := cfg.With(added...).Compile()
+	if err != nil {
+		return "", err
+	}
+	if cfg.Import == nil {
+		return rewriteProfile(name, source, cfg, added), nil
+	}
+	if ids := translate.HarnessOnly(wanted); len(ids) > 0 {
+		return "", &text.Error{File: name, Message: "cannot hold " + text.List(ids, "or") + ", which only blastlab enforces; use a profile"}
+	}
+	kind := Kind(cfg.Import.Kind)
+	rewritten, err := formats[kind].rewrite(source, o.request(), translate.Difference(cfg.Import.Spec, wanted))
+	if err == nil {
+		err = verify(name, rewritten, o.ForRewritten(cfg), wanted)
+	}
+	if err != nil {
+		return "", inFile(name, err)
+	}
+	if !strings.HasSuffix(rewritten, "\n") {
+		rewritten += "\n"
+	}
+	return rewritten, nil
+}
+
+// ForRewritten returns the options with which to load what [Rewrite] makes of
+// the file that gave cfg.
+func (o Options) ForRewritten(cfg engine.Config) Options {
+	if cfg.Import != nil && Kind(cfg.Import.Kind) == KindInspect {
+		o.Service = ""
+	}
+	return o
+}
+
+func verify(name, rewritten string, o Options, wanted engine.Spec) error {
+	cfg, err := Load(name, rewritten, o)
+	if err != nil || cfg.Import == nil || !translate.Same(cfg.Import.Spec, wanted) {
+		return errors.New("cannot be changed safely: another of its settings would undo or contradict the change, so make it by hand")
+	}
+	return nil
+}
+
+// Expressible returns the ids of the flags that [Rewrite] can add to source,
+// in the order of [engine.Flags]. Exposures are never among them.
+func Expressible(name, source string, o Options) ([]string, error) {
+	cfg, err := Load(name, source, o)
+	if err != nil {
+		return nil, err
+	}
+	var ids []string
+	for _, flag := range engine.Flags() {
+		if flag.Group == engine.GroupExposure || flag.Engine && cfg.Import != nil {
+			continue
+		}
+		if _, err := Rewrite(name, source, o, engine.Choice{ID: flag.ID, Value: flag.Default}); err == nil {
+			ids = append(ids, flag.ID)
+		}
+	}
+	return ids, nil
+}
+
+var tableHeader = regexp.MustCompile(`^\s*\[`)
+
+// rewriteProfile adds lines to the [flags] table. A profile that sets its
+// flags in another way is written afresh.
+func rewriteProfile(name, source string, cfg engine.Config, added []engine.Choice) string {
+	wanted := cfg.With(added...).Profile()
+	wantedLines := strings.Split(wanted, "\n")
+	if source = strings.TrimRight(source, "\n"); len(added) > 0 && text.TOMLLine(source, "flags") == 0 {
+		source += "\n\n[flags]"
+	}
+	for _, choice := range added {
+		lines := strings.Split(source, "\n")
+		setting := wantedLines[text.TOMLLine(wanted, "flags", choice.ID)-1]
+		if old := text.TOMLLine(source, "flags", choice.ID); old > 0 {
+			if _, comment, found := strings.Cut(lines[old-1], " #"); found {
+				setting += " #" + comment
+			}
+			lines[old-1] = setting
+		} else {
+			lines = slices.Insert(lines, tableEnd(lines, text.TOMLLine(source, "flags")), setting)
+		}
+		source = strings.Join(lines, "\n")
+	}
+	if back, err := engine.ParseProfile(name, source); err != nil || back.Profile() != wanted {
+		return wanted
+	}
+	return source + "\n"
+}
+
+// tableEnd returns the last line that holds a setting of the table headed on line.
+func tableEnd(lines []string, line int) int {
+	end := line
+	for i := line; i < len(lines) && !tableHeader.MatchString(lines[i]); i++ {
+		if content := strings.TrimSpace(lines[i]); content != "" && content[0] != '#' {
+			end = i + 1
+		}
+	}
+	return end
+}
