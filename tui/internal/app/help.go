@@ -31,6 +31,9 @@ func (o Options) everywhere() kit.KeyGroup {
 	if len(o.Tabs) > 1 {
 		group.Keys = []kit.Key{tabKey(len(o.Tabs)), previousKey, nextKey}
 	}
+	if slices.ContainsFunc(o.Tabs, func(tab Tab) bool { _, can := tab.Screen.(kit.Exporter); return can }) {
+		group.Keys = append(group.Keys, kit.Export)
+	}
 	for _, action := range o.Actions {
 		group.Keys = append(group.Keys, action.Key)
 	}

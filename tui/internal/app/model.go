@@ -146,6 +146,10 @@ func (m *Model) pressGlobal(msg tea.KeyMsg) {
 		m.show((m.front + count - 1) % count)
 	case tabKey(count).Is(msg):
 		m.show(int(msg.Runes[0] - '1'))
+	case kit.Export.Is(msg):
+		if exporter, can := m.screen().(kit.Exporter); can {
+			exporter.Export()
+		}
 	default:
 		for _, action := range m.options.Actions {
 			if action.Key.Is(msg) {
@@ -157,11 +161,11 @@ func (m *Model) pressGlobal(msg tea.KeyMsg) {
 
 func (m *Model) screen() kit.Screen { return m.options.Tabs[m.front].Screen }
 
-// Front returns the index of the tab in view.
-func (m *Model) Front() int { return m.front }
-
 func (m *Model) show(tab int) {
 	if tab >= 0 && tab != m.front {
+		if hider, cares := m.screen().(kit.Hider); cares {
+			hider.Hide()
+		}
 		m.front = tab
 		m.screen().Show()
 	}

@@ -12,8 +12,10 @@ import (
 // readable is the widest that a dialog of prose gets.
 const readable = 100
 
+// Close closes a dialog that takes no text.
+var Close = NewKey("esc enter q", "close", "")
+
 var (
-	closeKey  = NewKey("esc enter q", "close", "")
 	scrollKey = Key{Shown: "↑↓", Short: "scroll"}
 	moveKey   = Key{Shown: "↑↓", Short: "move"}
 )
@@ -44,7 +46,7 @@ func (p *Pager) Key(msg tea.KeyMsg) bool {
 			return action.Do()
 		}
 	}
-	return !p.scroll.Key(msg) && closeKey.Is(msg)
+	return !p.scroll.Key(msg) && Close.Is(msg)
 }
 
 // View implements Dialog.
@@ -65,7 +67,7 @@ func (p *Pager) Footer() []Key {
 	if p.scroll.More() != "" {
 		keys = append(keys, scrollKey)
 	}
-	return append(keys, closeKey)
+	return append(keys, Close)
 }
 
 // Confirm returns a dialog that asks before doing something. Only y agrees.
@@ -113,7 +115,7 @@ func (p *Picker) Key(msg tea.KeyMsg) bool {
 	if Accept.Is(msg) && len(items) > 0 {
 		items[p.Cursor.Index].Choose()
 	}
-	return closeKey.Is(msg)
+	return Close.Is(msg)
 }
 
 // View implements Dialog.

@@ -66,6 +66,7 @@ var (
 	Accept   = NewKey("enter", "choose", "open or choose what is selected")
 	Back     = NewKey("esc", "back", "close a dialog, or drop the filter")
 	Find     = NewKey("/", "filter", "filter the list")
+	Export   = NewKey("x", "export", "export what the screen shows")
 )
 
 // Moves is the key table's section on moving about.

@@ -1,7 +1,9 @@
 package kit
 
 import (
+	"fmt"
 	"strings"
+	"time"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -145,4 +147,24 @@ func Overlay(under, box []string, size Size) []string {
 		lines[top+i] = Fit(ansi.Truncate(row, left, ""), left) + line + ansi.TruncateLeft(row, left+width, "")
 	}
 	return lines
+}
+
+// Count writes a number of things: "1 flag", "2 flags".
+func Count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// Duration writes a duration with about two digits that matter.
+func Duration(d time.Duration) string {
+	switch {
+	case d < 10*time.Millisecond:
+		return fmt.Sprintf("%.1f ms", d.Seconds()*1000)
+	case d < time.Second:
+		return fmt.Sprintf("%d ms", d.Milliseconds())
+	default:
+		return fmt.Sprintf("%.1f s", d.Seconds())
+	}
 }

@@ -22,6 +22,12 @@ type Screen interface {
 	Help() KeyGroup
 }
 
+// Hider is a Screen that wants to know when another comes to the front.
+type Hider interface{ Hide() }
+
+// Exporter is a Screen that can save what it shows. The export key calls it.
+type Exporter interface{ Export() }
+
 // Dialog is a box over the screen. It takes every key but ctrl+c until it closes.
 type Dialog interface {
 	// Key reports whether the dialog is done.
