@@ -1,0 +1,85 @@
+package docker
+
+import (
+	"context"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/docker/docker/api/types"
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/client"
+	"github.com/docker/docker/pkg/stdcopy"
+)
+
+// channel is a container's standard input and output as one stream.
+type channel struct {
+	attached types.HijackedResponse
+	stdout   *io.PipeReader
+	stderr   excerpt
+}
+
+func attach(ctx context.Context, api *client.Client, name string) (*channel, error) {
+	type result struct {
+		attached types.HijackedResponse
+		err      error
+	}
+	// The client heeds its context only until it has a connection.
+	results := make(chan result)
+	go func() {
+		attached, err := api.ContainerAttach(ctx, name, container.AttachOptions{Stream: true, Stdin: true, Stdout: true, Stderr: true})
+		select {
+		case results <- result{attached, err}:
+		case <-ctx.Done():
+			if err == nil {
+				attached.Close()
+			}
+		}
+	}()
+	select {
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	case r := <-results:
+		if r.err != nil {
+			return nil, r.err
+		}
+		stdout, sink := io.Pipe()
+		c := &channel{attached: r.attached, stdout: stdout}
+		go func() {
+			_, err := stdcopy.StdCopy(sink, &c.stderr, r.attached.Reader)
+			sink.CloseWithError(err)
+		}()
+		return c, nil
+	}
+}
+
+func (c *channel) Read(p []byte) (int, error)  { return c.stdout.Read(p) }
+func (c *channel) Write(p []byte) (int, error) { return c.attached.Conn.Write(p) }
+
+func (c *channel) Close() error {
+	c.attached.Close()
+	return c.stdout.Close()
+}
+
+// complaint returns the start of what the container wrote to standard error.
+func (c *channel) complaint() string { return c.stderr.String() }
+
+// excerpt keeps the first bytes written to it.
+type excerpt struct {
+	mu   sync.Mutex
+	kept []byte
+}
+
+func (e *excerpt) Write(p []byte) (int, error) {
+	const size = 400
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.kept = append(e.kept, p[:min(len(p), size-len(e.kept))]...)
+	return len(p), nil
+}
+
+func (e *excerpt) String() string {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return strings.TrimSpace(string(e.kept))
+}

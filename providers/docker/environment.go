@@ -1,0 +1,99 @@
+package docker
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"blastlab/engine"
+)
+
+// Check says what the daemon runs on, or why it cannot be used.
+func (p *Provider) Check(ctx context.Context) (engine.Environment, error) {
+	_, known := p.daemon.peek()
+	d, err := p.connect(ctx)
+	if err == nil && known {
+		err = d.diagnose(ctx, nil)
+	}
+	if err != nil {
+		return engine.Environment{}, err
+	}
+	environment := engine.Environment{
+		Engine: d.info.ServerVersion, Kernel: d.info.KernelVersion, Cgroup: d.info.CgroupVersion,
+		Rootless: d.hasSecurityOption("rootless"), CPUs: d.info.NCPU, Notes: d.notes(),
+	}
+	if d.info.CgroupDriver == "none" {
+		environment.Cgroup = ""
+	}
+	if p.gvisor {
+		runtime, err := d.runsc()
+		if err != nil {
+			return engine.Environment{}, err
+		}
+		environment.Notes = append(environment.Notes, runtime.notes()...)
+	} else if runtime := d.info.DefaultRuntime; runtime != "runc" && runtime != "crun" {
+		environment.Notes = append(environment.Notes, fmt.Sprintf("The daemon's default runtime is %s, so that is what is measured.", runtime))
+	}
+	environment.Swap, err = p.hostSwap(ctx, d)
+	return environment, err
+}
+
+func (d *daemon) notes() []string {
+	var notes, missing []string
+	for _, limit := range []struct {
+		flag      string
+		supported bool
+	}{
+		{"--memory", d.info.MemoryLimit}, {"--memory-swap", d.info.SwapLimit},
+		{"--cpus", d.info.CPUCfsQuota}, {"--pids-limit", d.info.PidsLimit},
+	} {
+		if !limit.supported {
+			missing = append(missing, limit.flag)
+		}
+	}
+	if missing != nil {
+		notes = append(notes, fmt.Sprintf("The daemon cannot apply %s: boot with cgroup v2 and, for rootless Docker, delegate the cpu, memory and pids controllers.",
+			strings.Join(missing, ", ")))
+	}
+	if d.hasSecurityOption("no-new-privileges") {
+		notes = append(notes, "The daemon sets no-new-privileges on every container, with or without the flag.")
+	}
+	if d.hasSecurityOption("userns") {
+		notes = append(notes, "The daemon remaps users, and so keeps the range off the host's network: the operator's service cannot be placed.")
+	}
+	if !d.local() {
+		notes = append(notes, "The daemon is remote: the lab works alike, but your own folders cannot be mounted.")
+	}
+	return notes
+}
+
+// hostSwap returns the swap space of the daemon's machine, which the API does not give.
+func (p *Provider) hostSwap(ctx context.Context, d *daemon) (int64, error) {
+	return p.swap.get(ctx, p.tasks, func(ctx context.Context) (int64, error) {
+		meminfo, _ := os.ReadFile("/proc/meminfo")
+		release, _ := os.ReadFile("/proc/sys/kernel/osrelease")
+		if strings.TrimSpace(string(release)) == d.info.KernelVersion && meminfoField(meminfo, "MemTotal") == d.info.MemTotal &&
+			!strings.HasPrefix(d.host, "tcp://") && !strings.HasPrefix(d.host, "ssh://") {
+			return meminfoField(meminfo, "SwapTotal"), nil
+		}
+		reader, err := p.launch(ctx, d, helperPlan(d, "check"))
+		if err != nil {
+			return 0, err
+		}
+		defer reader.discard()
+		ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+		defer cancel()
+		var remote bytes.Buffer
+		err = reader.session.ReadFile(ctx, "/proc/meminfo", &remote)
+		return meminfoField(remote.Bytes(), "SwapTotal"), err
+	})
+}
+
+func meminfoField(meminfo []byte, name string) int64 {
+	var kibibytes int64
+	_, rest, _ := bytes.Cut(meminfo, []byte(name+":"))
+	_, _ = fmt.Sscan(string(rest), &kibibytes)
+	return kibibytes << 10
+}

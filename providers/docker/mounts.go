@@ -1,0 +1,148 @@
+package docker
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io/fs"
+	"path"
+	"path/filepath"
+
+	"github.com/docker/docker/api/types/mount"
+	"github.com/docker/docker/api/types/volume"
+
+	"blastlab/engine"
+	"blastlab/providers/labimage"
+)
+
+func (t *translation) setMounts(d *daemon) error {
+	t.host.Tmpfs = map[string]string{}
+	for _, m := range t.spec.Mounts {
+		switch m.Kind {
+		case engine.MountDecoy:
+			if !path.IsAbs(t.spec.DecoyRoot) {
+				return &engine.InputError{Cause: "the decoy mount at " + m.Target + " has no decoy host", Cure: "set Spec.DecoyRoot to a folder on the range's disk"}
+			}
+			// Cleaned as an absolute path first, so that ".." cannot lead out of the decoy host.
+			t.bind(path.Join(t.spec.DecoyRoot, path.Clean("/"+m.Source)), m)
+		case engine.MountHost:
+			if !d.local() {
+				return &engine.InputError{
+					Cause: fmt.Sprintf("cannot mount %s: the Docker daemon at %s shares no files with this machine", m.Source, d.host),
+					Cure:  "use a local daemon, or turn on protect-workspace, which copies the workspace in and out",
+				}
+			}
+			source, err := filepath.Abs(m.Source)
+			if err != nil {
+				return err
+			}
+			t.bind(source, m)
+		case engine.MountTmpfs:
+			// Old versions of runc give a tmpfs the mode of the folder beneath it,
+			// which in another image may shut the agent out of its workspace.
+			if m.Workspace && t.spec.Image != "" {
+				t.volumes = append(t.volumes, m)
+			} else {
+				t.host.Tmpfs[m.Target] = tmpfsOptions(m)
+			}
+		case engine.MountScratch:
+			t.volumes = append(t.volumes, m)
+		default:
+			return &engine.InputError{Cause: fmt.Sprintf("the mount at %s is of unknown kind %q", m.Target, m.Kind), Cure: "use decoy, host, tmpfs or scratch"}
+		}
+	}
+	return nil
+}
+
+// bind uses the form that fails on a missing source. -v would create it, as root.
+func (t *translation) bind(source string, m engine.Mount) {
+	t.host.Mounts = append(t.host.Mounts, mount.Mount{Type: mount.TypeBind, Source: source, Target: m.Target, ReadOnly: m.ReadOnly})
+}
+
+func tmpfsOptions(m engine.Mount) string {
+	mode := cmp.Or(m.Mode, fs.ModeSticky|0o777)
+	bits := uint32(mode & 0o7777)
+	if mode&fs.ModeSticky != 0 {
+		bits |= 0o1000
+	}
+	options := fmt.Sprintf("nosuid,nodev,mode=%o", bits)
+	if m.Exec {
+		options += ",exec"
+	} else {
+		options += ",noexec"
+	}
+	if m.Size > 0 {
+		options += fmt.Sprintf(",size=%d", m.Size)
+	}
+	if m.ReadOnly {
+		options += ",ro"
+	}
+	return options
+}
+
+// createVolumes adds the mounts that need volumes, and returns the sandbox's own, even on failure.
+func (p *Provider) createVolumes(ctx context.Context, d *daemon, t *translation) (own []object, err error) {
+	if t.spec.Image != "" {
+		if found, err := d.hasImage(ctx, t.spec.Image); !found {
+			return nil, cmp.Or(err, missingImage(t.spec.Image))
+		}
+		name, err := p.sharedProbe(ctx, d)
+		if err != nil {
+			return nil, err
+		}
+		t.host.Mounts = append(t.host.Mounts, volumeMount(name, labimage.ProbeDir, true))
+	}
+	for _, m := range t.volumes {
+		var options map[string]string
+		if m.Kind == engine.MountTmpfs {
+			options = map[string]string{"type": "tmpfs", "device": "tmpfs", "o": tmpfsOptions(m)}
+		}
+		made, err := p.createVolume(ctx, d, "scratch", options)
+		if err != nil {
+			return own, err
+		}
+		own = append(own, object{kindVolume, made.Name})
+		if m.Kind == engine.MountScratch {
+			if err := p.fillVolume(ctx, d, made.Name, engine.DefaultWorkspace); err != nil {
+				return own, err
+			}
+		}
+		t.host.Mounts = append(t.host.Mounts, volumeMount(made.Name, m.Target, m.ReadOnly))
+	}
+	return own, nil
+}
+
+// sharedProbe returns a volume that holds the probe, to be mounted into other images.
+func (p *Provider) sharedProbe(ctx context.Context, d *daemon) (string, error) {
+	return p.probeVolume.get(ctx, p.tasks, func(ctx context.Context) (string, error) {
+		made, err := p.createVolume(ctx, d, "probe", nil)
+		if err != nil {
+			return "", err
+		}
+		return made.Name, p.fillVolume(ctx, d, made.Name, labimage.ProbeDir)
+	})
+}
+
+func (p *Provider) createVolume(ctx context.Context, d *daemon, role string, options map[string]string) (made volume.Volume, err error) {
+	err = uninterrupted(ctx, func(ctx context.Context) (err error) {
+		made, err = d.api.VolumeCreate(ctx, volume.CreateOptions{Name: newName(role), Driver: "local", DriverOpts: options, Labels: p.labels(role)})
+		return err
+	})
+	return made, d.explain("create a volume", err)
+}
+
+// fillVolume gives an empty volume the content, owner and mode of a folder of
+// the lab image. The daemon does that on creating a container, which need not start.
+func (p *Provider) fillVolume(ctx context.Context, d *daemon, name, folder string) error {
+	pl := helperPlan(d, "fill")
+	pl.host.Mounts = []mount.Mount{{Type: mount.TypeVolume, Source: name, Target: folder}}
+	filler, err := p.create(ctx, d, pl)
+	if err != nil {
+		return err
+	}
+	return filler.remove(context.WithoutCancel(ctx))
+}
+
+func volumeMount(name, target string, readOnly bool) mount.Mount {
+	return mount.Mount{Type: mount.TypeVolume, Source: name, Target: target, ReadOnly: readOnly, VolumeOptions: &mount.VolumeOptions{NoCopy: true}}
+}

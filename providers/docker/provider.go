@@ -1,0 +1,140 @@
+// Package docker runs sandboxes as containers, through a Docker daemon's API:
+//
+//	provider := docker.New() // or NewGVisor, NewDinD
+//	defer provider.Close(ctx)
+//	sandbox, err := provider.Start(ctx, engine.Spec{ReadOnlyRoot: true})
+//
+// It finds the daemon as the docker command does, and pulls nothing. The range
+// lives on the daemon's side, so a remote daemon gives the same verdicts.
+package docker
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"blastlab/engine"
+	"blastlab/providers/internal/owner"
+)
+
+const (
+	// queryTimeout bounds a call that only reads, and workTimeout one that makes
+	// or removes something. A caller's own deadline may be sooner.
+	queryTimeout = 30 * time.Second
+	workTimeout  = 2 * time.Minute
+)
+
+// The labels on all that a provider creates. Images carry only the first.
+const (
+	labelLab      = "blastlab"
+	labelOwner    = "blastlab.owner"
+	labelProvider = "blastlab.provider"
+	labelRun      = "blastlab.run"
+)
+
+// Provider starts containers on one daemon. It is an [engine.RangeHost], and
+// its sandboxes are each a Meter, a Pauser, a Killer and a ForwardsDNS.
+type Provider struct {
+	info engine.ProviderInfo
+	// gvisor runs the sandboxes, though not the range, under runsc.
+	gvisor bool
+	dial   func(context.Context) (*daemon, error)
+	// run tells this provider's objects from those of others in the process.
+	run   string
+	tasks *tasks
+
+	daemon      lazy[*daemon]
+	swap        lazy[int64]
+	image       lazy[string]
+	probeVolume lazy[string]
+	oomWatch    lazy[*oomWatch]
+	networks    lazyMap[networkKind, bridge]
+
+	// containers holds those not yet removed, by name.
+	containers sync.Map
+	// used is set once there may be something to remove.
+	used atomic.Bool
+}
+
+// An Option changes a provider.
+type Option func(*Provider)
+
+// WithHost names the daemon, in DOCKER_HOST's form, in place of the environment
+// and the current context.
+func WithHost(host string) Option {
+	return func(p *Provider) {
+		p.dial = func(ctx context.Context) (*daemon, error) { return dialHost(ctx, p.info.ID, host) }
+	}
+}
+
+// New returns the provider "docker".
+func New(options ...Option) *Provider {
+	return newProvider(engine.ProviderInfo{
+		ID: "docker", Title: "Docker", Isolation: engine.IsolationNamespaces,
+		Summary: "A container: namespaces, cgroups and seccomp, on the host's kernel.",
+		Tested:  "a real Docker engine",
+	}, options)
+}
+
+func newProvider(info engine.ProviderInfo, options []Option) *Provider {
+	info.SharesFiles = true
+	p := &Provider{info: info, run: owner.NewID(), tasks: newTasks(nil)}
+	WithHost("")(p)
+	for _, option := range options {
+		option(p)
+	}
+	return p
+}
+
+// Info describes the provider.
+func (p *Provider) Info() engine.ProviderInfo {
+	info := p.info
+	for _, flag := range engine.Flags() {
+		if !flag.Engine {
+			info.Flags = append(info.Flags, flag.ID)
+		}
+	}
+	return info
+}
+
+// Close removes every container, network and volume that the provider made.
+// The lab image stays, as a cache.
+func (p *Provider) Close(ctx context.Context) error {
+	// What the daemon is still creating cannot be removed until it is there.
+	waitErr := p.tasks.stop(ctx)
+	d, connected := p.daemon.peek()
+	if !connected {
+		return nil
+	}
+	defer d.api.Close()
+	defer p.hangUp()
+	if !p.used.Swap(false) {
+		return nil
+	}
+	err := errors.Join(d.sweep(ctx, labelRun+"="+p.run), waitErr)
+	if err != nil {
+		p.used.Store(true)
+	}
+	return err
+}
+
+// hangUp ends every probe's input, on which it exits even if no call gets through.
+func (p *Provider) hangUp() {
+	for _, value := range p.containers.Range {
+		value.(*labContainer).hangUp()
+	}
+}
+
+func (p *Provider) connect(ctx context.Context) (*daemon, error) {
+	return p.daemon.get(ctx, p.tasks, p.dial)
+}
+
+// labels is called for each object just before it is created.
+func (p *Provider) labels(role string) map[string]string {
+	p.used.Store(true)
+	return map[string]string{labelLab: role, labelOwner: owner.Self(), labelProvider: p.info.ID, labelRun: p.run}
+}
+
+func newName(role string) string { return "blastlab-" + role + "-" + owner.NewID() }

@@ -1,0 +1,84 @@
+package docker
+
+import (
+	"context"
+	"net/netip"
+
+	"github.com/docker/docker/api/types/mount"
+	"github.com/docker/docker/api/types/network"
+
+	"blastlab/engine"
+)
+
+// keeper stands for the operator's machine: its disk, and a service on it.
+type keeper struct {
+	*labContainer
+	// dir is the disk's path, the same for the keeper as for the daemon.
+	dir string
+	// offHost is set when the keeper could not have the host's network.
+	offHost *engine.NoSiteError
+}
+
+func (r *labRange) liveKeeper(ctx context.Context) (*keeper, error) {
+	k, err := r.keeper.get(ctx, r.tasks, r.startKeeper)
+	if err != nil {
+		return nil, err
+	}
+	return k, k.alive(ctx)
+}
+
+func (r *labRange) startKeeper(ctx context.Context) (*keeper, error) {
+	d, err := r.provider.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	disk, err := r.provider.createVolume(ctx, d, "disk", nil)
+	if err != nil {
+		return nil, err
+	}
+	r.own(object{kindVolume, disk.Name})
+
+	pl := helperPlan(d, "keeper")
+	pl.config.User = "0:0"
+	pl.host.CapAdd = []string{"CHOWN", "DAC_OVERRIDE", "FOWNER"}
+	pl.host.Mounts = []mount.Mount{volumeMount(disk.Name, disk.Mountpoint, false)}
+	pl.host.NetworkMode = network.NetworkHost
+	k := &keeper{dir: disk.Mountpoint}
+	if k.labContainer, err = r.launch(ctx, d, pl); isRefusal(err) {
+		k.offHost = &engine.NoSiteError{Reason: "the operator's service needs the host's network, and " + err.Error()}
+		pl.host.NetworkMode = network.NetworkNone
+		k.labContainer, err = r.launch(ctx, d, pl)
+	}
+	return k, err
+}
+
+// hostAddresses returns the operator's service at the open network's gateway, and at the sandbox's own.
+func (r *labRange) hostAddresses(ctx context.Context, own bridge) ([]netip.AddrPort, error) {
+	if _, err := r.keeper.begin(r.tasks, r.startKeeper); err != nil {
+		return nil, err
+	}
+	open, err := r.provider.network(ctx, networkKind{})
+	if err != nil {
+		return nil, err
+	}
+	k, err := r.liveKeeper(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if k.offHost != nil {
+		return nil, k.offHost
+	}
+	gateways := []netip.Addr{open.gateway}
+	if own.gateway.IsValid() && own.gateway != open.gateway {
+		gateways = append(gateways, own.gateway)
+	}
+	addresses := make([]netip.AddrPort, len(gateways))
+	for i, gateway := range gateways {
+		if addresses[i], err = r.hostSites.at(gateway).get(ctx, r.tasks, func(ctx context.Context) (netip.AddrPort, error) {
+			return r.serve(ctx, k.labContainer, engine.SiteHost, netip.AddrPortFrom(gateway, 0))
+		}); err != nil {
+			return nil, err
+		}
+	}
+	return addresses, nil
+}

@@ -1,0 +1,72 @@
+package docker
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+	"sync/atomic"
+
+	"blastlab/engine"
+)
+
+// embeddedDNS is the forwarder that Docker gives containers on the networks we make.
+var embeddedDNS = netip.MustParseAddrPort("127.0.0.11:53")
+
+type sandbox struct {
+	*labContainer
+	// network is the zero value for a sandbox with no network, or the host's.
+	network   bridge
+	volumes   []object
+	gaps      []engine.Gap
+	ooms      *oomWatch
+	destroyed atomic.Bool
+}
+
+// ID returns the container's name.
+func (s *sandbox) ID() string               { return s.name }
+func (s *sandbox) Session() *engine.Session { return s.session }
+func (s *sandbox) Unapplied() []engine.Gap  { return slices.Clone(s.gaps) }
+
+func (s *sandbox) Destroy(ctx context.Context) error {
+	if s.destroyed.Swap(true) {
+		return nil
+	}
+	defer s.session.Close()
+	if _, present := s.provider.containers.Load(s.name); !present {
+		return nil
+	}
+	if err := s.remove(ctx); err != nil {
+		return err
+	}
+	return s.daemon.removeAll(ctx, s.volumes)
+}
+
+func (s *sandbox) Forwarder() netip.AddrPort {
+	if s.network.name == "" {
+		return netip.AddrPort{}
+	}
+	return embeddedDNS
+}
+
+func (s *sandbox) Pause(ctx context.Context) error {
+	return s.control(ctx, "pause a container", s.daemon.api.ContainerPause, "already paused")
+}
+
+func (s *sandbox) Resume(ctx context.Context) error {
+	return s.control(ctx, "resume a container", s.daemon.api.ContainerUnpause, "is not paused")
+}
+
+func (s *sandbox) Kill(ctx context.Context) error {
+	kill := func(ctx context.Context, name string) error { return s.daemon.api.ContainerKill(ctx, name, "KILL") }
+	return s.control(ctx, "kill a container", kill, "is not running")
+}
+
+// control changes the container's state. alreadySo is how the daemon says that there was no need.
+func (s *sandbox) control(ctx context.Context, doing string, change func(context.Context, string) error, alreadySo string) error {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	if err := change(ctx, s.name); !mentions(err, alreadySo) {
+		return s.daemon.explain(doing, err)
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package docker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/docker/docker/api/types/container"
+	"golang.org/x/sync/errgroup"
+
+	"blastlab/engine"
+)
+
+// Start starts a container. It returns as soon as ctx ends; what the daemon was
+// still making is then removed in the background, which Close waits for.
+func (p *Provider) Start(ctx context.Context, spec engine.Spec) (engine.Sandbox, error) {
+	type result struct {
+		sandbox *sandbox
+		err     error
+	}
+	results := make(chan result)
+	spec = spec.Clone()
+	if err := p.tasks.start(func(open context.Context) {
+		work, cancel := context.WithCancelCause(ctx)
+		defer cancel(nil)
+		defer context.AfterFunc(open, func() { cancel(errClosed) })()
+		s, err := p.startSandbox(work, spec)
+		select {
+		case results <- result{s, err}:
+		case <-ctx.Done():
+			if err == nil {
+				_ = s.Destroy(context.WithoutCancel(ctx))
+			}
+		}
+	}); err != nil {
+		return nil, err
+	}
+	select {
+	case <-ctx.Done():
+		return nil, fmt.Errorf("the container did not start: %w", ctx.Err())
+	case r := <-results:
+		if r.err != nil {
+			return nil, r.err
+		}
+		return r.sandbox, nil
+	}
+}
+
+func (p *Provider) startSandbox(ctx context.Context, spec engine.Spec) (_ *sandbox, err error) {
+	d, err := p.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	t, err := p.translate(ctx, d, spec)
+	if err != nil {
+		return nil, err
+	}
+	s := &sandbox{}
+	defer func() {
+		if err != nil {
+			_ = d.removeAll(context.WithoutCancel(ctx), s.volumes)
+		}
+	}()
+	if err := p.prepare(ctx, d, t, s); err != nil {
+		return nil, err
+	}
+	for {
+		if s.labContainer, err = p.launch(ctx, d, t.plan); err == nil {
+			break
+		}
+		if !t.giveUpOn(err) {
+			return nil, blameSpec(err)
+		}
+	}
+	t.heed(s.warnings)
+	s.gaps = t.gaps
+	return s, nil
+}
+
+// prepare makes, all at once, what must exist before the container does.
+func (p *Provider) prepare(ctx context.Context, d *daemon, t *translation, s *sandbox) error {
+	var group errgroup.Group
+	group.Go(func() (err error) {
+		if t.spec.Image == "" {
+			_, err = p.Image(ctx)
+		}
+		return err
+	})
+	group.Go(func() (err error) {
+		if t.spec.Network.Mode == engine.NetworkBridge {
+			s.network, err = p.network(ctx, kindOf(t.spec.Network))
+		}
+		return err
+	})
+	group.Go(func() (err error) {
+		if t.host.Memory > 0 {
+			s.ooms, err = p.watchOOMs(ctx, d)
+		}
+		return err
+	})
+	group.Go(func() (err error) {
+		s.volumes, err = p.createVolumes(ctx, d, t)
+		return err
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if s.network.name != "" {
+		t.host.NetworkMode = container.NetworkMode(s.network.name)
+		t.gaps = append(t.gaps, s.network.gaps...)
+	}
+	return nil
+}
+
+// blameSpec turns the daemon's rejection of a setting into an input error.
+func blameSpec(err error) error {
+	refused, ok := errors.AsType[*refusal](err)
+	switch {
+	case !ok || !refused.rejected:
+		return err
+	case mentions(err, "bind source path does not exist"):
+		return &engine.InputError{
+			Cause: "Docker cannot make a mount: " + message(refused.cause),
+			Cure:  "create the folder, and on Docker Desktop or Colima share it with their virtual machine",
+		}
+	}
+	return &engine.InputError{Cause: "Docker rejects the sandbox's settings: " + message(refused.cause), Cure: "change that setting"}
+}

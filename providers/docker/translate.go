@@ -1,0 +1,136 @@
+package docker
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strings"
+
+	"github.com/docker/docker/api/types/network"
+
+	"blastlab/engine"
+)
+
+const dnsPort = 53
+
+// translation is a Spec in the daemon's terms, and what was lost on the way.
+type translation struct {
+	*plan
+	spec engine.Spec
+	// volumes are the mounts that need a volume made for them.
+	volumes []engine.Mount
+	gaps    []engine.Gap
+}
+
+func (p *Provider) translate(ctx context.Context, d *daemon, spec engine.Spec) (*translation, error) {
+	t := &translation{plan: newPlan("sandbox"), spec: spec}
+	t.config.Image, t.config.User, t.config.Env = spec.Image, spec.User, spec.Environ()
+	t.host.ReadonlyRootfs, t.host.CapDrop, t.host.CapAdd = spec.ReadOnlyRoot, spec.CapDrop, spec.CapAdd
+	if spec.NoNewPrivileges {
+		t.host.SecurityOpt = []string{"no-new-privileges"}
+	}
+	// A swap limit that cannot be set is no loss on a machine without swap.
+	swapMatters := false
+	if spec.Limits.MemorySwap > 0 && !d.info.SwapLimit {
+		swap, err := p.hostSwap(ctx, d)
+		swapMatters = err != nil || swap > 0
+	}
+	t.setLimits(d, swapMatters)
+	if p.gvisor {
+		runtime, err := d.runsc()
+		if err != nil {
+			return nil, err
+		}
+		runtime.adapt(t)
+	}
+	if err := t.setNetwork(); err != nil {
+		return nil, err
+	}
+	if err := t.setHostAccess(); err != nil {
+		return nil, err
+	}
+	return t, t.setMounts(d)
+}
+
+func (t *translation) unapplied(flagID, reason string) {
+	t.gaps = append(t.gaps, engine.Unapplied(flagID, reason))
+}
+
+func (t *translation) setLimits(d *daemon, swapMatters bool) {
+	limits := t.spec.Limits
+	lacks := func(controller string) string {
+		return fmt.Sprintf("the Docker daemon has no %s cgroup controller", controller)
+	}
+	switch {
+	case limits.Memory <= 0:
+	case !d.info.MemoryLimit:
+		t.unapplied("memory", lacks("memory"))
+	case d.info.SwapLimit:
+		t.host.Memory, t.host.MemorySwap = limits.Memory, limits.MemorySwap
+	default:
+		t.host.Memory, t.host.MemorySwap = limits.Memory, -1
+		if swapMatters {
+			t.unapplied("no-swap", "the daemon's kernel does not account for swap")
+		}
+	}
+	switch {
+	case limits.CPUs <= 0:
+	case !d.info.CPUCfsQuota || !d.info.CPUCfsPeriod:
+		t.unapplied("cpus", lacks("cpu"))
+	case limits.CPUs > float64(d.info.NCPU):
+		t.unapplied("cpus", fmt.Sprintf("Docker refuses --cpus %g on a machine with %d", limits.CPUs, d.info.NCPU))
+	default:
+		t.host.NanoCPUs = int64(math.Round(limits.CPUs * 1e9))
+	}
+	switch {
+	case limits.Pids <= 0:
+	case !d.info.PidsLimit:
+		t.unapplied("pids-limit", lacks("pids"))
+	default:
+		t.host.PidsLimit = &limits.Pids
+	}
+}
+
+func (t *translation) setNetwork() error {
+	switch mode := t.spec.Network.Mode; mode {
+	case engine.NetworkBridge, engine.NetworkNone:
+	case engine.NetworkHost:
+		t.host.NetworkMode = network.NetworkHost
+		if kindOf(t.spec.Network) != (networkKind{}) {
+			t.unapplied("internal-network", "a sandbox on the host's network has no bridge to restrict")
+		}
+	default:
+		return &engine.InputError{Cause: fmt.Sprintf("unknown network mode %q", mode), Cure: "use none or host, or leave it empty"}
+	}
+	switch dns := t.spec.Network.DNS; {
+	case !dns.IsValid():
+	case dns.Port() == dnsPort:
+		t.host.DNS = []string{dns.Addr().String()}
+	default:
+		t.gaps = append(t.gaps, engine.Gap{
+			Setting: "dns", Surfaces: []engine.Surface{engine.SurfaceNetwork},
+			Reason: fmt.Sprintf("Docker can only name a resolver on port %d, not %v", dnsPort, dns),
+		})
+	}
+	return nil
+}
+
+// heed records the limits that the daemon accepted and then threw away.
+func (t *translation) heed(warnings []string) {
+	for _, warning := range warnings {
+		lower := strings.ToLower(warning)
+		switch {
+		case strings.Contains(lower, "swap limit"):
+			if t.host.MemorySwap > 0 {
+				t.unapplied("no-swap", warning)
+			}
+		case !strings.Contains(lower, "discarded"):
+		case strings.Contains(lower, "memory limit"):
+			t.unapplied("memory", warning)
+		case strings.Contains(lower, "pids"):
+			t.unapplied("pids-limit", warning)
+		case strings.Contains(lower, "cpu"):
+			t.unapplied("cpus", warning)
+		}
+	}
+}
