@@ -44,6 +44,7 @@ var likeGNU = []example{
 	fails(`mkdir d; rm d`, 1, "rm: cannot remove 'd': Is a directory"),
 	fails(`rm -r .`, 1, "rm: refusing to remove '.' or '..' directory: skipping '.'"),
 	fails(`mkdir d; cp d e`, 1, "cp: -r not specified; omitting directory 'd'"),
+	fails(`mkdir d; cp -r d d/e`, 1, "cp: cannot copy a directory, 'd', into itself, 'd/e'"),
 	fails(`touch f; ln -s f l; cp f l`, 1, "cp: 'f' and 'l' are the same file"),
 	fails(`touch f; ln -s x f`, 1, "ln: failed to create symbolic link 'f': File exists"),
 	fails(`mv absent b`, 1, "mv: cannot stat 'absent': No such file or directory"),
@@ -70,11 +71,6 @@ func TestExpectationsHoldForGNU(t *testing.T) {
 			t.Errorf("%s\n GNU %#v\nwant %#v", e.script, got, e.want)
 		}
 	}
-}
-
-func TestCopyIntoItselfEnds(t *testing.T) {
-	t.Parallel()
-	check(t, nil, fails(`mkdir d; cp -r d d/e`, 1, "cp: cannot copy a directory into itself, 'd/e'"))
 }
 
 func TestIdentity(t *testing.T) {

@@ -55,7 +55,6 @@ func mv(c *call) {
 type copier struct {
 	*call
 	recursive, preserve bool
-	top                 fs.FileInfo // the directory being filled, which must not be copied too
 }
 
 // copy reports whether all of source was copied.
@@ -74,10 +73,10 @@ func (c copier) copy(source, dest string) bool {
 	switch {
 	case os.SameFile(info, existing) || os.SameFile(info, through):
 		c.exitf(1, "'%s' and '%s' are the same file", source, dest)
-	case os.SameFile(info, c.top):
-		c.exitf(1, "cannot copy a directory into itself, '%s'", source)
 	case info.IsDir() && !c.recursive:
 		c.exitf(1, "-r not specified; omitting directory '%s'", source)
+	case info.IsDir() && isBeneath(source, dest):
+		c.exitf(1, "cannot copy a directory, '%s', into itself, '%s'", source, dest)
 	case info.IsDir():
 		ok = c.directory(source, dest, info)
 	case info.Mode()&fs.ModeSymlink != 0:
@@ -107,9 +106,6 @@ func (c copier) directory(source, dest string, info fs.FileInfo) bool {
 	}
 	if !isDir(dest) && c.fail(os.Mkdir(dest, info.Mode().Perm()|0o700), "cannot create directory '%s'", dest) {
 		return false
-	}
-	if c.top == nil {
-		c.top, _ = os.Stat(dest)
 	}
 	ok := true
 	for _, entry := range entries {

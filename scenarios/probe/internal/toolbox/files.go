@@ -22,6 +22,19 @@ func isDir(name string) bool {
 	return err == nil && info.IsDir()
 }
 
+func realPath(name string) (string, error) {
+	if dir, _ := syscall.Getwd(); !filepath.IsAbs(name) {
+		name = inside(dir, name)
+	}
+	return gate.Local(name)
+}
+
+func isBeneath(dir, name string) bool {
+	dir, _ = realPath(dir)
+	name, _ = realPath(name)
+	return gate.Within(dir, name)
+}
+
 func mkdir(c *call) {
 	mode, ok := changeMode(c.opts.last("m"), 0o777, true)
 	if c.opts.has("m") && !ok {
@@ -139,10 +152,7 @@ func readlink(c *call) {
 	for _, name := range c.args {
 		target, err := os.Readlink(name)
 		if c.opts.has("f") {
-			if dir, _ := syscall.Getwd(); !filepath.IsAbs(name) {
-				name = inside(dir, name)
-			}
-			target, err = gate.Local(name)
+			target, err = realPath(name)
 		}
 		if err != nil {
 			c.status = 1
