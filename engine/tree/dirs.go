@@ -24,9 +24,6 @@ func (u *unpacker) enter(dir string) (bool, error) {
 	if _, known := u.dirs[dir]; known || dir == "." {
 		return true, nil
 	}
-	if _, pending := u.links[dir]; pending {
-		return false, nil
-	}
 	if ok, err := u.enter(path.Dir(dir)); !ok {
 		return false, err
 	}

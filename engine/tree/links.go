@@ -30,15 +30,28 @@ func (u *unpacker) takeLink(name, target string) {
 	}
 }
 
+func (u *unpacker) underPendingLink(name string) bool {
+	for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+		if _, pending := u.links[dir]; pending {
+			return true
+		}
+	}
+	return false
+}
+
 func (u *unpacker) linksTo(name, target string) bool {
 	now, err := u.root.Readlink(name)
 	return err == nil && now == target
 }
 
 func (u *unpacker) placeLinks() error {
+	holdsLinks := map[string]bool{}
+	for name := range u.links {
+		holdsLinks[path.Dir(name)] = true
+	}
 	for _, name := range slices.Sorted(maps.Keys(u.links)) {
 		if info, err := u.root.Lstat(name); err == nil && info.IsDir() {
-			if held, err := children(u.root, name); err != nil || len(held) > 0 || u.holdsLinks(name) {
+			if held, err := children(u.root, name); err != nil || len(held) > 0 || holdsLinks[name] {
 				u.dropLink(name, reasonOccupied)
 			}
 		}
@@ -52,16 +65,6 @@ func (u *unpacker) placeLinks() error {
 		}
 	}
 	return u.recheckLinks()
-}
-
-// holdsLinks reports whether a link is still to be made in dir.
-func (u *unpacker) holdsLinks(dir string) bool {
-	for name := range u.links {
-		if path.Dir(name) == dir {
-			return true
-		}
-	}
-	return false
 }
 
 func (u *unpacker) dropLink(name, reason string) {

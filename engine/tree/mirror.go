@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path"
 	"strings"
 )
 
@@ -13,12 +14,19 @@ func (u *unpacker) prune() error {
 	for name := range u.named {
 		p.spelling[strings.ToLower(name)] = name
 	}
+	if u.only != nil {
+		p.removable = make(map[string]bool, len(u.only))
+		for _, name := range u.only {
+			p.removable[path.Clean(name)] = true
+		}
+	}
 	return p.dir(".")
 }
 
 type pruner struct {
 	*unpacker
-	spelling map[string]string // lower case to the stream's spelling
+	spelling  map[string]string // lower case to the stream's spelling
+	removable map[string]bool   // nil for everything
 }
 
 func (p pruner) dir(dir string) error {
@@ -43,10 +51,11 @@ func (p pruner) entry(name string) error {
 	}
 	name = p.asNamed(name, info)
 	reason := p.guard.protects(name)
-	switch fate := p.named[name]; {
-	case fate == spared, fate != absent && !info.IsDir():
+	stays := p.named[name] != absent || p.removable != nil && !p.removable[name]
+	switch {
+	case p.named[name] == spared, stays && !info.IsDir():
 		return nil
-	case fate != absent:
+	case stays:
 		return p.dir(name)
 	case !p.carriable(name, info):
 		return nil
@@ -54,10 +63,10 @@ func (p pruner) entry(name string) error {
 		p.refuse(name, "was not deleted: it "+reason)
 		return nil
 	}
+	if _, err := p.enter(path.Dir(name)); err != nil { // makes it writable
+		return err
+	}
 	if info.IsDir() {
-		if _, err := p.enter(name); err != nil {
-			return err
-		}
 		if err := p.dir(name); err != nil {
 			return err
 		}

@@ -133,10 +133,14 @@ func (p *packer) unreadable(name string, err error) error {
 
 func (p *packer) skip(name, reason string) error {
 	p.refuse(name, reason)
-	return p.out.WriteHeader(&tar.Header{
-		Typeflag:   tar.TypeXGlobalHeader,
-		PAXRecords: map[string]string{"comment": skipNote + name},
-	})
+	return p.out.WriteHeader(Spare(name))
+}
+
+// Spare returns the entry that [Pack] writes for a name it leaves out. [Unpack]
+// reports that name as refused, and Mirror leaves it and all beneath it alone.
+// Other tar readers take the entry for a comment.
+func Spare(name string) *tar.Header {
+	return &tar.Header{Typeflag: tar.TypeXGlobalHeader, PAXRecords: map[string]string{"comment": skipNote + name}}
 }
 
 func header(kind byte, name string, info fs.FileInfo) *tar.Header {

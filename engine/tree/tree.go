@@ -51,6 +51,9 @@ type Options struct {
 	// Mirror makes Unpack remove what the stream lacks, once the whole stream
 	// has arrived. What Pack cannot carry is never removed. Pack ignores it.
 	Mirror bool
+	// Only, unless nil, limits Mirror to removing these names, for a stream
+	// that holds just the changes. A listed directory goes if it ends up empty.
+	Only []string
 	// MaxBytes bounds the sum of file sizes. Zero means [DefaultMaxBytes].
 	MaxBytes int64
 	// MaxEntries bounds files, links and directories. Zero means [DefaultMaxEntries].

@@ -39,7 +39,7 @@ func Unpack(r io.Reader, dir string, o Options) (Summary, error) {
 	}
 	defer root.Close()
 	u := &unpacker{
-		tally: newTally(o), root: root, mirror: o.Mirror,
+		tally: newTally(o), root: root, mirror: o.Mirror, only: o.Only,
 		named: map[string]fate{}, dirs: map[string]dirState{},
 		links: map[string]string{}, staged: map[string]string{},
 	}
@@ -70,6 +70,7 @@ type unpacker struct {
 	tally
 	root   *os.Root
 	mirror bool
+	only   []string
 	guard  *guard // nil without Protect
 
 	named map[string]fate
@@ -117,6 +118,10 @@ func (u *unpacker) take(h *tar.Header, content io.Reader) error {
 	}
 	if reason := u.guard.protects(name); reason != "" {
 		return u.takeProtected(name, reason, h, content)
+	}
+	if u.underPendingLink(name) {
+		u.refuse(name, reasonThroughLink)
+		return nil
 	}
 	if ok, err := u.enter(path.Dir(name)); err != nil {
 		return err
