@@ -35,6 +35,8 @@ type Pager struct {
 	Actions []Action
 	// Width is the widest that the box gets. Zero means a width fit for prose.
 	Width int
+	// Selectable leaves out the sides of the box, which the mouse would select with the text.
+	Selectable bool
 
 	scroll Scroll
 }
@@ -51,11 +53,17 @@ func (p *Pager) Key(msg tea.KeyMsg) bool {
 
 // View implements Dialog.
 func (p *Pager) View(t Theme, size Size) []string {
-	size.W = min(size.W, cmp.Or(p.Width, readable))
+	if !p.Selectable {
+		size.W = min(size.W, cmp.Or(p.Width, readable))
+	}
 	lines := p.Lines(size.Inner().W)
 	size.H = min(size.H, len(lines)+2)
 	lines = p.scroll.Window(lines, size.Inner().H)
-	return t.Panel(Panel{Title: p.Title, Foot: p.scroll.More(), Focused: true}, lines, size)
+	box := t.Panel(Panel{Title: p.Title, Foot: p.scroll.More(), Focused: true}, lines, size)
+	if p.Selectable && len(box) > 2 {
+		copy(box[1:], lines)
+	}
+	return box
 }
 
 // Footer implements Dialog.

@@ -31,6 +31,9 @@ func viewInput(input *textinput.Model, width int) string {
 
 // Prompt is a dialog that asks for one line.
 type Prompt struct {
+	// Pasted, if set, may take a paste for itself, which closes the dialog.
+	Pasted func(string) (taken bool)
+
 	title, hint string
 	submit      func(string) error
 	input       textinput.Model
@@ -45,6 +48,9 @@ func (t Theme) Prompt(title, hint, value string, submit func(string) error) *Pro
 
 // Key implements Dialog.
 func (p *Prompt) Key(msg tea.KeyMsg) bool {
+	if msg.Paste && p.Pasted != nil && p.Pasted(string(msg.Runes)) {
+		return true
+	}
 	if Accept.Is(msg) {
 		p.err = p.submit(strings.TrimSpace(p.input.Value()))
 		return p.err == nil
