@@ -1,0 +1,198 @@
+package cgroup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+const pollInterval = 2 * time.Millisecond
+
+// ErrNoController is the failure of whatever needs a controller that the group lacks.
+var ErrNoController = errors.New("no cgroup that this user may write has the controller")
+
+// Group is one sandbox's group, in every hierarchy that could be had.
+type Group struct {
+	places map[Controller]place
+	dirs   []place
+}
+
+// Create makes a group. A hierarchy that refuses is left out of it, so that
+// the limits that need it fail one by one.
+func (l Layout) Create(name string) *Group {
+	g := &Group{places: map[Controller]place{}}
+	for _, parent := range distinct(l.parents) {
+		own := place{filepath.Join(parent.dir, name), parent.v2}
+		if os.Mkdir(own.dir, 0o755) != nil {
+			continue
+		}
+		g.dirs = append(g.dirs, own)
+		for c, p := range l.parents {
+			if p == parent {
+				g.places[c] = own
+			}
+		}
+	}
+	return g
+}
+
+// adopt adds a folder that another run made, so that it can be removed.
+func (g *Group) adopt(dir string) {
+	p := place{dir: dir}
+	p.v2 = p.has("cgroup.controllers")
+	g.dirs = append(g.dirs, p)
+	if p.has("freezer.state") {
+		g.places[Freezer] = p
+	}
+}
+
+// Has reports whether the group has the controller.
+func (g *Group) Has(c Controller) bool { return g.places[c].dir != "" }
+
+// Doors opens the files by which a thread enters the group: it writes "0" to
+// each, and then executes a program, which ends its process's other threads.
+// Moving one's own thread spares version 1 a lock that takes tens of milliseconds.
+func (g *Group) Doors() ([]*os.File, error) {
+	var doors []*os.File
+	for _, p := range g.dirs {
+		door, err := os.OpenFile(p.file(p.pick("tasks", "cgroup.procs")), os.O_WRONLY, 0)
+		if err != nil {
+			for _, opened := range doors {
+				_ = opened.Close()
+			}
+			return nil, err
+		}
+		doors = append(doors, door)
+	}
+	return doors, nil
+}
+
+// Freeze returns once nothing in the group runs.
+func (g *Group) Freeze(ctx context.Context) error {
+	if !g.Has(Freezer) {
+		return ErrNoController
+	}
+	p := g.places[Freezer]
+	for {
+		// Version 1 can stick at FREEZING until it is asked again.
+		if err := p.write(p.pick("freezer.state", "cgroup.freeze"), p.pick("FROZEN", "1")); err != nil {
+			return err
+		}
+		if p.v2 && p.counters("cgroup.events")["frozen"] == 1 || !p.v2 && p.read("freezer.state") == "FROZEN" {
+			return nil
+		}
+		if err := pause(ctx); err != nil {
+			return errors.Join(err, g.Thaw())
+		}
+	}
+}
+
+// Thaw undoes Freeze. In version 1 a frozen process cannot even die until then.
+func (g *Group) Thaw() error {
+	if !g.Has(Freezer) {
+		return nil
+	}
+	p := g.places[Freezer]
+	return p.write(p.pick("freezer.state", "cgroup.freeze"), p.pick("THAWED", "0"))
+}
+
+// Remove kills what is still in the group, and removes it.
+func (g *Group) Remove(ctx context.Context) error {
+	var errs []error
+	for _, p := range slices.Backward(g.dirs) {
+		errs = append(errs, g.remove(ctx, p))
+	}
+	return errors.Join(errs...)
+}
+
+func (g *Group) remove(ctx context.Context, p place) error {
+	for {
+		err := syscall.Rmdir(p.dir)
+		if err == nil || errors.Is(err, fs.ErrNotExist) {
+			return nil
+		}
+		if !errors.Is(err, syscall.EBUSY) || pause(ctx) != nil {
+			return fmt.Errorf("cannot remove the cgroup %s: %w", p.dir, err)
+		}
+		for member := range strings.FieldsSeq(p.read("cgroup.procs")) {
+			// A process of another PID namespace is listed as 0.
+			if pid, err := strconv.Atoi(member); err == nil && pid > 0 {
+				_ = syscall.Kill(pid, syscall.SIGKILL)
+			}
+		}
+		_ = g.Thaw()
+	}
+}
+
+func pause(ctx context.Context) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(pollInterval):
+		return nil
+	}
+}
+
+func (p place) pick(v1, v2 string) string {
+	if p.v2 {
+		return v2
+	}
+	return v1
+}
+
+func (p place) file(name string) string { return filepath.Join(p.dir, name) }
+
+func (p place) has(name string) bool {
+	_, err := os.Stat(p.file(name))
+	return err == nil
+}
+
+func (p place) write(name, value string) error {
+	if p.dir == "" {
+		return ErrNoController
+	}
+	file, err := os.OpenFile(p.file(name), os.O_WRONLY|os.O_TRUNC, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteString(value)
+	return errors.Join(err, file.Close())
+}
+
+// read returns "" for a file that this kernel or this group lacks.
+func (p place) read(name string) string {
+	if p.dir == "" {
+		return ""
+	}
+	content, _ := os.ReadFile(p.file(name))
+	return strings.TrimSpace(string(content))
+}
+
+// number returns zero for no limit, which version 2 spells "max" and version 1
+// as a number near the largest.
+func (p place) number(name string) int64 {
+	const unlimited = 1 << 62
+	n, err := strconv.ParseInt(p.read(name), 10, 64)
+	if err != nil || n >= unlimited {
+		return 0
+	}
+	return n
+}
+
+// counters reads a file of "name value" lines.
+func (p place) counters(name string) map[string]int64 {
+	values := map[string]int64{}
+	for line := range strings.Lines(p.read(name)) {
+		key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+		values[key], _ = strconv.ParseInt(value, 10, 64)
+	}
+	return values
+}

@@ -1,0 +1,98 @@
+package cgroup
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	"blastlab/engine"
+)
+
+// period is the CPU quota's period in microseconds, the same as Docker's.
+const period = 100_000
+
+// Limit sets the caps, and returns a gap for each that it could not set.
+// hasSwap says whether the machine has swap space, without which a cap on swap
+// holds by itself.
+func (g *Group) Limit(limits engine.Limits, hasSwap bool) []engine.Gap {
+	var gaps []engine.Gap
+	check := func(flagID string, err error) bool {
+		if err != nil {
+			gaps = append(gaps, engine.Unapplied(flagID, err.Error()))
+		}
+		return err == nil
+	}
+	if limits.Memory > 0 {
+		p := g.places[Memory]
+		if check("memory", p.write(p.pick("memory.limit_in_bytes", "memory.max"), itoa(limits.Memory))) && hasSwap {
+			flagID := "memory"
+			if limits.MemorySwap == limits.Memory {
+				flagID = "no-swap"
+			}
+			check(flagID, p.limitSwap(limits))
+		}
+	}
+	if limits.CPUs > 0 {
+		check("cpus", g.places[CPU].limitCPU(limits.CPUs))
+	}
+	if limits.Pids > 0 {
+		check("pids-limit", g.places[Pids].write("pids.max", itoa(limits.Pids)))
+	}
+	return gaps
+}
+
+func (p place) limitSwap(limits engine.Limits) error {
+	total := limits.MemorySwap
+	switch {
+	case total < 0:
+		return nil
+	case total == 0:
+		total = 2 * limits.Memory
+	}
+	name := p.pick("memory.memsw.limit_in_bytes", "memory.swap.max")
+	if !p.has(name) {
+		return errors.New("the kernel does not account for swap; boot it with swapaccount=1")
+	}
+	return p.write(name, p.pick(itoa(total), itoa(total-limits.Memory)))
+}
+
+func (p place) limitCPU(cpus float64) error {
+	quota := itoa(int64(math.Round(cpus * period)))
+	if p.v2 {
+		return p.write("cpu.max", fmt.Sprintf("%s %d", quota, period))
+	}
+	if err := p.write("cpu.cfs_period_us", itoa(period)); err != nil {
+		return err
+	}
+	return p.write("cpu.cfs_quota_us", quota)
+}
+
+func itoa(n int64) string { return strconv.FormatInt(n, 10) }
+
+// Usage reads the counters of the controllers that the group has. They stay
+// readable after its processes have died.
+func (g *Group) Usage() engine.Usage {
+	pids, memory, accounting := g.places[Pids], g.places[Memory], g.places[Accounting]
+	throttling := g.places[CPU].counters("cpu.stat")
+	usage := engine.Usage{
+		Pids: pids.number("pids.current"), PidsMax: pids.number("pids.max"),
+		Memory:    memory.number(memory.pick("memory.usage_in_bytes", "memory.current")),
+		MemoryMax: memory.number(memory.pick("memory.limit_in_bytes", "memory.max")),
+		Periods:   throttling["nr_periods"], Throttled: throttling["nr_throttled"],
+	}
+	if memory.v2 {
+		events := memory.counters("memory.events")
+		usage.MemoryHits, usage.OOMKills = events["max"], events["oom_kill"]
+	} else {
+		usage.MemoryHits = memory.number("memory.failcnt") + memory.number("memory.memsw.failcnt")
+		usage.OOMKills = memory.counters("memory.oom_control")["oom_kill"]
+	}
+	if accounting.v2 {
+		usage.CPUTime = time.Duration(accounting.counters("cpu.stat")["usage_usec"]) * time.Microsecond
+	} else {
+		usage.CPUTime = time.Duration(accounting.number("cpuacct.usage"))
+	}
+	return usage
+}

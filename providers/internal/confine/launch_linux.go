@@ -1,0 +1,89 @@
+package confine
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"os/exec"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// argChild makes this executable the child.
+	argChild = "__confine"
+	// The child's descriptors after the standard three.
+	planFD, firstDoorFD = 3, 4
+)
+
+// setupCapabilities are what the child needs to build the sandbox.
+var setupCapabilities = []uintptr{
+	unix.CAP_CHOWN, unix.CAP_DAC_OVERRIDE, unix.CAP_FOWNER, unix.CAP_FSETID, unix.CAP_SETGID,
+	unix.CAP_SETUID, unix.CAP_SETPCAP, unix.CAP_NET_ADMIN, unix.CAP_SYS_ADMIN,
+}
+
+// Launch is a child on its way. Start Cmd, call Send, and in any case Close.
+type Launch struct {
+	Cmd  *exec.Cmd
+	plan Plan
+	pipe *os.File
+}
+
+// Prepare returns the launch of a sandbox. It takes over the doors, which are
+// cgroup files that admit the thread that writes "0" to them.
+func Prepare(plan Plan, doors []*os.File) (*Launch, error) {
+	plan.Doors = len(doors)
+	cmd := exec.Command("/proc/self/exe", argChild)
+	cmd.Args[0], cmd.Env, cmd.Dir, cmd.ExtraFiles = "blastlab", []string{}, "/", doors
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Cloneflags: unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS,
+		// A session of its own keeps the sandbox from the user's terminal.
+		Setsid: true,
+	}
+	if plan.OwnNetwork {
+		cmd.SysProcAttr.Cloneflags |= unix.CLONE_NEWNET
+	}
+	if plan.SharesHost {
+		cmd.SysProcAttr.Cloneflags |= unix.CLONE_NEWUSER
+		// The child executes before it has ids, so only ambient capabilities survive.
+		cmd.SysProcAttr.AmbientCaps = append(numbers(plan.Capabilities), setupCapabilities...)
+	}
+	launch := &Launch{Cmd: cmd, plan: plan}
+	childEnd, pipe, err := os.Pipe()
+	if err != nil {
+		launch.Close()
+		return nil, err
+	}
+	launch.pipe, cmd.ExtraFiles = pipe, append([]*os.File{childEnd}, doors...)
+	return launch, nil
+}
+
+// Send lets the started child go on.
+func (l *Launch) Send() error {
+	// With our copy of its end closed, a child that has died cannot block the write.
+	l.closeInherited()
+	return errors.Join(json.NewEncoder(l.pipe).Encode(l.plan), l.pipe.Close())
+}
+
+// Close releases the parent's descriptors. A child that still waits then exits.
+func (l *Launch) Close() {
+	l.closeInherited()
+	_ = l.pipe.Close()
+}
+
+func (l *Launch) closeInherited() {
+	for _, file := range l.Cmd.ExtraFiles {
+		_ = file.Close()
+	}
+}
+
+func numbers(capabilities uint64) []uintptr {
+	var set []uintptr
+	for n := range uintptr(64) {
+		if capabilities&(1<<n) != 0 {
+			set = append(set, n)
+		}
+	}
+	return set
+}

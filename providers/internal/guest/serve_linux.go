@@ -1,0 +1,108 @@
+package guest
+
+import (
+	"errors"
+	"io"
+	"os"
+	"sync/atomic"
+
+	"github.com/hashicorp/yamux"
+
+	"blastlab/engine"
+	"blastlab/engine/gate"
+	"blastlab/engine/wire"
+	"blastlab/providers/internal/cgroup"
+	"blastlab/providers/internal/child"
+	"blastlab/providers/internal/confine"
+)
+
+// sandbox is the machine's one sandbox.
+type sandbox struct {
+	group   *cgroup.Group
+	process *child.Process
+}
+
+// serve returns when the host has gone.
+func serve(channel io.ReadWriteCloser) error {
+	mux, err := wire.Serve(channel, wire.Hello{})
+	if err != nil {
+		return err
+	}
+	var started atomic.Pointer[sandbox]
+	for {
+		conn, err := mux.AcceptStream()
+		if err != nil {
+			return nil
+		}
+		go handle(conn, &started)
+	}
+}
+
+func handle(conn *yamux.Stream, started *atomic.Pointer[sandbox]) {
+	defer conn.Close()
+	r, err := receive[request](conn)
+	switch s := started.Load(); {
+	case err != nil:
+	case r.Plan == nil && s != nil:
+		err = send(conn, reply{Status: s.status()})
+	case r.Plan != nil && s == nil:
+		var gaps []engine.Gap
+		if s, gaps, err = start(*r.Plan, r.Limits); err == nil {
+			started.Store(s)
+			if err = send(conn, reply{Gaps: gaps}); err == nil {
+				s.relay(conn)
+			}
+		}
+	default:
+		err = errors.New("a machine holds exactly one sandbox")
+	}
+	if err != nil {
+		_ = send(conn, reply{Error: err.Error()})
+	}
+}
+
+func start(plan confine.Plan, limits engine.Limits) (*sandbox, []engine.Gap, error) {
+	for _, m := range plan.Mounts {
+		if m.Source != "" && gate.Within(ScratchDir, m.Source) {
+			if err := errors.Join(os.MkdirAll(m.Source, 0o777), os.Chmod(m.Source, 0o777)); err != nil {
+				return nil, nil, err
+			}
+		}
+	}
+	s := &sandbox{group: cgroup.Find().Create("sandbox")}
+	const hasSwap = false
+	gaps := s.group.Limit(limits, hasSwap)
+	doors, err := s.group.Doors()
+	if err != nil {
+		return nil, nil, err
+	}
+	launch, err := confine.Prepare(plan, doors)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer launch.Close()
+	if s.process, err = child.Start(launch.Cmd); err != nil {
+		return nil, nil, err
+	}
+	return s, gaps, launch.Send()
+}
+
+// relay returns once the sandbox has died, so that a status asked for after
+// the stream's end says so.
+func (s *sandbox) relay(conn io.ReadWriter) {
+	probe := s.process.Channel()
+	go func() {
+		_, _ = io.Copy(probe, conn)
+		_ = probe.Close()
+	}()
+	_, _ = io.Copy(conn, probe)
+	<-s.process.Done()
+}
+
+func (s *sandbox) status() Status {
+	status := Status{Usage: s.group.Usage()}
+	if status.Usage.Dead = s.process.Exited(); status.Usage.Dead {
+		status.LastWords = s.process.LastWords()
+	}
+	return status
+}

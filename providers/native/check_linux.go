@@ -1,0 +1,117 @@
+package native
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+
+	"blastlab/engine"
+	"blastlab/providers/internal/cgroup"
+	"blastlab/providers/internal/machine"
+)
+
+const (
+	cgroupCure = "start blastlab under `systemd-run --user --scope`, or as root"
+	idsCure    = "install newuidmap (package uidmap) and list the user in /etc/subuid and /etc/subgid, or run as root"
+)
+
+// host is what the machine lets this process do, found out on first use.
+type host struct {
+	once        sync.Once
+	cgroups     cgroup.Layout
+	ids         idSource
+	environment engine.Environment
+}
+
+func (h *host) learn() *host {
+	h.once.Do(func() {
+		h.cgroups, h.ids = cgroup.Find(), findIDSource()
+		h.environment = machine.Environment("built in")
+		h.environment.Cgroup = h.cgroups.Version()
+	})
+	return h
+}
+
+// Check implements engine.Provider. Only a real start can tell, so it makes one.
+func (p *Provider) Check(ctx context.Context) (engine.Environment, error) {
+	trial, err := p.Start(ctx, engine.Spec{Network: engine.Network{Mode: engine.NetworkNone}})
+	if err == nil {
+		err = trial.Destroy(ctx)
+	}
+	if _, explained := errors.AsType[*engine.UnavailableError](err); explained || err != nil && ctx.Err() != nil {
+		return engine.Environment{}, err
+	} else if err != nil {
+		return engine.Environment{}, &engine.UnavailableError{Provider: id, Cause: err.Error()}
+	}
+	environment := p.host.environment
+	var missing []string
+	for _, c := range []cgroup.Controller{cgroup.Memory, cgroup.CPU, cgroup.Pids} {
+		if !p.host.cgroups.Has(c) {
+			missing = append(missing, string(c))
+		}
+	}
+	if len(missing) > 0 {
+		environment.Notes = append(environment.Notes,
+			"no cgroup that this user may write can limit "+strings.Join(missing, ", ")+"; "+cgroupCure)
+	}
+	if p.host.ids.single() {
+		environment.Notes = append(environment.Notes, "a sandbox has only one user, so privilege is not measured; "+idsCure)
+	}
+	return environment, nil
+}
+
+// explainRefusal turns the failure of a start into an *engine.UnavailableError
+// when the machine's own policy is behind it. system is the root filesystem.
+func explainRefusal(system fs.FS, err error) error {
+	holds := func(name, text string) bool {
+		content, _ := fs.ReadFile(system, name)
+		return strings.Contains("\n"+string(content), "\n"+text)
+	}
+	// The child reports its failures as text.
+	is := func(errno syscall.Errno) bool { return strings.Contains(err.Error(), errno.Error()) }
+	unavailable := func(cause, cure string) error {
+		return &engine.UnavailableError{Provider: id, Cause: cause, Cure: cure + ", or use --provider docker"}
+	}
+	_, noNamespaces := fs.Stat(system, "proc/self/ns/user")
+	_, cloning := errors.AsType[*cloneError](err)
+	denied := is(syscall.EPERM) || is(syscall.EACCES) && (cloning || strings.Contains(err.Error(), "making mounts private"))
+	switch {
+	case cloning && noNamespaces != nil:
+		return unavailable("this kernel has no user namespaces, or /proc is not mounted", "use a kernel with CONFIG_USER_NS")
+	case cloning && is(syscall.ENOSPC):
+		for _, kind := range []string{"user", "mnt", "pid", "net", "ipc", "uts"} {
+			if name := "max_" + kind + "_namespaces"; holds("proc/sys/user/"+name, "0\n") {
+				return unavailable("namespaces are turned off: user."+name+" is 0", "run `sudo sysctl user."+name+"=15000`")
+			}
+		}
+		return unavailable("this user has reached a limit on namespaces", "raise the user.max_*_namespaces sysctls")
+	case !denied:
+		return err
+	case cloning && holds("proc/sys/kernel/unprivileged_userns_clone", "0\n"):
+		return unavailable("user namespaces are reserved for root: kernel.unprivileged_userns_clone is 0",
+			"run `sudo sysctl kernel.unprivileged_userns_clone=1`")
+	case cloning && holds("proc/self/status", "Seccomp:\t2"):
+		return unavailable("a seccomp filter forbids namespaces, as it does in most containers",
+			"run blastlab outside the container")
+	case holds("proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n") && !holds("proc/self/status", "Uid:\t0\t"):
+		return unavailable("AppArmor restricts user namespaces, as it does from Ubuntu 24.04",
+			"run blastlab with sudo, or give it an AppArmor profile that allows `userns`")
+	case strings.Contains(err.Error(), "mounting /proc"):
+		return unavailable("parts of /proc are masked, as they are in a container, so a sandbox cannot have its own",
+			"run blastlab outside the container")
+	case cloning:
+		return unavailable("the system refuses namespaces: "+err.Error(), "run blastlab outside any chroot or sandbox")
+	}
+	return err
+}
+
+// cloneError is the failure to start a process in new namespaces.
+type cloneError struct{ error }
+
+func (e *cloneError) Unwrap() error { return e.error }
+
+var rootFS = os.DirFS("/")
