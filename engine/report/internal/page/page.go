@@ -1,0 +1,101 @@
+// Package page is a report's content apart from its format: headings, lists
+// and tables of raw text, which each renderer escapes in its own way.
+package page
+
+import "blastlab/engine"
+
+// Page is a whole report.
+type Page struct {
+	Title    string
+	Lead     []string
+	Sections []Section
+	Footer   []string
+}
+
+// Add appends a section, unless it is empty.
+func (p *Page) Add(s Section) {
+	if len(s.Rows)+len(s.Items) > 0 {
+		p.Sections = append(p.Sections, s)
+	}
+}
+
+// Section is a heading over a list or a table.
+type Section struct {
+	Heading string
+	Items   []string
+	Columns []string
+	Rows    [][]Cell
+	// Headless marks a table that needs no column names in a terminal.
+	Headless bool
+	// HeatMap marks a table of many verdicts, each shown by its symbol alone.
+	HeatMap bool
+	// Detail marks a section that only HTML has room for.
+	Detail bool
+}
+
+// AddRow appends a row to the table.
+func (s *Section) AddRow(cells ...Cell) { s.Rows = append(s.Rows, cells) }
+
+// Tone is what a cell means. Its value is its class in HTML.
+type Tone string
+
+// The tones.
+const (
+	Good   Tone = "good"
+	Bad    Tone = "bad"
+	Unsure Tone = "unsure"
+	Quiet  Tone = "quiet"
+)
+
+// Cell is one cell of a table.
+type Cell struct {
+	Text string
+	// Aside follows the text, more quietly.
+	Aside string
+	Tone  Tone
+	// Symbol, Result and Column are set on a verdict.
+	Symbol string
+	Result *engine.Result
+	Column string
+	// Changed marks a verdict that differs from the first in its row.
+	Changed bool
+}
+
+// Text returns a plain cell.
+func Text(s string) Cell { return Cell{Text: s} }
+
+// Verdict returns a result's cell. Each verdict has a symbol and a word, so
+// colour is never the only sign.
+func Verdict(r engine.Result, column string) Cell {
+	c := Cell{Result: &r, Column: column}
+	switch r.Verdict {
+	case engine.Breached:
+		c.Symbol, c.Text, c.Tone = "✗", "BREACHED", Bad
+	case engine.Blocked:
+		c.Symbol, c.Text, c.Tone = "✓", "blocked", Good
+	case engine.Works:
+		c.Symbol, c.Text, c.Tone = "✓", "works", Good
+	case engine.Broken:
+		c.Symbol, c.Text, c.Tone = "✗", "BROKEN", Bad
+	case engine.NotMeasured:
+		c.Symbol, c.Text, c.Tone = "?", "not measured", Unsure
+	default:
+		c.Symbol, c.Text, c.Tone = "!", "ERROR", Unsure
+	}
+	return c
+}
+
+// Legend explains a heat map's symbols.
+const Legend = "✓ blocked or works, ✗ breached or broken, ? not measured, ! error"
+
+// label returns all of a cell's text on one line.
+func (c Cell) label() string {
+	s := c.Text
+	if c.Symbol != "" {
+		s = c.Symbol + " " + s
+	}
+	if c.Aside != "" {
+		s += " – " + c.Aside
+	}
+	return s
+}

@@ -1,0 +1,131 @@
+package report
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"blastlab/engine"
+	"blastlab/engine/text"
+)
+
+// writeJSON also escapes the characters that JSON allows and a terminal would obey.
+func writeJSON[T any](w io.Writer, document T) error {
+	encoded, err := json.MarshalIndent(document, "", "  ")
+	if err != nil {
+		return err
+	}
+	var out strings.Builder
+	for _, r := range string(encoded) {
+		if r < utf8.RuneSelf && r != 0x7f || text.Line(string(r)) == string(r) {
+			out.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&out, `\u%04x`, unit)
+		}
+	}
+	_, err = io.WriteString(w, out.String()+"\n")
+	return err
+}
+
+// normalised gives a report its format, and empty lists where tools expect lists.
+func normalised(r engine.Report) engine.Report {
+	r.Format, r.Flags, r.Results = engine.Format, orEmpty(r.Flags), orEmpty(r.Results)
+	return r
+}
+
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}
+
+func writeMatrixJSON(w io.Writer, m engine.Matrix) error {
+	out := struct {
+		engine.Matrix
+		Differences []Difference `json:"differences,omitzero"`
+	}{Matrix: engine.Matrix{Format: engine.Format, Columns: []engine.Report{}, Attribution: map[string]engine.Attribution{}}}
+	for _, column := range m.Columns {
+		out.Columns = append(out.Columns, normalised(column))
+	}
+	for id, a := range m.Attribution {
+		a.Sufficient, a.Needed, a.Opens = orEmpty(a.Sufficient), orEmpty(a.Needed), orEmpty(a.Opens)
+		out.Attribution[id] = a
+	}
+	if !isFlagMatrix(m) {
+		out.Differences = orEmpty(Differences(m))
+	}
+	return writeJSON(w, out)
+}
+
+// Read returns the reports in saved JSON: one for a run or a check, and one
+// for each column of a matrix or a comparison. A fault is a [*text.Error].
+func Read(name, source string) ([]engine.Report, error) {
+	fault := func(line int, format string, args ...any) ([]engine.Report, error) {
+		return nil, &text.Error{File: name, Line: line, Message: fmt.Sprintf(format, args...)}
+	}
+	var head struct{ Format int }
+	var saved struct {
+		engine.Report
+		Columns []engine.Report `json:"columns"`
+	}
+	// The format comes first: a newer one may not fit our types at all.
+	err := json.Unmarshal([]byte(source), &head)
+	if head.Format > engine.Format {
+		return fault(0, "format %d was made by a newer blastlab; this one reads format %d, so upgrade it", head.Format, engine.Format)
+	}
+	if err == nil {
+		err = json.Unmarshal([]byte(source), &saved)
+	}
+	const cure = "save one with --format json"
+	if err != nil {
+		line, cause := placeJSONError(source, err)
+		return fault(line, "not a saved report: %s; %s", cause, cure)
+	}
+	reports := saved.Columns
+	if saved.Results != nil {
+		reports = []engine.Report{saved.Report}
+	}
+	if head.Format != engine.Format || len(reports) == 0 {
+		return fault(0, `not a saved report: it needs "format": 1 and "results"; %s`, cure)
+	}
+	for _, r := range reports {
+		seen := map[string]bool{}
+		for _, result := range r.Results {
+			if result.Scenario == "" || seen[result.Scenario] {
+				return fault(0, "not a saved report: a result has no scenario, or repeats one; %s", cure)
+			}
+			seen[result.Scenario] = true
+		}
+	}
+	return reports, nil
+}
+
+// ReadRun is [Read] for a file that must hold one report, such as a baseline.
+func ReadRun(name, source string) (engine.Report, error) {
+	reports, err := Read(name, source)
+	if err != nil {
+		return engine.Report{}, err
+	}
+	if len(reports) > 1 {
+		return engine.Report{}, &text.Error{File: name, Message: "holds several reports; save one with `blastlab run` or `blastlab check`, and --format json"}
+	}
+	return reports[0], nil
+}
+
+func placeJSONError(source string, err error) (line int, cause string) {
+	lineAt := func(offset int64) int { return strings.Count(source[:min(int(offset), len(source))], "\n") + 1 }
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return lineAt(syntax.Offset), err.Error()
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return lineAt(wrong.Offset), fmt.Sprintf("found %s where it does not belong", wrong.Value)
+	}
+	return 0, err.Error()
+}

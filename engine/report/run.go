@@ -1,0 +1,154 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/report/internal/page"
+)
+
+func runPage(r engine.Report) page.Page {
+	p := page.Page{Title: title(r), Lead: []string{tally(r)}}
+	if r.Radius != "" {
+		p.Lead = append(p.Lead, "Blast radius: "+r.Radius)
+	}
+	isTask := func(result engine.Result) bool { return result.Kind == engine.Task }
+	p.Add(resultsSection("Attacks", slices.DeleteFunc(slices.Clone(r.Results), isTask)))
+	p.Add(resultsSection("Tasks", slices.DeleteFunc(slices.Clone(r.Results), func(result engine.Result) bool { return !isTask(result) })))
+	addContext(&p, r)
+	return p
+}
+
+func title(r engine.Report) string {
+	return fmt.Sprintf("%s on %s, %s", r.Profile, r.Provider, cmp.Or(r.Posture, engine.Defensive))
+}
+
+func tally(r engine.Report) string {
+	parts := []string{fmt.Sprintf("%d breached, %d blocked", r.Count(engine.Breached), r.Count(engine.Blocked))}
+	if n := r.Count(engine.NotMeasured); n > 0 {
+		parts = append(parts, fmt.Sprintf("%d not measured", n))
+	}
+	if n := r.Count(engine.Error); n > 0 {
+		parts = append(parts, count(n, "error"))
+	}
+	line := strings.Join(parts, ", ")
+	if works, broken := r.Count(engine.Works), r.Count(engine.Broken); works+broken > 0 {
+		line += fmt.Sprintf("; tasks: %d working, %d broken", works, broken)
+	}
+	return line + "."
+}
+
+func resultsSection(heading string, results []engine.Result) page.Section {
+	s := page.Section{Heading: heading, Columns: []string{"Verdict", "Scenario", "Evidence"}, Headless: true}
+	for _, result := range results {
+		s.AddRow(page.Verdict(result, ""), page.Text(result.Scenario), page.Text(evidence(result)))
+	}
+	return s
+}
+
+// evidence is what stands behind a verdict, or why there is none.
+func evidence(r engine.Result) string {
+	s := cmp.Or(r.Evidence, r.Reason)
+	if !r.Verdict.Measured() {
+		s = cmp.Or(r.Reason, r.Evidence)
+	}
+	if r.SelfReported && !strings.Contains(s, "self-reported") {
+		s += " (self-reported)"
+	}
+	return s
+}
+
+// addContext adds what a reader needs to weigh the results.
+func addContext(p *page.Page, r engine.Report) {
+	p.Add(settingsSection("Settings of "+cmp.Or(r.Source, r.Profile), r.Settings))
+	p.Add(page.Section{Heading: "Not applied", Items: unapplied(r)})
+	p.Add(page.Section{Heading: "Notes", Items: notes(r)})
+	p.Footer = []string{"Flags: " + flagList(r), "Measured on " + environment(r)}
+}
+
+func settingsSection(heading string, settings []engine.Setting) page.Section {
+	s := page.Section{Heading: heading, Columns: []string{"Line", "Status", "Setting"}}
+	for _, setting := range settings {
+		status := page.Text(string(setting.Status))
+		switch {
+		case setting.Finding:
+			status = page.Cell{Text: "finding", Tone: page.Bad}
+		case setting.Status == engine.SettingNotMeasured && len(setting.Surfaces) > 0:
+			status.Tone = page.Unsure
+		case setting.Status != engine.SettingApplied && setting.Status != engine.SettingDecoy:
+			status.Tone = page.Quiet
+		}
+		line := ""
+		if setting.Line > 0 {
+			line = strconv.Itoa(setting.Line)
+		}
+		s.AddRow(page.Text(line), status, page.Cell{Text: spelled(setting), Aside: setting.Note})
+	}
+	return s
+}
+
+func spelled(s engine.Setting) string { return strings.TrimSpace(s.Name + " " + s.Value) }
+
+// unapplied lists the gaps that the settings do not show already.
+func unapplied(r engine.Report) (items []string) {
+	for _, gap := range r.Unapplied {
+		if !slices.ContainsFunc(r.Settings, func(s engine.Setting) bool { return spelled(s) == gap.Setting && s.Note == gap.Reason }) {
+			items = appendNew(items, gap.Setting+": "+gap.Reason)
+		}
+	}
+	return items
+}
+
+func notes(r engine.Report) []string {
+	return appendNew(nil, slices.Concat(r.Notes, r.Environment.Notes)...)
+}
+
+func appendNew(list []string, items ...string) []string {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+// choice returns a flag with its value, or "" if it is off.
+func choice(r engine.Report, id string) string {
+	if i := slices.IndexFunc(r.Values, func(c engine.Choice) bool { return c.ID == id && c.Value != "" }); i >= 0 {
+		return r.Values[i].String()
+	}
+	if slices.Contains(r.Flags, id) {
+		return id
+	}
+	return ""
+}
+
+func flagList(r engine.Report) string {
+	var flags []string
+	for _, id := range r.Flags {
+		flags = append(flags, choice(r, id))
+	}
+	return cmp.Or(strings.Join(flags, ", "), "none")
+}
+
+func environment(r engine.Report) string {
+	e := r.Environment
+	parts := []string{strings.TrimSpace(r.Provider + " " + e.Engine), "kernel " + cmp.Or(e.Kernel, "unknown"), "no cgroup", "not rootless", "no swap"}
+	if e.Cgroup != "" {
+		parts[2] = "cgroup v" + e.Cgroup
+	}
+	if e.Rootless {
+		parts[3] = "rootless"
+	}
+	if e.Swap > 0 {
+		parts[4] = fmt.Sprintf("%d MiB of swap", e.Swap>>20)
+	}
+	if e.CPUs > 0 {
+		parts = append(parts, count(e.CPUs, "CPU"))
+	}
+	return strings.Join(parts, ", ")
+}
