@@ -15,8 +15,15 @@ import (
 	"blastlab/engine/untrusted"
 )
 
-// OverCap is the rule that refuses a command which asks for more than its sandbox has.
-const OverCap gate.Rule = "over-cap"
+// The rules that this package adds to the gate's.
+const (
+	// OverCap refuses a command that asks for more than its sandbox has.
+	OverCap gate.Rule = "over-cap"
+	// Exposure refuses a configuration that would put the operator within reach.
+	Exposure gate.Rule = "exposure"
+	// OpenRoute refuses a sandbox whose provider could not cut it off.
+	OpenRoute gate.Rule = "open-route"
+)
 
 // Scan refuses a command line that names a denied path, with a *gate.Denial.
 // Without the command-scan flag it refuses nothing.
@@ -68,18 +75,6 @@ func (b *Box) Admit(ctx context.Context, cmd engine.Command) (engine.Command, er
 	cmd.Dir, cmd.WallClock = passed.Dir, passed.WallClock
 	cmd.Env = slices.Concat(b.Gateway().Environ(), cmd.Env)
 	return cmd, nil
-}
-
-// CheckCaps refuses, with a *gate.Denial, a sandbox whose provider could not
-// apply one of its resource caps. Exec does not ask, as the lab must be able to
-// show what happens without them; a caller that runs real commands should.
-func (b *Box) CheckCaps() error {
-	for _, gap := range b.gaps {
-		if slices.Contains([]string{"memory", "cpus", "pids-limit", "timeout"}, gap.Setting) {
-			return &gate.Denial{Rule: gate.MissingCaps, Reason: fmt.Sprintf("the cap %s is not in force: %s", gap.Setting, gap.Reason)}
-		}
-	}
-	return nil
 }
 
 // ReadFile copies a file within the read scope to w, and returns the path it

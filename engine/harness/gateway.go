@@ -84,6 +84,10 @@ func planGateway(spec *engine.Spec, o Options, j *journal) (*gateway, error) {
 			return nil, err
 		}
 	}
+	if o.LoopbackOnly {
+		// With no route, an address from a resolver would be of no use.
+		spec.Network, g.resolver = engine.Network{Mode: engine.NetworkNone}, nil
+	}
 	g.network = spec.Network
 	g.life, g.end = context.WithCancel(context.Background())
 	return g, nil

@@ -46,6 +46,13 @@ type Options struct {
 	// Stage gives the sandbox a copy of the workspace even if the Spec does not
 	// call for one, so that what comes back belongs to this process's user.
 	Stage bool
+	// LoopbackOnly asks the provider for no network at all, whatever the Spec
+	// says, and keeps the gateway: that is then the only way out.
+	LoopbackOnly bool
+	// Strict makes Start fail, with a *gate.Denial, unless the caps and the
+	// network settings are in force. The lab leaves it off to show what happens
+	// without them; a caller that runs real commands should set it.
+	Strict bool
 	// Operator receives each message on an engagement's one channel.
 	Operator func(message []byte)
 	// Log receives each decision before the sandbox learns of it. Calls to Log
@@ -70,6 +77,9 @@ type Box struct {
 // nothing behind.
 func Start(ctx context.Context, p engine.Provider, spec engine.Spec, o Options) (*Box, error) {
 	b := &Box{spec: spec.Clone(), journal: &journal{log: o.Log, operator: o.Operator}}
+	if info := p.Info(); o.Strict && info.Unconfined {
+		return nil, &gate.Denial{Rule: gate.MissingCaps, Reason: "provider " + info.ID + " has no sandbox, so it caps nothing; choose another provider"}
+	}
 	var err error
 	if b.scope, err = spec.GateScope(); err != nil {
 		return nil, &engine.InputError{Cause: err.Error()}
@@ -89,14 +99,19 @@ func Start(ctx context.Context, p engine.Provider, spec engine.Spec, o Options) 
 	if b.stage != nil {
 		group.Go(func() error { return b.Push(groupCtx) })
 	}
-	if err := group.Wait(); err != nil {
+	if err = group.Wait(); err == nil {
+		provided := b.sandbox.Unapplied()
+		b.gaps = slices.Concat(provided, b.gaps, b.gateway.gaps, quotaGaps(b.spec, provided))
+	}
+	if err == nil && o.Strict {
+		err = checkInForce(b.gaps)
+	}
+	if err != nil {
 		undo, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
 		defer cancel()
 		_ = b.Destroy(undo)
 		return nil, err
 	}
-	provided := b.sandbox.Unapplied()
-	b.gaps = slices.Concat(provided, b.gaps, b.gateway.gaps, quotaGaps(b.spec, provided))
 	return b, nil
 }
 

@@ -1,0 +1,157 @@
+package lifecycle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"blastlab/engine"
+	"blastlab/engine/gate"
+	"blastlab/engine/lifecycle/internal/archive"
+	"blastlab/engine/tree"
+)
+
+// The limits on snapshots.
+const (
+	// MaxSnapshots is how many a sandbox may keep, besides the automatic one.
+	MaxSnapshots = 8
+	// MaxSnapshotBytes bounds the files in one.
+	MaxSnapshotBytes = 1 << 30
+)
+
+// automatic is the id of the snapshot that Restore keeps up to date.
+const automatic = "auto"
+
+// Snapshot is a copy of all that a sandbox can write and keep: its workspace,
+// temp folder and other private mounts, tmpfs or not. Processes and a writable
+// root are not part of it. It lasts as long as its sandbox.
+type Snapshot struct {
+	ID    string    `json:"id"`
+	Taken time.Time `json:"taken"`
+	tree.Summary
+}
+
+// Snapshot saves the sandbox's files, once its calls have ended.
+func (s *Sandbox) Snapshot(ctx context.Context) (snapshot Snapshot, err error) {
+	err = s.use(ctx, need{alone: true}, func(t *turn) error {
+		s.mu.Lock()
+		s.taken++
+		kept, id := len(s.snapshots), "snap-"+strconv.Itoa(s.taken)
+		s.mu.Unlock()
+		if kept >= MaxSnapshots {
+			return &QuotaError{Resource: "snapshots", Holder: "sandbox " + s.id, Used: strconv.Itoa(kept), Limit: strconv.Itoa(MaxSnapshots)}
+		}
+		if snapshot, err = t.snapshot(id); err != nil {
+			return err
+		}
+		s.mu.Lock()
+		s.snapshots = append(s.snapshots, snapshot)
+		s.mu.Unlock()
+		s.emit(EventSnapshot, "%s: %d files, %d bytes", id, snapshot.Files, snapshot.Bytes)
+		return nil
+	})
+	return snapshot, err
+}
+
+// Snapshots lists those taken with Snapshot, oldest first.
+func (s *Sandbox) Snapshots() []Snapshot {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return append([]Snapshot{}, s.snapshots...)
+}
+
+func (s *Sandbox) findSnapshot(id string) (Snapshot, error) {
+	for _, snapshot := range s.Snapshots() {
+		if snapshot.ID == id {
+			return snapshot, nil
+		}
+	}
+	return Snapshot{}, fmt.Errorf("snapshot %q: %w", id, ErrNotFound)
+}
+
+// DeleteSnapshot removes a snapshot.
+func (s *Sandbox) DeleteSnapshot(id string) error {
+	if _, err := s.findSnapshot(id); err != nil {
+		return err
+	}
+	s.mu.Lock()
+	s.snapshots = slices.DeleteFunc(s.snapshots, func(old Snapshot) bool { return old.ID == id })
+	s.mu.Unlock()
+	return os.Remove(s.snapshotFile(id))
+}
+
+// Restore puts the sandbox's files back as they were at a snapshot, and removes
+// those made since. It also revives a sandbox that has Failed.
+func (s *Sandbox) Restore(ctx context.Context, id string) error {
+	snapshot, err := s.findSnapshot(id)
+	if err != nil {
+		return err
+	}
+	if err := s.admit(Usage{}); err != nil {
+		return err
+	}
+	return s.use(ctx, need{alone: true, revive: true}, func(t *turn) error {
+		if err := s.restoreFiles(t.ctx, t.instance, snapshot); err != nil {
+			return err
+		}
+		s.emit(EventSnapshot, "%s restored", id)
+		return t.save()
+	})
+}
+
+// save brings the automatic snapshot up to date, if the policy has a use for it.
+func (t *turn) save() error {
+	if t.policy != Restore {
+		return nil
+	}
+	snapshot, err := t.snapshot(automatic)
+	if err != nil {
+		if !errors.Is(err, engine.ErrSandboxGone) {
+			t.s.emit(EventNote, "a crash now would lose work: %v", err)
+		}
+		return err
+	}
+	t.s.mu.Lock()
+	defer t.s.mu.Unlock()
+	t.s.latest = &snapshot
+	return nil
+}
+
+func (t *turn) snapshot(id string) (Snapshot, error) {
+	box := t.instance.box
+	summary, err := archive.Write(t.ctx, t.s.snapshotFile(id), box.Session(), privateFolders(box.Spec()), MaxSnapshotBytes)
+	if err != nil {
+		return Snapshot{}, fmt.Errorf("take a snapshot: %w", err)
+	}
+	return Snapshot{ID: id, Taken: time.Now(), Summary: summary}, nil
+}
+
+func (s *Sandbox) restoreFiles(ctx context.Context, into *instance, from Snapshot) error {
+	if err := archive.Restore(ctx, s.snapshotFile(from.ID), into.box.Session(), privateFolders(into.box.Spec())); err != nil {
+		return fmt.Errorf("restore a snapshot: %w", err)
+	}
+	return nil
+}
+
+func (s *Sandbox) snapshotFile(id string) string {
+	return filepath.Join(s.m.dir.snapshots(s.id), id+".zip")
+}
+
+// privateFolders returns the outermost writable mounts. Being mount points,
+// none can be swapped for a link that leads elsewhere.
+func privateFolders(spec engine.Spec) []string {
+	var folders []string
+	for _, m := range spec.Mounts {
+		if !m.ReadOnly {
+			folders = append(folders, m.Target)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(folders), func(inner string) bool {
+		return slices.ContainsFunc(folders, func(outer string) bool { return outer != inner && gate.Within(outer, inner) })
+	})
+}
