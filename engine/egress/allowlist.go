@@ -126,6 +126,8 @@ func parseEntry(text string) (entry, error) {
 	switch {
 	case err != nil:
 		return entry{}, err
+	case e.wildcard && len("x."+h.name) > maxName:
+		return entry{}, fmt.Errorf("no name fits beneath it: a name has at most %d characters", maxName)
 	case !h.addr.IsValid():
 		e.name = h.name
 		return e, nil
@@ -148,6 +150,8 @@ func commonMistake(text string) error {
 		return errors.New("it is empty; remove it")
 	case strings.ContainsFunc(text, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) }):
 		return errors.New("it holds several words; give each destination as its own entry")
+	case strings.ContainsFunc(text, isStray):
+		return errors.New("it holds stray characters, such as quotes or a dash pasted from a document; type it again")
 	case bare == "*" || bare == "*." || bare == "*.*":
 		return errors.New("that is no allowlist; to allow everything, use allow-all egress")
 	case strings.Contains(text, "://"):
@@ -164,6 +168,11 @@ func commonMistake(text string) error {
 		}
 	}
 	return nil
+}
+
+// isStray reports punctuation that IDNA would encode into a name nobody has.
+func isStray(r rune) bool {
+	return unicode.In(r, unicode.Quotation_Mark, unicode.Dash) && r != '-' || r == '`' || r == '…' || r == '•'
 }
 
 // cutPort splits off a port. Without brackets, two colons or more are IPv6.
