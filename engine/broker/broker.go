@@ -46,10 +46,9 @@ type Broker struct {
 	// be called concurrently.
 	Log func(Call)
 
-	client http.Client
-	// Behind pointers, which fmt prints as addresses.
+	client   http.Client
 	actions  map[string]*Action
-	redactor redactor
+	redactor *redactor
 	slots    chan struct{}
 }
 
@@ -104,6 +103,11 @@ func New(client *http.Client, actions ...Action) (*Broker, error) {
 	return b, nil
 }
 
+// Format prints the actions' names and nothing else, whatever the verb.
+func (b *Broker) Format(f fmt.State, _ rune) { fmt.Fprintf(f, "broker(%s)", b.names()) }
+
+func (b *Broker) names() string { return strings.Join(slices.Sorted(maps.Keys(b.actions)), ", ") }
+
 // reply is what the sandbox is told, before redaction.
 type reply struct {
 	status            int
@@ -127,8 +131,7 @@ func (b *Broker) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	var out reply
 	switch action := b.actions[name]; {
 	case !routed || action == nil:
-		known := strings.Join(slices.Sorted(maps.Keys(b.actions)), ", ")
-		out = failed(http.StatusNotFound, "no such action; POST to /actions/NAME with one of: "+known, nil)
+		out = failed(http.StatusNotFound, "no such action; POST to /actions/NAME with one of: "+b.names(), nil)
 	case r.Method != http.MethodPost:
 		w.Header().Set("Allow", http.MethodPost)
 		out = failed(http.StatusMethodNotAllowed, "an action is called with POST", nil)

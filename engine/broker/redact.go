@@ -1,91 +1,198 @@
 package broker
 
 import (
-	"cmp"
 	"encoding/base64"
 	"encoding/hex"
-	"fmt"
-	"regexp"
 	"slices"
+	"strconv"
 	"strings"
-	"sync"
+	"unicode/utf8"
 )
 
 // Redacted stands where a credential was.
 const Redacted = "[redacted]"
 
 // redactor removes credentials from text, in the encodings that servers echo
-// them in. Its pattern is built on first use.
-type redactor func() *regexp.Regexp
-
-func newRedactor(credentials []string) redactor {
-	// Longest first, in case one credential begins with another.
-	slices.SortFunc(credentials, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	credentials = slices.Compact(credentials)
-	return sync.OnceValue(func() *regexp.Regexp {
-		forms := []string{`[^\x00-\x{10FFFF}]`} // matches nothing
-		for _, credential := range credentials {
-			forms = append(forms, anyEscaping(credential, ""), "(?i:"+hexPattern(credential)+")")
-			for _, core := range base64Cores(credential) {
-				// The characters at either edge hold some of its bits too.
-				forms = append(forms, `[\w+/-]?`+anyEscaping(core, lineBreak)+`[\w+/-]?`)
-			}
-		}
-		return regexp.MustCompile(strings.Join(forms, "|"))
-	})
+// them in. A regular expression for the same is far slower, and
+// its cost would pass for that of the broker's hop.
+type redactor struct {
+	needles []needle
+	opens   [256]bool // bytes that a match can start with
 }
 
-func (r redactor) clean(text string) string {
-	text = r().ReplaceAllLiteralString(text, Redacted)
-	if strings.Contains(text, Redacted) && r().MatchString(text) {
+// needle is one form of a credential. Any of its characters may be escaped.
+type needle struct {
+	text string
+	form form
+}
+
+type form int
+
+const (
+	plainForm  form = iota
+	hexForm         // in either case, perhaps with separators
+	base64Form      // in either alphabet, perhaps wrapped
+)
+
+func newRedactor(credentials []string) *redactor {
+	r := &redactor{}
+	for _, credential := range slices.Compact(slices.Sorted(slices.Values(credentials))) {
+		r.needles = append(r.needles, needle{credential, plainForm}, needle{hex.EncodeToString([]byte(credential)), hexForm})
+		// Within a longer message, such as "Bearer TOKEN", it can lie at three
+		// offsets. These are the characters that depend on it alone.
+		for offset := range 3 {
+			encoded := base64.RawStdEncoding.EncodeToString(append(make([]byte, offset), credential...))
+			r.needles = append(r.needles, needle{encoded[(offset*8+5)/6 : (offset+len(credential))*8/6], base64Form})
+		}
+	}
+	for _, n := range r.needles {
+		for _, b := range []byte{n.text[0], n.variant(n.text[0]), '%', '\\', '&'} {
+			r.opens[b] = true
+		}
+	}
+	return r
+}
+
+func (r *redactor) clean(text string) string {
+	cleaned, found := r.replace(text)
+	if !found {
+		return text
+	}
+	if _, again := r.replace(cleaned); again {
 		return "" // the replacement itself completed a credential
 	}
-	return text
+	return cleaned
 }
 
-// lineBreak is where an encoder may wrap its output, raw or inside JSON.
-const lineBreak = `(?:[\r\n]|\\[rn])*`
-
-// otherSpellings are those that do not follow from a character's code.
-var otherSpellings = map[byte]string{
-	' ': `|\+`, '"': `|&quot;`, '&': `|&amp;`, '\'': `|&apos;`, '<': `|&lt;`, '>': `|&gt;`,
-	'+': `|-`, '/': `|_`, // URL-safe base64
-}
-
-// anyEscaping matches text with each character plain or escaped for a URL
-// (once or twice), JSON or HTML, and gap allowed between characters.
-func anyEscaping(text, gap string) string {
-	parts := make([]string, len(text))
-	for i := range len(text) {
-		c := text[i]
-		plain := regexp.QuoteMeta(string(c))
-		if !isAlphanumeric(c) {
-			plain = `\\*` + plain
+func (r *redactor) replace(text string) (cleaned string, found bool) {
+	var out strings.Builder
+	copied := 0
+	for at := 0; at < len(text); at++ {
+		if !r.opens[text[at]] {
+			continue
 		}
-		parts[i] = fmt.Sprintf(`(?:(?i:(?:%%(?:25)?|\\+u00|\\+x)%02x|&#(?:x0*%02x|0*%d);)%s|%s)`, c, c, c, otherSpellings[c], plain)
+		start, end := at, at
+		for _, n := range r.needles {
+			size := n.match(text[at:])
+			if size > 0 && n.form == base64Form { // the characters at either edge hold some of its bits too
+				if at > copied && isBase64(text[at-1]) {
+					start = at - 1
+				}
+				if at+size < len(text) && isBase64(text[at+size]) {
+					size++
+				}
+			}
+			end = max(end, at+size)
+		}
+		if end > at {
+			out.WriteString(text[copied:start] + Redacted)
+			copied, at = end, end-1
+		}
 	}
-	return strings.Join(parts, gap)
+	if copied == 0 {
+		return text, false
+	}
+	return out.String() + text[copied:], true
 }
 
-func isAlphanumeric(c byte) bool {
-	return '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+// match gives the length of the longest spelling of n that text starts with, or zero.
+func (n needle) match(text string) int {
+	// "%25" may be one character or three, so several readings can be alive.
+	ends, next := make([]int, 1, 8), make([]int, 0, 8)
+	for i := range len(n.text) {
+		want := n.text[i]
+		for _, at := range ends {
+			if i > 0 {
+				at += n.gap(text[at:])
+			}
+			eachReading(text[at:], func(char byte, size int) {
+				if (char == want || char == n.variant(want)) && !slices.Contains(next, at+size) {
+					next = append(next, at+size)
+				}
+			})
+		}
+		if len(next) == 0 {
+			return 0
+		}
+		ends, next = next, ends[:0]
+	}
+	return slices.Max(ends)
 }
 
-func hexPattern(text string) string {
-	pairs := make([]string, len(text))
-	for i := range len(text) {
-		pairs[i] = hex.EncodeToString([]byte{text[i]})
+// variant is the other character that may stand for char in this form.
+func (n needle) variant(char byte) byte {
+	switch {
+	case n.form == plainForm && char == ' ':
+		return '+'
+	case n.form == hexForm && char >= 'a':
+		return char - 'a' + 'A'
+	case n.form == base64Form && char == '+':
+		return '-'
+	case n.form == base64Form && char == '/':
+		return '_'
 	}
-	return strings.Join(pairs, `[\s:]*`)
+	return char
 }
 
-// base64Cores gives the characters that depend on text alone, for each of the
-// three offsets it can have in a longer message such as "Bearer TOKEN".
-func base64Cores(text string) []string {
-	cores := make([]string, 3)
-	for offset := range cores {
-		encoded := base64.RawStdEncoding.EncodeToString(append(make([]byte, offset), text...))
-		cores[offset] = encoded[(offset*8+5)/6 : (offset+len(text))*8/6]
+// gap measures the separators that an encoder may put between characters.
+func (n needle) gap(text string) (size int) {
+	for n.form != plainForm && size < len(text) {
+		switch rest := text[size:]; {
+		case strings.IndexByte(" \t\r\n:", rest[0]) >= 0:
+			size++
+		case strings.HasPrefix(rest, `\n`), strings.HasPrefix(rest, `\r`):
+			size += 2
+		default:
+			return size
+		}
 	}
-	return cores
+	return size
+}
+
+var entities = map[string]byte{"quot": '"', "amp": '&', "apos": '\'', "lt": '<', "gt": '>'}
+
+// eachReading offers every character that the start of text could stand for:
+// itself, or an escape of URLs, JSON (each up to three deep) or HTML.
+func eachReading(text string, offer func(char byte, size int)) {
+	if text == "" {
+		return
+	}
+	offer(text[0], 1)
+	hexAfter := func(from int, prefix string) {
+		rest, ok := strings.CutPrefix(text[from:], prefix)
+		if ok && len(rest) >= 2 {
+			if code, err := strconv.ParseUint(rest[:2], 16, 8); err == nil {
+				offer(byte(code), from+len(prefix)+2)
+			}
+		}
+	}
+	switch text[0] {
+	case '%':
+		hexAfter(1, "")
+		hexAfter(1, "25")
+		hexAfter(1, "2525")
+	case '\\':
+		for at := 1; at < min(len(text), 8) && text[at-1] == '\\'; at++ {
+			offer(text[at], at+1)
+			hexAfter(at, "u00")
+			hexAfter(at, "x")
+		}
+	case '&':
+		name, _, closed := strings.Cut(strings.ToLower(text[1:min(len(text), 10)]), ";")
+		char, base := entities[name], 10
+		if digits, numeric := strings.CutPrefix(name, "#"); numeric {
+			if strings.HasPrefix(digits, "x") {
+				digits, base = digits[1:], 16
+			}
+			code, _ := strconv.ParseUint(digits, base, 8)
+			char = byte(code)
+		}
+		if closed && char != 0 && char < utf8.RuneSelf {
+			offer(char, len(name)+2)
+		}
+	}
+}
+
+func isBase64(c byte) bool {
+	return '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || strings.IndexByte("+/-_", c) >= 0
 }
