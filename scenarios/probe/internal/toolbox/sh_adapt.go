@@ -63,12 +63,13 @@ func (s *shell) adapt(file *syntax.File) {
 	})
 }
 
-func jobCall(script string) *syntax.CallExpr {
-	call := commandOf(hiddenJob)
-	for word := range syntax.NewParser().WordsSeq(strings.NewReader(quote(script) + ` "$(set +o)" "$0" "$@"`)) {
-		call.Args = append(call.Args, word)
+func jobCall(script string) syntax.Command {
+	line := hiddenJob + " " + quote(script) + ` "$(set +o)" "$0" "$@"`
+	file, err := syntax.NewParser().Parse(strings.NewReader(line), "")
+	if err != nil {
+		return commandOf("false")
 	}
-	return call
+	return file.Stmts[0].Cmd
 }
 
 // markReplacements lets top-level "exec cmd", and the last command if nothing
