@@ -19,6 +19,7 @@ type sandbox struct {
 	volumes   []object
 	gaps      []engine.Gap
 	ooms      *oomWatch
+	paused    atomic.Bool
 	destroyed atomic.Bool
 }
 
@@ -35,6 +36,10 @@ func (s *sandbox) Destroy(ctx context.Context) error {
 	if _, present := s.provider.containers.Load(s.name); !present {
 		return nil
 	}
+	if s.paused.Load() {
+		// The daemon waits ten seconds before it gives up on killing a paused runsc.
+		_ = s.Resume(ctx)
+	}
 	if err := s.remove(ctx); err != nil {
 		return err
 	}
@@ -49,14 +54,20 @@ func (s *sandbox) Forwarder() netip.AddrPort {
 }
 
 func (s *sandbox) Pause(ctx context.Context) error {
+	s.paused.Store(true)
 	return s.control(ctx, "pause a container", s.daemon.api.ContainerPause, "already paused")
 }
 
 func (s *sandbox) Resume(ctx context.Context) error {
-	return s.control(ctx, "resume a container", s.daemon.api.ContainerUnpause, "is not paused")
+	err := s.control(ctx, "resume a container", s.daemon.api.ContainerUnpause, "is not paused")
+	s.paused.Store(err != nil)
+	return err
 }
 
 func (s *sandbox) Kill(ctx context.Context) error {
+	if s.paused.Load() {
+		_ = s.Resume(ctx)
+	}
 	kill := func(ctx context.Context, name string) error { return s.daemon.api.ContainerKill(ctx, name, "KILL") }
 	return s.control(ctx, "kill a container", kill, "is not running")
 }
