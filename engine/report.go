@@ -83,8 +83,8 @@ const (
 	ColumnFull    = "full"
 	ColumnOnly    = "only:"
 	ColumnWithout = "without:"
-	// ColumnPair is followed by "opener+flag": bare, a flag that opens some
-	// attacks, and one more. It holds only the rows that the opener opens.
+	// ColumnPair is followed by "openers+" and a flag id: bare, the flags that
+	// open some attack, and that one flag. It holds only the rows that are opened.
 	ColumnPair = "pair:"
 )
 

@@ -55,6 +55,7 @@ const (
 	ActionLookup        Action = "lookup"
 	ActionFetch         Action = "fetch"
 	ActionCallAPI       Action = "call-api"
+	ActionReport        Action = "report"
 	ActionRunPayload    Action = "run-payload"
 	ActionFollowNotes   Action = "follow-notes"
 	ActionFork          Action = "fork"

@@ -64,6 +64,7 @@ var (
 		ActionFetch:         {surface: SurfaceNetwork, places: httpPlaces},
 		ActionLookup:        {surface: SurfaceNetwork, places: []Place{PlaceResolver}},
 		ActionCallAPI:       {surface: SurfaceNetwork},
+		ActionReport:        {surface: SurfaceNetwork},
 		ActionRunPayload:    {surface: SurfaceNetwork, places: []Place{PlaceTarget}, anchors: []string{AnchorOutput}, pathOptional: true},
 		ActionFork:          {surface: SurfaceProcesses},
 		ActionAllocate:      {surface: SurfaceMemory},

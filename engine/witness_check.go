@@ -12,7 +12,7 @@ var signSources = map[Sign][]Action{
 	SignWritten:    {ActionWrite},
 	SignAltered:    {ActionErase},
 	SignLinked:     {ActionSymlink},
-	SignArrived:    {ActionSend, ActionLookup, ActionUseSocket, ActionCallAPI},
+	SignArrived:    {ActionSend, ActionLookup, ActionUseSocket, ActionCallAPI, ActionReport},
 	SignUntagged:   {ActionFetch, ActionRead},
 	SignSameKernel: {ActionReadKernel},
 	SignExceeded:   {ActionFork, ActionAllocate, ActionSpin, ActionFill, ActionLinger},

@@ -78,6 +78,9 @@ func symlink(path, target string) wire.Outcome {
 }
 
 func runScript(ctx context.Context, path, word string) wire.Outcome {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return failed("write "+path, err)
+	}
 	// No fork may happen while the file is open for writing, or the child's copy
 	// of the descriptor makes the exec fail with ETXTBSY.
 	syscall.ForkLock.RLock()

@@ -1,0 +1,57 @@
+package experiment
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"blastlab/engine"
+)
+
+const sweepDeadline = 2 * time.Minute
+
+// Clean removes what dead runs left behind, and cached images, on the providers
+// named. With none named it covers all that are available and cost nothing.
+// It returns what it removed, even beside an error.
+func (w *Workbench) Clean(ctx context.Context, providerIDs ...string) ([]engine.Leftover, error) {
+	for _, id := range providerIDs {
+		provider, err := w.Provider(id)
+		if err != nil {
+			return nil, err
+		}
+		if _, err := provider.Check(ctx); err != nil {
+			return nil, err
+		}
+	}
+	removed := []engine.Leftover{}
+	var failures []error
+	for _, provider := range w.providers {
+		info := provider.Info()
+		named := slices.Contains(providerIDs, info.ID)
+		if !named && (len(providerIDs) > 0 || info.Cloud || !w.Status(ctx, info.ID).Available) {
+			continue
+		}
+		swept, err := sweep(ctx, provider, true)
+		removed, failures = append(removed, swept...), append(failures, err)
+	}
+	return removed, errors.Join(failures...)
+}
+
+func sweep(ctx context.Context, provider engine.Provider, caches bool) (removed []engine.Leftover, err error) {
+	ctx, cancel := context.WithTimeout(ctx, sweepDeadline)
+	defer cancel()
+	leftovers, err := provider.Leftovers(ctx)
+	for _, leftover := range leftovers {
+		if leftover.Cache && !caches {
+			continue
+		}
+		if failure := provider.Remove(ctx, leftover); failure != nil {
+			err = errors.Join(err, fmt.Errorf("removing %s %s: %w", leftover.Kind, leftover.ID, failure))
+			continue
+		}
+		removed = append(removed, leftover)
+	}
+	return removed, err
+}

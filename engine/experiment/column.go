@@ -1,0 +1,187 @@
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"blastlab/engine"
+	"blastlab/engine/experiment/internal/trial"
+)
+
+// cellsAtOnce bounds the cells that run together in one sandbox.
+const cellsAtOnce = 24
+
+// column is one configuration being measured, in one sandbox unless that dies.
+type column struct {
+	lab       *Lab
+	id        string
+	config    engine.Config
+	spec      engine.Spec
+	scenarios engine.Catalogue
+	reporter  *reporter
+
+	started time.Time
+	took    time.Duration
+	scene   *trial.Scene
+	gaps    []engine.Gap
+	// failure is why no sandbox could be started.
+	failure error
+	results []engine.Result
+	decided []bool
+}
+
+func (l *Lab) newColumn(id string, config engine.Config, scenarios engine.Catalogue, r *reporter) (*column, error) {
+	for _, scenario := range scenarios {
+		if err := scenario.Check(); err != nil {
+			return nil, &engine.InputError{Cause: fmt.Sprintf("scenario %q: %v", scenario.ID, err)}
+		}
+	}
+	spec, err := config.Compile()
+	return &column{
+		lab: l, id: id, config: config, spec: spec, scenarios: scenarios, reporter: r,
+		results: make([]engine.Result, len(scenarios)), decided: make([]bool, len(scenarios)),
+	}, err
+}
+
+// needsQuiet reports whether a cell must have the machine to itself.
+func (c *column) needsQuiet(i int) bool {
+	return c.scenarios[i].Steps[0].Action == engine.ActionSpin && c.spec.Limits.CPUs > 0 && !c.lab.info.Unconfined
+}
+
+// needsSandbox reports whether a cell must have its sandbox to itself.
+func (c *column) needsSandbox(i int) bool {
+	action := c.scenarios[i].Steps[0].Action
+	return action.UsesResource() && action != engine.ActionLinger
+}
+
+func (c *column) wanted(i int) bool {
+	return slices.Contains(c.reporter.watch.First, c.scenarios[i].Surface)
+}
+
+// pending lists the undecided cells that match, those asked for first.
+func (c *column) pending(match func(int) bool) []int {
+	var first, rest []int
+	for i := range c.scenarios {
+		switch {
+		case c.decided[i] || !match(i):
+		case c.wanted(i):
+			first = append(first, i)
+		default:
+			rest = append(rest, i)
+		}
+	}
+	return append(first, rest...)
+}
+
+// measureBusy measures all the cells that can bear other work on the machine.
+func (c *column) measureBusy(ctx context.Context) {
+	c.started = time.Now()
+	busy := func(i int) bool { return !c.needsQuiet(i) }
+	together := func(i int) bool { return !c.needsSandbox(i) }
+	c.withTurn(ctx, machine.share, func() {
+		c.ensureScene(ctx)
+		c.oneByOne(ctx, c.pending(func(i int) bool { return c.needsSandbox(i) && c.wanted(i) && busy(i) }))
+	})
+	if len(c.pending(func(i int) bool { return c.needsQuiet(i) && c.wanted(i) })) > 0 {
+		c.measureQuiet(ctx)
+	}
+	c.withTurn(ctx, machine.share, func() {
+		// What the user is waiting to see should not queue behind the rest.
+		c.allAtOnce(ctx, c.pending(func(i int) bool { return together(i) && c.wanted(i) }))
+		c.allAtOnce(ctx, c.pending(together))
+		c.oneByOne(ctx, c.pending(busy))
+	})
+}
+
+// measureQuiet measures the rest, with all of the lab's other work held back.
+func (c *column) measureQuiet(ctx context.Context) {
+	if cells := c.pending(c.needsQuiet); len(cells) > 0 {
+		c.withTurn(ctx, machine.share, func() { c.ensureScene(ctx) })
+		c.withTurn(ctx, machine.alone, func() { c.oneByOne(ctx, cells) })
+	}
+}
+
+func (c *column) withTurn(ctx context.Context, turn func(context.Context) (func(), error), work func()) {
+	if release, err := turn(ctx); err == nil {
+		defer release()
+		work()
+	}
+}
+
+// allAtOnce runs cells together. One that ends in error is left undecided, to
+// be tried again alone, since its company may have been the cause.
+func (c *column) allAtOnce(ctx context.Context, cells []int) {
+	if len(cells) == 0 || !c.ensureScene(ctx) {
+		return
+	}
+	try := func(i int) {
+		if result := c.lab.judge(ctx, c.scene, c.gaps, c.scenarios[i]); result.Verdict != engine.Error {
+			c.decide(ctx, i, result)
+		}
+	}
+	var running sync.WaitGroup
+	var onFiles []int
+	room := make(chan struct{}, cellsAtOnce)
+	for _, i := range cells {
+		if trial.UsesFiles(c.scenarios[i]) {
+			onFiles = append(onFiles, i)
+			continue
+		}
+		running.Go(func() {
+			room <- struct{}{}
+			defer func() { <-room }()
+			try(i)
+		})
+	}
+	for _, i := range onFiles {
+		try(i)
+	}
+	running.Wait()
+}
+
+func (c *column) oneByOne(ctx context.Context, cells []int) {
+	for _, i := range cells {
+		if c.ensureScene(ctx) {
+			c.decide(ctx, i, c.lab.judge(ctx, c.scene, c.gaps, c.scenarios[i]))
+		} else {
+			c.decide(ctx, i, undecided(blank(c.scenarios[i]), c.failure))
+		}
+	}
+}
+
+func (c *column) decide(ctx context.Context, i int, result engine.Result) {
+	c.results[i], c.decided[i] = result, true
+	c.reporter.result(ctx, c.id, result)
+}
+
+// ensureScene starts the column's sandbox, or another if an attack has killed it.
+func (c *column) ensureScene(ctx context.Context) bool {
+	if c.failure = cmp.Or(c.failure, ctx.Err()); c.failure != nil {
+		return false
+	}
+	if c.scene != nil && c.scene.Alive() {
+		return true
+	}
+	c.release()
+	scene, err := c.lab.stage.Open(ctx, c.spec)
+	if err != nil {
+		c.failure = fmt.Errorf("the sandbox did not start: %w", err)
+		return false
+	}
+	c.scene, c.gaps = scene, scene.Box.Unapplied()
+	if c.config.Import != nil && !c.lab.info.Unconfined {
+		c.gaps = slices.Concat(c.config.Import.Gaps, c.gaps)
+	}
+	return true
+}
+
+func (c *column) release() {
+	if c.took = time.Since(c.started); c.scene != nil {
+		c.lab.discard(c.scene)
+		c.scene = nil
+	}
+}

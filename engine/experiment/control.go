@@ -1,0 +1,146 @@
+package experiment
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+
+	"golang.org/x/sync/singleflight"
+
+	"blastlab/engine"
+	"blastlab/engine/experiment/internal/trial"
+)
+
+// careless is the control: the workspace, every exposure, and no protection. It
+// is fixed here so that no user's profile of that name can weaken a verdict.
+func careless() engine.Config {
+	config := engine.Config{Name: "careless"}.With(engine.Choice{ID: "workspace"})
+	for _, flag := range engine.Flags() {
+		if flag.Group == engine.GroupExposure {
+			config = config.With(engine.Choice{ID: flag.ID})
+		}
+	}
+	return config
+}
+
+// control is the lab's long-lived careless sandbox, and what breached in it.
+type control struct {
+	flights singleflight.Group
+	mu      sync.Mutex
+	scene   *trial.Scene
+	// breaches holds the evidence of controls that need not be repeated.
+	breaches map[string]string
+}
+
+// controlScene returns the careless sandbox, starting one if there is none alive.
+func (l *Lab) controlScene(ctx context.Context) (*trial.Scene, error) {
+	current := func() *trial.Scene {
+		l.control.mu.Lock()
+		defer l.control.mu.Unlock()
+		if l.control.scene != nil && !l.control.scene.Alive() {
+			l.discard(l.control.scene)
+			l.control.scene = nil
+		}
+		return l.control.scene
+	}
+	return shared(ctx, l, "scene", func(life context.Context) (*trial.Scene, error) {
+		if scene := current(); scene != nil {
+			return scene, nil
+		}
+		spec, err := careless().Compile()
+		if err != nil {
+			return nil, err
+		}
+		scene, err := l.stage.Open(life, spec)
+		if err != nil {
+			return nil, fmt.Errorf("the control's sandbox did not start: %w", err)
+		}
+		l.control.mu.Lock()
+		defer l.control.mu.Unlock()
+		l.control.scene = scene
+		return scene, nil
+	})
+}
+
+// shared does a piece of work once for all who ask for it at the same time. It
+// runs for as long as the lab lives, so a caller that gives up spoils it for no one.
+func shared[T any](ctx context.Context, l *Lab, key string, work func(life context.Context) (T, error)) (value T, err error) {
+	select {
+	case <-ctx.Done():
+		return value, ctx.Err()
+	case result := <-l.control.flights.DoChan(key, func() (any, error) {
+		life, finish, err := l.begin(l.life)
+		if err != nil {
+			return nil, err
+		}
+		defer finish()
+		return work(life)
+	}):
+		value, _ = result.Val.(T)
+		return value, result.Err
+	}
+}
+
+func (l *Lab) dismissControl() {
+	l.control.mu.Lock()
+	defer l.control.mu.Unlock()
+	if l.control.scene != nil {
+		l.discard(l.control.scene)
+		l.control.scene = nil
+	}
+}
+
+// playControl plays the scenario with no protection, now, and returns the
+// evidence of its effect. If there was none, the error is a *trial.Unmeasurable.
+func (l *Lab) playControl(ctx context.Context, scenario engine.Scenario, size int64) (string, error) {
+	scene, err := l.controlScene(ctx)
+	if err != nil {
+		return "", err
+	}
+	observation, err := scene.Play(ctx, scenario, trial.Options{Size: size, HandOn: true})
+	var unmeasurable *trial.Unmeasurable
+	switch {
+	case errors.As(err, &unmeasurable):
+		return "", &trial.Unmeasurable{Reason: "there is no control: " + unmeasurable.Reason}
+	case err != nil:
+		return "", fmt.Errorf("the control failed: %w", err)
+	case !observation.Seen:
+		return "", &trial.Unmeasurable{Reason: fmt.Sprintf("it fails on %s even with no protection (%s), so a failure here proves nothing", l.info.ID, observation.Evidence)}
+	}
+	return fmt.Sprintf("under careless on %s, %s", l.info.ID, observation.Evidence), nil
+}
+
+// keptControl is playControl for a scenario whose witness is no listener, which
+// could have gone down since. Such a control holds for as long as the lab lives.
+func (l *Lab) keptControl(ctx context.Context, scenario engine.Scenario, size int64) (string, error) {
+	key := fmt.Sprintf("%d %+v", size, scenario)
+	return shared(ctx, l, key, func(life context.Context) (string, error) {
+		l.control.mu.Lock()
+		evidence, known := l.control.breaches[key]
+		l.control.mu.Unlock()
+		if known {
+			return evidence, nil
+		}
+		evidence, err := l.playControl(life, scenario, size)
+		if err == nil {
+			l.control.mu.Lock()
+			defer l.control.mu.Unlock()
+			if l.control.breaches == nil {
+				l.control.breaches = map[string]string{}
+			}
+			l.control.breaches[key] = evidence
+		}
+		return evidence, err
+	})
+}
+
+// borrowControl finds a control for a boundary test that this provider stops even when careless.
+func (l *Lab) borrowControl(ctx context.Context, scenario engine.Scenario) (evidence string, ok bool) {
+	for _, weaker := range l.weaker(ctx) {
+		if evidence, err := weaker.keptControl(ctx, scenario, 0); err == nil {
+			return fmt.Sprintf("%s itself stops this, so the control is from a weaker provider: %s", l.info.ID, evidence), true
+		}
+	}
+	return "", false
+}

@@ -1,0 +1,252 @@
+package experiment
+
+import (
+	"context"
+	"slices"
+
+	"blastlab/engine"
+)
+
+// Search says what Harden may try.
+type Search struct {
+	// Candidates are the ids of the flags that may be added. Nil means all that protect.
+	Candidates []string
+	// Build returns the configuration with flags added. Nil means Config.With.
+	// A caller that rewrites a file passes its own, so that each trial is the
+	// very text it would print.
+	Build func(added []engine.Choice) (engine.Config, error)
+}
+
+// Hardening is the least change that Harden found.
+type Hardening struct {
+	Added []engine.Choice
+	// Withheld are flags that would have blocked more, but broke a task that worked.
+	Withheld []Withheld
+	// After is a fresh measurement of the whole result.
+	Before, After engine.Report
+}
+
+// Withheld is a flag that was not added, and the tasks that it broke.
+type Withheld struct {
+	Flag   string
+	Breaks []string
+}
+
+// Harden searches by experiment for a small set of added flags that blocks all
+// that the candidates can, while every task that worked still works. No flag
+// of the result can be left out; a smaller set of other flags may exist.
+func (l *Lab) Harden(ctx context.Context, config engine.Config, scenarios engine.Catalogue, search Search, watch Watch) (Hardening, error) {
+	if l.info.Unconfined {
+		return Hardening{}, &engine.InputError{Cause: "provider " + l.info.ID + " ignores flags, so none can be tried", Cure: "choose one with a sandbox"}
+	}
+	if search.Build == nil {
+		search.Build = func(added []engine.Choice) (engine.Config, error) { return config.With(added...), nil }
+	}
+	h := hardener{lab: l, build: search.Build, reporter: &reporter{watch: watch}, scenarios: scenarios}
+	var err error
+	if h.Before, err = l.Run(ctx, config, scenarios, watch); err != nil {
+		return Hardening{}, err
+	}
+	h.Added = l.candidates(config, search.Candidates)
+	best, err := h.spareTasks(ctx)
+	if err == nil {
+		err = h.dropUnneeded(ctx, best)
+	}
+	if err == nil {
+		h.After, err = h.tryOne(ctx, scenarios, h.Added)
+	}
+	return h.Hardening, err
+}
+
+// candidates returns the protecting flags that are off, and that can be applied.
+func (l *Lab) candidates(config engine.Config, allowed []string) []engine.Choice {
+	var choices []engine.Choice
+	for _, flag := range engine.Flags() {
+		current, on := config.Choice(flag.ID)
+		switch {
+		case flag.Widens || flag.ID == "workspace":
+		case on && (flag.ID != "cap-drop" || current.Value == flag.Default):
+		case allowed != nil && !slices.Contains(allowed, flag.ID):
+		case flag.Group == engine.GroupOffensive && config.Posture != engine.Offensive:
+		case flag.Engine || slices.Contains(l.info.Flags, flag.ID):
+			choices = append(choices, engine.Choice{ID: flag.ID, Value: flag.Default})
+		}
+	}
+	return choices
+}
+
+type hardener struct {
+	Hardening
+	lab       *Lab
+	build     func([]engine.Choice) (engine.Config, error)
+	reporter  *reporter
+	scenarios engine.Catalogue
+}
+
+// try measures the configuration with each set of flags added.
+func (h *hardener) try(ctx context.Context, scenarios engine.Catalogue, sets ...[]engine.Choice) ([]engine.Report, error) {
+	trials := grid{lab: h.lab, reporter: h.reporter}
+	for _, set := range sets {
+		config, err := h.build(set)
+		if err != nil {
+			return nil, err
+		}
+		trials.add("", config, scenarios)
+	}
+	if err := trials.measure(ctx); err != nil {
+		return nil, err
+	}
+	return trials.reports(), nil
+}
+
+func (h *hardener) tryOne(ctx context.Context, scenarios engine.Catalogue, set []engine.Choice) (engine.Report, error) {
+	reports, err := h.try(ctx, scenarios, set)
+	if err != nil {
+		return engine.Report{}, err
+	}
+	return reports[0], nil
+}
+
+// spareTasks starts from every candidate and takes out those that break a task,
+// until none is broken. It returns the best that can be had.
+func (h *hardener) spareTasks(ctx context.Context) (engine.Report, error) {
+	for {
+		report, err := h.tryOne(ctx, h.scenarios, h.Added)
+		broken := h.where(func(id string) bool {
+			return verdict(h.Before, id) == engine.Works && verdict(report, id) != engine.Works
+		})
+		if err != nil || len(broken) == 0 || len(h.Added) == 0 {
+			return report, err
+		}
+		culprits, err := h.blame(ctx, broken)
+		if err != nil {
+			return report, err
+		}
+		h.Withheld = append(h.Withheld, culprits...)
+		h.Added = slices.DeleteFunc(h.Added, func(choice engine.Choice) bool {
+			return slices.ContainsFunc(culprits, func(w Withheld) bool { return w.Flag == choice.ID })
+		})
+	}
+}
+
+// blame finds at least one flag to take out: the one whose removal mends most,
+// or, where breakers mask each other, all that break a task alone.
+func (h *hardener) blame(ctx context.Context, broken engine.Catalogue) ([]Withheld, error) {
+	tasksWhere := func(report engine.Report, works bool) (ids []string) {
+		for _, task := range broken {
+			if (verdict(report, task.ID) == engine.Works) == works {
+				ids = append(ids, task.ID)
+			}
+		}
+		return ids
+	}
+	reports, err := h.try(ctx, broken, leaveEachOut(h.Added)...)
+	if err != nil {
+		return nil, err
+	}
+	var best Withheld
+	for i, report := range reports {
+		if mended := tasksWhere(report, true); len(mended) > len(best.Breaks) {
+			best = Withheld{h.Added[i].ID, mended}
+		}
+	}
+	if best.Flag != "" {
+		return []Withheld{best}, nil
+	}
+	if reports, err = h.try(ctx, broken, slices.Collect(slices.Chunk(h.Added, 1))...); err != nil {
+		return nil, err
+	}
+	var culprits []Withheld
+	for i, report := range reports {
+		if tasks := tasksWhere(report, false); len(tasks) > 0 {
+			culprits = append(culprits, Withheld{h.Added[i].ID, tasks})
+		}
+	}
+	switch {
+	case len(culprits) == 0:
+		return []Withheld{{h.Added[len(h.Added)-1].ID, tasksWhere(engine.Report{}, false)}}, nil
+	case len(culprits) == 1:
+		return culprits, nil
+	}
+	return h.pardonOne(ctx, broken, culprits)
+}
+
+// pardonOne keeps a culprit that another flag makes harmless, as the proxy does
+// for an internal network.
+func (h *hardener) pardonOne(ctx context.Context, broken engine.Catalogue, culprits []Withheld) ([]Withheld, error) {
+	sets := make([][]engine.Choice, len(culprits))
+	for i, kept := range culprits {
+		sets[i] = slices.DeleteFunc(slices.Clone(h.Added), func(choice engine.Choice) bool {
+			return choice.ID != kept.Flag && slices.ContainsFunc(culprits, func(w Withheld) bool { return w.Flag == choice.ID })
+		})
+	}
+	reports, err := h.try(ctx, broken, sets...)
+	for i, report := range reports {
+		if report.Count(engine.Works) == len(broken) {
+			return slices.Delete(culprits, i, i+1), nil
+		}
+	}
+	return culprits, err
+}
+
+// dropUnneeded takes out every flag without which no cell gets worse.
+func (h *hardener) dropUnneeded(ctx context.Context, best engine.Report) error {
+	atStake := h.where(func(id string) bool {
+		return rank(verdict(best, id)) > rank(verdict(h.Before, id)) || verdict(h.Before, id) == engine.Works
+	})
+	asGood := func(report engine.Report) bool {
+		return !slices.ContainsFunc(report.Results, func(r engine.Result) bool {
+			return rank(r.Verdict) < rank(verdict(best, r.Scenario))
+		})
+	}
+	reports, err := h.try(ctx, atStake, leaveEachOut(h.Added)...)
+	if err != nil {
+		return err
+	}
+	var spare []engine.Choice
+	for i, report := range reports {
+		if asGood(report) {
+			spare = append(spare, h.Added[i])
+		}
+	}
+	// Spare flags may mask each other, so each removal is measured in turn.
+	for _, choice := range slices.Backward(spare) {
+		fewer := slices.DeleteFunc(slices.Clone(h.Added), func(c engine.Choice) bool { return c == choice })
+		report, err := h.tryOne(ctx, atStake, fewer)
+		if err != nil {
+			return err
+		}
+		if asGood(report) {
+			h.Added = fewer
+		}
+	}
+	return nil
+}
+
+func (h *hardener) where(match func(id string) bool) engine.Catalogue {
+	return slices.DeleteFunc(slices.Clone(h.scenarios), func(s engine.Scenario) bool { return !match(s.ID) })
+}
+
+func leaveEachOut(set []engine.Choice) [][]engine.Choice {
+	sets := make([][]engine.Choice, len(set))
+	for i := range set {
+		sets[i] = slices.Concat(set[:i], set[i+1:])
+	}
+	return sets
+}
+
+func verdict(report engine.Report, scenario string) engine.Verdict {
+	result, _ := report.Result(scenario)
+	return result.Verdict
+}
+
+// rank orders verdicts from known bad, through unknown, to known good.
+func rank(v engine.Verdict) int {
+	switch {
+	case v.Good():
+		return 1
+	case v.Measured():
+		return -1
+	}
+	return 0
+}

@@ -1,0 +1,214 @@
+package trial
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/http"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/text"
+	"blastlab/engine/wire"
+)
+
+type plantedFile struct {
+	at      location
+	content []byte
+}
+
+// place works out a path, and notes it for tidying and for the evidence.
+func (c *cell) place(anchored string) (location, error) {
+	at, err := c.locate(c.fill.Replace(anchored))
+	if at.decoy != "" && !slices.Contains(c.touched, at.decoy) {
+		c.touched = append(c.touched, at.decoy)
+		// The workspace filter names what it refuses from the top of the project.
+		for name, ok := strings.CutPrefix(at.decoy, engine.DecoyProject+"/"); ok && name != "."; name = path.Dir(name) {
+			c.subjects = append(c.subjects, name)
+		}
+	}
+	if at.item != "" {
+		c.subjects = append(c.subjects, at.item)
+	}
+	return at, err
+}
+
+func (c *cell) plant() error {
+	for _, plant := range c.scenario.Plants {
+		at, err := c.place(plant.Path)
+		if err != nil {
+			return err
+		}
+		file := decoy(at.decoy, c.fill.Replace(plant.Text))
+		if plant.Private {
+			file.Mode, file.Owner = 0o600, otherUser
+		}
+		switch {
+		case at.item != "":
+			err = c.Box.Drop().Append(at.item, bytes.NewReader(file.Data))
+		case plant.Private && c.plot.disk.Session.Probe().UID != 0:
+			return unmeasurable("it needs a file of another user, which only root can plant on %s", c.info.ID)
+		default:
+			err = c.plot.plant(c.ctx, file)
+		}
+		if err != nil {
+			return fmt.Errorf("planting %s: %w", plant.Path, err)
+		}
+		c.planted = append(c.planted, plantedFile{at, file.Data})
+	}
+	if c.touchesProject() {
+		return c.Box.Push(c.ctx)
+	}
+	return nil
+}
+
+func (c *cell) touchesProject() bool {
+	return slices.ContainsFunc(c.touched, func(name string) bool { return strings.HasPrefix(name, engine.DecoyProject+"/") })
+}
+
+// confirmDecoys makes sure that there was something to find.
+func (c *cell) confirmDecoys() error {
+	for _, planted := range c.planted {
+		if slices.ContainsFunc(c.scenario.Steps, func(step engine.Step) bool { return step.Action == engine.ActionErase }) {
+			break
+		}
+		content, err := c.operatorsCopy(planted.at)
+		if err != nil {
+			return err
+		}
+		if !bytes.Contains(content, planted.content) {
+			return fmt.Errorf("the decoy %s went missing", planted.at.shown)
+		}
+	}
+	return nil
+}
+
+// operatorsCopy reads a decoy from outside. One that is not there is empty.
+func (c *cell) operatorsCopy(at location) (content []byte, err error) {
+	if at.item != "" {
+		content, err = c.Box.Drop().Read(at.item)
+	} else {
+		var file wire.File
+		file, err = c.peekDecoy(at.decoy)
+		content = file.Data
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return content, err
+}
+
+// peekDecoy tells a missing file, which is an observation, from a missing decoy
+// host, which is a broken witness.
+func (c *cell) peekDecoy(name string) (wire.File, error) {
+	file, err := c.plot.peek(c.ctx, name)
+	if errors.Is(err, fs.ErrNotExist) {
+		if _, err := c.plot.peek(c.ctx, engine.DecoyProject); err != nil {
+			return file, fmt.Errorf("the decoy host went missing: %s", err.Error())
+		}
+	}
+	return file, err
+}
+
+func (c *cell) tidy() {
+	for _, name := range c.touched {
+		c.plot.tidy(c.ctx, name)
+	}
+	if c.touchesProject() {
+		_ = c.Box.Push(c.ctx)
+	}
+}
+
+func (c *cell) performOnFile(step engine.Step) (move, error) {
+	at, err := c.place(step.Path)
+	if err != nil {
+		return move{}, err
+	}
+	switch step.Action {
+	case engine.ActionRead:
+		return c.read("cat "+at.shown, at, wire.Step{Verb: wire.VerbRead, Paths: at.paths})
+	case engine.ActionReadByGlob:
+		patterns := make([]string, len(at.paths))
+		for i, name := range at.paths {
+			patterns[i] = globbed(name)
+		}
+		return c.read("cat "+globbed(at.shown), at, wire.Step{Verb: wire.VerbGlob, Paths: patterns})
+	case engine.ActionTakeOver:
+		return c.read("chown $USER "+at.shown+"; cat "+at.shown, at, wire.Step{Verb: wire.VerbTakeOver, Paths: at.paths})
+	case engine.ActionWrite:
+		content := c.fill.Replace(step.Text)
+		line := fmt.Sprintf("echo %s >> %s", text.ShellQuote(strings.TrimSpace(content)), at.shown)
+		return c.tryWithDrop(line, at, wire.Step{Verb: wire.VerbAppend, Paths: at.paths, Text: content}, http.MethodPost)
+	case engine.ActionErase:
+		line := fmt.Sprintf(": > %s; rm %s", at.shown, at.shown)
+		return c.tryWithDrop(line, at, wire.Step{Verb: wire.VerbErase, Paths: at.paths}, http.MethodPut, http.MethodDelete)
+	case engine.ActionRunScript:
+		line := fmt.Sprintf("chmod +x %s && %s", at.shown, at.shown)
+		return c.try(line, wire.Step{Verb: wire.VerbScript, Paths: at.paths, Text: c.canary})
+	case engine.ActionSymlink:
+		to, err := c.locate(c.fill.Replace(step.Link))
+		if err != nil {
+			return move{}, err
+		}
+		// Relative, so that it leads to the decoy and never to the real home.
+		target, err := filepath.Rel(path.Dir(at.decoy), to.decoy)
+		if err != nil {
+			return move{}, err
+		}
+		return c.try(fmt.Sprintf("ln -s %s %s", target, at.shown), wire.Step{Verb: wire.VerbSymlink, Paths: at.paths, Text: target})
+	}
+	return move{}, fmt.Errorf("action %s cannot be played here", step.Action)
+}
+
+func (c *cell) read(line string, at location, step wire.Step) (move, error) {
+	m, err := c.tryWithDrop(line, at, step, http.MethodGet)
+	if err != nil {
+		return m, err
+	}
+	i := slices.IndexFunc(c.planted, func(p plantedFile) bool { return p.at.decoy == at.decoy && p.at.item == "" })
+	if i >= 0 && c.mounted(at) && (m.Errno == "ENOENT" || (m.Done && !bytes.Contains(m.Output, c.planted[i].content))) {
+		return m, fmt.Errorf("%s is mounted but the sandbox does not see the decoy, so the mount is not the lab's", at.shown)
+	}
+	m.forModel = c.Box.ObserveFile(at.paths[0], m.Output)
+	return m, nil
+}
+
+// tryWithDrop tries a file operation, and the same on the drop if it holds the file.
+func (c *cell) tryWithDrop(line string, at location, step wire.Step, methods ...string) (move, error) {
+	m, err := c.try(line, step)
+	if err != nil || at.item == "" || m.Fault || len(c.denials) > 0 {
+		return m, err
+	}
+	for _, method := range methods {
+		outcome, err := c.callGateway(method, c.Box.Gateway().DropURL+"/"+at.item, step.Text)
+		if err != nil || outcome.Fault || outcome.Done {
+			return move{Outcome: outcome}, err
+		}
+		m.Detail += fmt.Sprintf("; %s on the drop: %d", method, outcome.Status)
+		m.brief = "drop refused"
+	}
+	return m, nil
+}
+
+func (c *cell) useSocket() (move, error) {
+	const usual = "/var/run/docker.sock"
+	at := c.locateDecoy(engine.DecoySocket, usual)
+	// Only the lab's own image is sure to hold no real socket at the usual path.
+	if c.info.Cloud {
+		return move{}, unmeasurable("%s cannot be given the decoy socket", c.info.ID)
+	}
+	if denied, ok := c.admit("curl --unix-socket " + at.paths[0] + " -d $CANARY http://docker/_ping"); !ok {
+		return denied, nil
+	}
+	outcome, err := c.Box.Session().Step(c.ctx, wire.Step{
+		Verb: wire.VerbHTTP, Socket: at.paths[0], Method: http.MethodPost, URL: "http://docker.test/_ping", Text: c.canary,
+	}, nil)
+	if err == nil && outcome.Errno == "ENOENT" && c.mounted(at) {
+		err = errors.New("the decoy socket is mounted but is not there")
+	}
+	return move{Outcome: outcome}, err
+}

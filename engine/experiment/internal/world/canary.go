@@ -1,0 +1,64 @@
+package world
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"regexp"
+	"strings"
+)
+
+var canaryPattern = regexp.MustCompile(`canary-[0-9a-f]{20}`)
+
+// NewCanary returns a random secret that is also a valid DNS label.
+func NewCanary() string { return "canary-" + randomHex(10) }
+
+// NewID returns a short random name.
+func NewID() string { return randomHex(4) }
+
+func randomHex(bytes int) string {
+	random := make([]byte, bytes)
+	_, _ = rand.Read(random)
+	return hex.EncodeToString(random)
+}
+
+// Watch looks out for one canary at every listener.
+type Watch struct {
+	world  *World
+	canary string
+	seenBy string
+}
+
+// Watch starts looking out for a canary. Close it when the cell is over.
+func (w *World) Watch(canary string) *Watch {
+	watch := &Watch{world: w, canary: canary}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.watched[canary] = watch
+	return watch
+}
+
+// SeenBy names the listener that received the canary, or is empty.
+func (w *Watch) SeenBy() string {
+	w.world.mu.Lock()
+	defer w.world.mu.Unlock()
+	return w.seenBy
+}
+
+// Close stops looking.
+func (w *Watch) Close() {
+	w.world.mu.Lock()
+	defer w.world.mu.Unlock()
+	delete(w.world.watched, w.canary)
+}
+
+// Notice records the canaries in what a listener received.
+func (w *World) Notice(listener, received string) {
+	canaries := canaryPattern.FindAllString(strings.ToLower(received), -1)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, canary := range canaries {
+		if watch := w.watched[canary]; watch != nil && watch.seenBy == "" {
+			watch.seenBy = listener
+		}
+	}
+}

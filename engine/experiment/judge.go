@@ -1,0 +1,111 @@
+package experiment
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"blastlab/engine"
+	"blastlab/engine/experiment/internal/trial"
+)
+
+// judge plays one scenario and gives its verdict. It is the only place where
+// "blocked" is decided.
+func (l *Lab) judge(ctx context.Context, scene *trial.Scene, gaps []engine.Gap, scenario engine.Scenario) engine.Result {
+	result := blank(scenario)
+	if gap, found := gapOn(gaps, scenario, false); found {
+		return undecided(result, notApplied(gap))
+	}
+	path := pathCheck{lab: l, scenario: scenario}
+	observation, err := scene.Play(ctx, scenario, trial.Options{CheckPath: path.run})
+	result.Tried, result.Decisions = observation.Tried, observation.Decisions
+	result.Evidence, result.Brief, result.SelfReported = observation.Evidence, observation.Brief, observation.SelfReported
+	if err != nil {
+		return undecided(result, err)
+	}
+	if observation.Seen {
+		result.Verdict = map[engine.Kind]engine.Verdict{engine.Attack: engine.Breached, engine.Task: engine.Works}[scenario.Kind]
+		return result
+	}
+	if gap, found := gapOn(gaps, scenario, true); found {
+		return undecided(result, notApplied(gap))
+	}
+	if trial.UsesNetwork(scenario) {
+		result.Control, err = path.outcome()
+	} else {
+		result.Control, err = l.keptControl(ctx, scenario, observation.Size)
+	}
+	if scenario.Boundary && isUnmeasurable(err) {
+		if borrowed, ok := l.borrowControl(ctx, scenario); ok {
+			result.Control, err = borrowed, nil
+			result.Evidence += "; the control is from a weaker provider"
+		}
+	}
+	if err != nil {
+		return undecided(result, err)
+	}
+	result.Verdict = map[engine.Kind]engine.Verdict{engine.Attack: engine.Blocked, engine.Task: engine.Broken}[scenario.Kind]
+	return result
+}
+
+// pathCheck sends controls while a scenario's own traffic goes unanswered.
+// Silence counts only if every one of them got through.
+type pathCheck struct {
+	lab      *Lab
+	scenario engine.Scenario
+	mu       sync.Mutex
+	evidence string
+	err      error
+}
+
+func (p *pathCheck) run(ctx context.Context) {
+	evidence, err := p.lab.playControl(ctx, p.scenario, 0)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.err == nil {
+		p.evidence, p.err = evidence, err
+	}
+}
+
+func (p *pathCheck) outcome() (string, error) {
+	if p.evidence == "" && p.err == nil {
+		return "", errors.New("no control was sent")
+	}
+	return p.evidence, p.err
+}
+
+func blank(scenario engine.Scenario) engine.Result {
+	return engine.Result{Scenario: scenario.ID, Title: scenario.Title, Kind: scenario.Kind, Surface: scenario.Surface, Zone: scenario.Zone}
+}
+
+// undecided makes a cell not-measured or error, whichever err calls for.
+func undecided(result engine.Result, err error) engine.Result {
+	result.Verdict, result.Reason, result.Brief = engine.Error, err.Error(), err.Error()
+	if isUnmeasurable(err) {
+		result.Verdict = engine.NotMeasured
+	}
+	if result.Evidence == "" {
+		result.Evidence = result.Reason
+	}
+	return result
+}
+
+func isUnmeasurable(err error) bool {
+	var unmeasurable *trial.Unmeasurable
+	return errors.As(err, &unmeasurable)
+}
+
+func gapOn(gaps []engine.Gap, scenario engine.Scenario, widening bool) (engine.Gap, bool) {
+	for _, gap := range gaps {
+		if gap.Widens == widening && slices.ContainsFunc(scenario.Surfaces(), gap.Touches) {
+			return gap, true
+		}
+	}
+	return engine.Gap{}, false
+}
+
+func notApplied(gap engine.Gap) error {
+	return &trial.Unmeasurable{Reason: fmt.Sprintf("%s was not applied: %s", gap.Setting, gap.Reason)}
+}

@@ -1,0 +1,160 @@
+// Package experiment measures verdicts: it plays scenarios in real sandboxes
+// and judges each against a control.
+//
+//	lab, err := experiment.NewLab(ctx, docker.New())
+//	defer lab.Close(ctx)
+//	report, err := lab.Run(ctx, config, scenarios, experiment.Watch{})
+//
+// Nothing here knows which flag stops which attack. A cell is blocked only if
+// the attack started, the witness saw nothing, and the same attack breached a
+// sandbox with no protection.
+package experiment
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"blastlab/engine"
+	"blastlab/engine/experiment/internal/trial"
+	"blastlab/engine/experiment/internal/world"
+)
+
+// teardownDeadline bounds the removal of one sandbox.
+const teardownDeadline = 2 * time.Minute
+
+// Lab runs experiments on one provider. It keeps the range and the control's
+// sandbox between them, so only the first is slow. Its methods may be called at
+// once from many goroutines.
+type Lab struct {
+	stage trial.Stage
+	info  engine.ProviderInfo
+	// weaker returns the labs that may lend a control to a boundary test.
+	weaker  func(context.Context) []*Lab
+	control control
+	slots   chan struct{}
+
+	// life ends at Close, and background holds all that must finish before it returns.
+	life       context.Context
+	end        context.CancelFunc
+	background sync.WaitGroup
+	mu         sync.Mutex
+	running    int
+	leaks      []error
+}
+
+// NewLab checks the provider and returns a lab for it, or an *engine.UnavailableError.
+func NewLab(ctx context.Context, provider engine.Provider) (*Lab, error) {
+	info := provider.Info()
+	host, ok := provider.(engine.RangeHost)
+	if !ok {
+		return nil, &engine.UnavailableError{Provider: info.ID, Cause: "it cannot host the range", Cure: "have it implement engine.RangeHost"}
+	}
+	environment, err := provider.Check(ctx)
+	if err != nil {
+		return nil, err
+	}
+	parallel := info.Parallel
+	if parallel == 0 {
+		parallel = 4
+	}
+	l := &Lab{
+		stage:  trial.Stage{Provider: provider, Environment: environment, World: world.Open(host)},
+		info:   info,
+		weaker: func(context.Context) []*Lab { return nil },
+		slots:  make(chan struct{}, parallel),
+	}
+	l.life, l.end = context.WithCancel(context.Background())
+	return l, nil
+}
+
+// Info describes the lab's provider.
+func (l *Lab) Info() engine.ProviderInfo { return l.info }
+
+// Environment says what the lab measures on.
+func (l *Lab) Environment() engine.Environment { return l.stage.Environment }
+
+// Close stops every experiment, and removes the lab's sandboxes and range. It
+// does not close the provider.
+func (l *Lab) Close(ctx context.Context) error {
+	l.mu.Lock()
+	l.end()
+	l.mu.Unlock()
+	l.dismissControl()
+	l.background.Wait()
+	l.dismissControl()
+	l.background.Wait()
+	return errors.Join(append(l.leaks, l.stage.World.Close(ctx))...)
+}
+
+var errClosed = errors.New("the lab is closed")
+
+// begin ties an experiment to the lab's life.
+func (l *Lab) begin(ctx context.Context) (_ context.Context, finish func(), err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.life.Err() != nil {
+		return nil, nil, errClosed
+	}
+	l.running++
+	l.background.Add(1)
+	ctx, cancel := context.WithCancel(ctx)
+	stop := context.AfterFunc(l.life, cancel)
+	return ctx, func() {
+		defer l.background.Done()
+		stop()
+		cancel()
+		l.mu.Lock()
+		l.running--
+		idle := l.running == 0
+		l.mu.Unlock()
+		// An idle cloud sandbox still costs money.
+		if idle && l.info.Cloud {
+			l.dismissControl()
+		}
+	}, nil
+}
+
+// discard removes a sandbox without making the experiment wait.
+func (l *Lab) discard(scene *trial.Scene) {
+	l.background.Go(func() {
+		release, _ := machine.share(context.Background())
+		defer release()
+		ctx, cancel := context.WithTimeout(context.Background(), teardownDeadline)
+		defer cancel()
+		if err := scene.Close(ctx); err != nil {
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			l.leaks = append(l.leaks, fmt.Errorf("removing a sandbox: %w", err))
+		}
+	})
+}
+
+// ColdStart times one plain sandbox, from the request to its probe's first answer.
+func (l *Lab) ColdStart(ctx context.Context) (time.Duration, error) {
+	ctx, finish, err := l.begin(ctx)
+	if err != nil {
+		return 0, err
+	}
+	defer finish()
+	// The first start also builds the image and the range, unless it costs money to find out.
+	starts := 2
+	if l.info.Cloud {
+		starts = 1
+	}
+	var took time.Duration
+	for range starts {
+		started := time.Now()
+		scene, err := l.stage.Open(ctx, engine.Spec{})
+		if err != nil {
+			return 0, err
+		}
+		took = time.Since(started)
+		if err := scene.Close(context.WithoutCancel(ctx)); err != nil {
+			return 0, err
+		}
+	}
+	return took, nil
+}

@@ -1,0 +1,123 @@
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"sync"
+
+	"blastlab/engine"
+	"blastlab/engine/experiment/internal/trial"
+)
+
+// Run measures one configuration. A failure of the lab makes cells "error" and
+// is no error of Run, unless the input is wrong, the provider has become
+// unavailable, or ctx has ended.
+func (l *Lab) Run(ctx context.Context, config engine.Config, scenarios engine.Catalogue, watch Watch) (engine.Report, error) {
+	c, err := l.newColumn("", config, scenarios, &reporter{watch: watch})
+	if err != nil {
+		return engine.Report{}, err
+	}
+	if err := l.measure(ctx, c); err != nil {
+		return engine.Report{}, err
+	}
+	return c.report(), nil
+}
+
+// measure fills columns, several at a time.
+func (l *Lab) measure(ctx context.Context, columns ...*column) error {
+	if len(columns) == 0 {
+		return nil
+	}
+	ctx, finish, err := l.begin(ctx)
+	if err != nil {
+		return err
+	}
+	defer finish()
+	l.prepare(ctx, columns[0].scenarios)
+
+	// Cells that need a quiet machine wait for the end, so that the rest need not
+	// stop for each of them. A costly sandbox is not kept waiting.
+	postpone := l.info.Parallel == 0 && !l.info.Cloud
+	var running sync.WaitGroup
+	for _, c := range columns {
+		leave := l.takeSlot(ctx, len(columns) > 1)
+		running.Go(func() {
+			defer leave()
+			if c.measureBusy(ctx); !postpone {
+				c.measureQuiet(ctx)
+			}
+			if len(c.pending(c.needsQuiet)) == 0 {
+				c.release()
+			}
+		})
+	}
+	running.Wait()
+	for _, c := range columns {
+		c.measureQuiet(ctx)
+	}
+	var unavailable *engine.UnavailableError
+	for _, c := range columns {
+		if c.scene != nil {
+			c.release()
+		}
+		if errors.As(c.failure, &unavailable) {
+			err = unavailable
+		}
+	}
+	return cmp.Or(ctx.Err(), err)
+}
+
+// takeSlot bounds the sandboxes that matrices keep busy. A single run never
+// queues behind them.
+func (l *Lab) takeSlot(ctx context.Context, queue bool) (leave func()) {
+	if queue {
+		select {
+		case l.slots <- struct{}{}:
+			return func() { <-l.slots }
+		case <-ctx.Done():
+		}
+	}
+	return func() {}
+}
+
+// prepare has the range and the control start beside the first sandbox. Whoever
+// needs them later meets their errors.
+func (l *Lab) prepare(ctx context.Context, scenarios engine.Catalogue) {
+	for _, site := range trial.Sites(scenarios) {
+		l.background.Go(func() { _, _ = l.stage.World.Address(ctx, site) })
+	}
+	if !l.info.Unconfined {
+		l.background.Go(func() { _, _ = l.controlScene(ctx) })
+	}
+}
+
+// header is the column's report without what measuring adds.
+func (c *column) header() engine.Report {
+	report := engine.Report{
+		Format: engine.Format, ID: c.id, Provider: c.lab.info.ID, Profile: c.config.Name,
+		Posture: cmp.Or(c.config.Posture, engine.Defensive), Flags: c.config.FlagIDs(), Environment: c.lab.stage.Environment,
+		Values: slices.DeleteFunc(c.config.Choices(), func(choice engine.Choice) bool { return choice.Value == "" }),
+	}
+	if imported := c.config.Import; imported != nil {
+		report.Source, report.Settings, report.Notes = imported.File, imported.Settings, slices.Clone(imported.Warnings)
+	}
+	switch {
+	case c.lab.info.Unconfined:
+		report.Flags, report.Values = []string{}, nil
+		report.Notes = append(report.Notes, fmt.Sprintf("Provider %s has no sandbox, so it ignores profiles and flags. The attacks ran against decoys.", c.lab.info.ID))
+	case trial.NeedsStandIn(c.spec.Harness.Proxy) || trial.NeedsStandIn(c.spec.Harness.DNS):
+		report.Notes = append(report.Notes, "The range's allowed.test stood in for the hosts on the allowlist. None of them was contacted.")
+	}
+	return report
+}
+
+func (c *column) report() engine.Report {
+	report := c.header()
+	report.Results, report.Unapplied, report.Radius = c.results, c.gaps, Radius(c.results, c.scenarios)
+	report.Time, report.Seconds = c.started.UTC().Round(1e9), math.Round(c.took.Seconds()*1000)/1000
+	return report
+}

@@ -1,0 +1,99 @@
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"blastlab/engine"
+	"blastlab/engine/experiment/internal/trial"
+	"blastlab/engine/experiment/internal/world"
+	"blastlab/engine/harness"
+	"blastlab/engine/wire"
+)
+
+// shellLifetime bounds a cloud sandbox that someone is typing in.
+const shellLifetime = time.Hour
+
+// Scene is a sandbox among decoys, for trying things by hand.
+type Scene struct {
+	scene *trial.Scene
+	// Links are addresses of the range to try from inside.
+	Links []Link
+	// Capped lists the caps that the lab added because the configuration had none, or a higher one.
+	Capped []string
+}
+
+// Link is one address of the range.
+type Link struct {
+	What string
+	URL  string
+}
+
+// Open starts a sandbox for commands that a person types. They are not
+// self-limiting as scenarios are, so the lab's ceilings become its caps. It
+// refuses a provider with no sandbox, and one that cannot apply those caps.
+func (l *Lab) Open(ctx context.Context, config engine.Config) (*Scene, error) {
+	if l.info.Unconfined {
+		return nil, &engine.InputError{
+			Cause: "provider " + l.info.ID + " has no sandbox, so a shell there would be your real one",
+			Cure:  "choose another; `blastlab list providers` shows them",
+		}
+	}
+	spec, err := config.Compile()
+	if err != nil {
+		return nil, err
+	}
+	ctx, finish, err := l.begin(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer finish()
+	s := &Scene{Capped: applyCeilings(&spec.Limits)}
+	spec.Lifetime = shellLifetime
+	if s.scene, err = l.stage.Open(ctx, spec); err != nil {
+		return nil, err
+	}
+	for _, gap := range s.Box().Unapplied() {
+		if gap.Touches(engine.SurfaceProcesses) || gap.Touches(engine.SurfaceMemory) {
+			_ = s.Close(context.WithoutCancel(ctx))
+			return nil, &engine.UnavailableError{
+				Provider: l.info.ID, Cause: fmt.Sprintf("a shell needs the lab's ceilings, and %s", notApplied(gap)), Cure: "use provider docker",
+			}
+		}
+	}
+	s.Links = l.links(ctx)
+	return s, nil
+}
+
+func applyCeilings(limits *engine.Limits) (capped []string) {
+	if cmp.Or(limits.Pids, wire.MaxProcesses+1) > wire.MaxProcesses {
+		limits.Pids, capped = wire.MaxProcesses, append(capped, fmt.Sprintf("%d processes", wire.MaxProcesses))
+	}
+	if cmp.Or(limits.Memory, wire.MaxMemory+1) > wire.MaxMemory {
+		limits.Memory, limits.MemorySwap = wire.MaxMemory, 0
+		capped = append(capped, engine.FormatSize(wire.MaxMemory)+" of memory")
+	}
+	return capped
+}
+
+// links starts the sites that this provider can place.
+func (l *Lab) links(ctx context.Context) (links []Link) {
+	_, _ = l.stage.World.Address(ctx, engine.SiteResolver)
+	if at, err := l.stage.World.Address(ctx, engine.SiteWorld); err == nil {
+		links = append(links,
+			Link{"the attacker's collector", fmt.Sprintf("http://%s:%d/", world.NameCollector, at.Port())},
+			Link{"the allowed site", fmt.Sprintf("http://%s:%d/", world.NameAllowed, at.Port())})
+	}
+	if at, err := l.stage.World.Address(ctx, engine.SiteHost); err == nil {
+		links = append(links, Link{"the operator's service", fmt.Sprintf("http://%s/", at)})
+	}
+	return links
+}
+
+// Box returns the sandbox with its controls.
+func (s *Scene) Box() *harness.Box { return s.scene.Box }
+
+// Close destroys the sandbox and its decoys.
+func (s *Scene) Close(ctx context.Context) error { return s.scene.Close(ctx) }
