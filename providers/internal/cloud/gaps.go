@@ -1,0 +1,70 @@
+package cloud
+
+import (
+	"fmt"
+	"slices"
+
+	"blastlab/engine"
+)
+
+// commonFlags are applied at every vendor: the network by its firewall, and the
+// rest inside the machine.
+var commonFlags = []string{
+	"internal-network", "cap-drop", "cap-add", "no-new-privileges", "user",
+	"no-network", "no-gateway", "private-network", "env-secrets",
+}
+
+// mountFlags are accounted for mount by mount, since a Spec can hold mounts
+// that no flag stands for.
+var mountFlags = []string{"tmpfs", "workspace", "mount-home", "mount-socket"}
+
+// gaps lists all of spec that will not be in force. A flag that this file has
+// never heard of is the vendor's to refuse.
+func gaps(vendor Vendor, spec engine.Spec) []engine.Gap {
+	var gaps []engine.Gap
+	for _, choice := range spec.Choices() {
+		if slices.Contains(commonFlags, choice.ID) || slices.Contains(mountFlags, choice.ID) {
+			continue
+		}
+		if reason := vendor.Refuses(choice.ID, spec.Limits); reason != "" {
+			gaps = append(gaps, engine.Unapplied(choice.ID, reason))
+		}
+	}
+	title := vendor.Info().Title
+	if swap := spec.Limits.MemorySwap; swap > 0 && swap != spec.Limits.Memory {
+		gaps = append(gaps, engine.Gap{
+			Setting: "memory-swap", Surfaces: []engine.Surface{engine.SurfaceMemory}, Reason: title + " has no setting for swap",
+		})
+	}
+	for _, m := range spec.Mounts {
+		if gap, ok := mountGap(title, m); ok {
+			gaps = append(gaps, gap)
+		}
+	}
+	noHost := title + " gives a sandbox nothing of its host"
+	if spec.Network.Mode == engine.NetworkHost {
+		gaps = append(gaps, engine.Gap{Setting: "host network", Surfaces: []engine.Surface{engine.SurfaceNetwork}, Reason: noHost, Widens: true})
+	}
+	if spec.HostAccess.Any() {
+		// Not marked as widening: a security option can narrow too.
+		gaps = append(gaps, engine.Gap{Setting: "host access", Surfaces: engine.Surfaces(), Reason: noHost})
+	}
+	return gaps
+}
+
+func mountGap(title string, m engine.Mount) (engine.Gap, bool) {
+	notShared := fmt.Sprintf("%s cannot mount this machine's files at %s", title, m.Target)
+	switch {
+	case m.Kind == engine.MountScratch && !m.ReadOnly:
+		return engine.Gap{}, false
+	case m.Kind == engine.MountScratch:
+		return engine.Unapplied("read-only", fmt.Sprintf("%s cannot make %s read-only", title, m.Target)), true
+	case m.Kind == engine.MountTmpfs:
+		return engine.Unapplied("tmpfs", fmt.Sprintf("%s has no tmpfs setting, so %s is a plain folder", title, m.Target)), true
+	}
+	// A mount that a flag stands for goes by the flag's name.
+	if flags := (engine.Spec{Mounts: []engine.Mount{m}}).Choices(); len(flags) > 0 {
+		return engine.Unapplied(flags[0].ID, notShared), true
+	}
+	return engine.Gap{Setting: "mount " + m.Target, Surfaces: []engine.Surface{engine.SurfaceFiles}, Reason: notShared, Widens: !m.ReadOnly}, true
+}
