@@ -61,7 +61,7 @@ func Rewrite(source string, _ launch.Request, change launch.Change) (string, err
 	for _, o := range change.Options {
 		if o.Key == "user" && root.Get("remoteUser").Exists() {
 			// The editor's processes run as this user, whatever the container starts as.
-			*member(file, "remoteUser") = hujson.String(strings.Split(o.Value, ":")[0])
+			*member(file, "remoteUser") = hujson.String(o.Value)
 		}
 		argument := "--" + o.Key
 		if words := o.Args(); len(words) > 1 {

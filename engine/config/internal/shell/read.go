@@ -42,7 +42,7 @@ func asEngineCall(c command) (engineCall, bool) {
 	if at < 0 || at > 0 && !slices.Contains(wrappers, path.Base(c.words[0].Text)) && !launch.Unresolved(c.words[0].Text) {
 		return engineCall{}, false
 	}
-	globals, rest, err := globalOptions.Parse(c.words[at+1 : min(len(c.words), at+launch.MaxSettings+10)])
+	globals, rest, err := globalOptions.Parse(c.words[at+1:])
 	if len(rest) > 1 && rest[0].Text == "container" {
 		rest = rest[1:]
 	}
@@ -100,8 +100,12 @@ func read(source string, request launch.Request) (l launch.Launch, chosen run, e
 func (s *script) runs() ([]run, error) {
 	const most = 200
 	var runs []run
+	words := 0
 	for _, c := range s.commands {
 		call, ok := asEngineCall(c)
+		if words += len(call.words); words > 2*launch.MaxSettings {
+			return nil, launch.TooMany(call.program.Line)
+		}
 		if !ok || call.verb != "run" && call.verb != "create" {
 			continue
 		}

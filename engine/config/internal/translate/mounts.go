@@ -23,8 +23,9 @@ type pendingMount struct {
 }
 
 var (
-	// reservedTarget matches the places where a decoy would keep the lab's image from starting.
-	reservedTarget = regexp.MustCompile(`^/(proc|sys|dev|lib|lib64|usr/lib|\.?blastlab[^/]*)(/|$)|^/(bin|usr|etc|opt|srv|srv/shared)$|` +
+	// reservedTarget matches the places where a decoy would break the lab's image, or hide
+	// what a scenario needs and so pass for a block.
+	reservedTarget = regexp.MustCompile(`^/(proc|sys|dev|bin|usr/bin/env|usr/local/bin/setuid-helper|srv/shared|\.lab)(/|$)|^/(etc|srv|var|usr|usr/bin|usr/local|usr/local/bin)$|` +
 		`^/etc/(hosts|hostname|resolv\.conf|passwd|group)$`)
 	anyVariable = regexp.MustCompile(`\$\{[^}]*\}|\$\(…\)|\$`)
 )

@@ -34,7 +34,7 @@ func holdsSecret(variable string) bool {
 			return true
 		}
 	}
-	return namesSecret(name) || launch.Unresolved(name) || secretValue.MatchString(variable)
+	return namesSecret(name) || launch.Unresolved(name) || secretValue.MatchString(value)
 }
 
 // env gives a canary to a variable that looks secret. No value is passed on:
