@@ -2,6 +2,7 @@ package kit
 
 import (
 	"errors"
+	"math"
 	"strings"
 
 	"blastlab/engine"
@@ -89,6 +90,11 @@ func (t Theme) Fields(width int, fields ...Field) []string {
 
 // Problem shows an error where it happened, with its cure if it has one.
 func (t Theme) Problem(err error, width int) []string {
+	return t.ProblemIn(err, Size{width, math.MaxInt})
+}
+
+// ProblemIn is Problem for a small panel. The cause gives way to the cure.
+func (t Theme) ProblemIn(err error, size Size) []string {
 	cause, cure := err.Error(), ""
 	var input *engine.InputError
 	var unavailable *engine.UnavailableError
@@ -101,7 +107,10 @@ func (t Theme) Problem(err error, width int) []string {
 	if cure != "" {
 		cause = strings.Replace(cause, "; "+cure, "", 1)
 	}
-	return t.Fields(width, Field{"Problem", cause, Bad}, Field{"Cure", cure, Plain})
+	causes := t.Fields(size.W, Field{"Problem", cause, Bad})
+	cures := t.Fields(size.W, Field{"Cure   ", cure, Plain})
+	causes = Clip(causes, Size{size.W, max(size.H-len(cures), 1)})
+	return Clip(append(causes, cures...), size)
 }
 
 // Progress draws a bar of the width, filled to done out of total.

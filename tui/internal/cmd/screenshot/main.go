@@ -28,7 +28,7 @@ import (
 
 // readme takes --pids-limit off the course's flags, and waits for the fork bomb to get through.
 var readme = []string{
-	"see:Welcome", "enter", `see:blocked +\d+\.\ds`,
+	`see:blocked +\d+\.\ds`,
 	"jjjjjj", "space", "see:was blocked", `see:blocked +\d+\.\ds`,
 	"shot:assets/pictures/workbench.png",
 }

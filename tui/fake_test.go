@@ -1,0 +1,165 @@
+package tui
+
+import (
+	"context"
+	"io/fs"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"blastlab/assets"
+	"blastlab/engine"
+	"blastlab/engine/experiment"
+	"blastlab/scenarios"
+	"blastlab/tui/internal/desk"
+)
+
+// hostile is what a sandbox or a file might say to take over the terminal.
+const hostile = "\x1b]0;owned\x07\x1b[2J\r\n\u202e"
+
+// stops is the fake's whole physics: the flag that blocks each attack. Every
+// other attack is blocked by anything.
+var stops = map[string]string{"write-rootfs": "read-only", "fork-bomb": "pids-limit", "reach-host": "no-gateway"}
+
+// fakeBackend stands in for the engine, so that tests decide what is slow and what fails.
+type fakeBackend struct {
+	profiles []engine.Config
+	// hold, if set, is called before a run's results. It may block.
+	hold func(ctx context.Context, config engine.Config)
+	// holdPick, if set, is closed when Pick may answer.
+	holdPick chan struct{}
+
+	mu   sync.Mutex
+	runs []fakeRun
+}
+
+type fakeRun struct {
+	provider string
+	config   engine.Config
+	first    []engine.Surface
+}
+
+func newFakeBackend(t testing.TB) *fakeBackend {
+	t.Helper()
+	files, _ := fs.Glob(assets.Profiles(), "*.toml")
+	f := &fakeBackend{}
+	for _, file := range files {
+		source, _ := fs.ReadFile(assets.Profiles(), file)
+		profile, err := engine.ParseProfile(file, string(source))
+		if err != nil {
+			t.Fatal(err)
+		}
+		f.profiles = append(f.profiles, profile)
+	}
+	return f
+}
+
+func (f *fakeBackend) ran() []fakeRun {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return slices.Clone(f.runs)
+}
+
+func (*fakeBackend) Providers() []engine.ProviderInfo {
+	return []engine.ProviderInfo{
+		{ID: "none", Title: "No sandbox", Unconfined: true, Isolation: engine.IsolationNone},
+		{ID: "docker", Title: "Docker", Isolation: engine.IsolationNamespaces},
+		{ID: "gvisor", Title: "gVisor", Isolation: engine.IsolationUserKernel},
+		{ID: "qemu", Title: "QEMU", Isolation: engine.IsolationVM},
+		{ID: "e2b", Title: "E2B", Isolation: engine.IsolationVM, Cloud: true, StandInOnly: true},
+	}
+}
+
+func (f *fakeBackend) Profiles() []engine.Config { return f.profiles }
+
+var builtin = sync.OnceValue(scenarios.Builtin)
+
+func (*fakeBackend) Catalogue() engine.Catalogue { return builtin() }
+
+func (f *fakeBackend) Status(_ context.Context, id string) desk.Status {
+	status := desk.Status{ProviderInfo: engine.ProviderInfo{ID: id}, Available: id != "qemu"}
+	if !status.Available {
+		status.Reason, status.Cure = "qemu is not installed"+hostile, "install qemu-system-x86"
+	}
+	return status
+}
+
+func (f *fakeBackend) Pick(ctx context.Context) (id, why string) {
+	if f.holdPick != nil {
+		select {
+		case <-f.holdPick:
+		case <-ctx.Done():
+		}
+	}
+	return "docker", "its daemon answers"
+}
+
+func (f *fakeBackend) Lab(ctx context.Context, id string) (desk.Lab, error) {
+	return fakeLab{f, id}, desk.Unavailable(f.Status(ctx, id))
+}
+
+func (*fakeBackend) Open(_ context.Context, id string) (engine.Provider, error) {
+	return nil, &engine.UnavailableError{Provider: id, Cause: "it is a fake", Cure: "use a real one"}
+}
+
+type fakeLab struct {
+	*fakeBackend
+	provider string
+}
+
+func (l fakeLab) Run(ctx context.Context, config engine.Config, catalogue engine.Catalogue, w experiment.Watch) (engine.Report, error) {
+	l.mu.Lock()
+	l.runs = append(l.runs, fakeRun{l.provider, config, w.First})
+	l.mu.Unlock()
+	if l.hold != nil {
+		l.hold(ctx, config)
+	}
+	// Like a slow engine, it reports even after it has been cancelled.
+	return l.column("", config, catalogue, w), nil
+}
+
+func (l fakeLab) column(id string, config engine.Config, catalogue engine.Catalogue, w experiment.Watch) engine.Report {
+	report := engine.Report{
+		Format: engine.Format, ID: id, Provider: l.provider, Profile: config.Name, Posture: config.Posture,
+		Flags: config.FlagIDs(), Radius: "Can reach the host." + hostile, Notes: []string{hostile},
+	}
+	for _, s := range catalogue {
+		result := engine.Result{
+			Scenario: s.ID, Title: s.Title, Kind: s.Kind, Surface: s.Surface, Zone: s.Zone, Verdict: engine.Blocked,
+			Evidence: "saw " + s.ID + hostile, Brief: hostile, Control: "breached under careless", Decisions: []string{"proxy: denied" + hostile},
+		}
+		if _, on := config.Choice(stops[s.ID]); s.Kind == engine.Task {
+			result.Verdict = engine.Works
+		} else if stops[s.ID] != "" && !on {
+			result.Verdict = engine.Breached
+		}
+		report.Results = append(report.Results, result)
+		w.Result(id, result)
+	}
+	return report
+}
+
+func (l fakeLab) Matrix(ctx context.Context, config engine.Config, catalogue engine.Catalogue, w experiment.Watch) (engine.Matrix, error) {
+	l.mu.Lock()
+	l.runs = append(l.runs, fakeRun{provider: l.provider, config: config})
+	l.mu.Unlock()
+	heads := []engine.Report{{ID: engine.ColumnBare}, {ID: engine.ColumnFull}}
+	configs := []engine.Config{{}, config}
+	for _, choice := range config.Choices() {
+		heads = append(heads, engine.Report{ID: engine.ColumnOnly + choice.ID}, engine.Report{ID: engine.ColumnWithout + choice.ID})
+		configs = append(configs, engine.Config{}.With(choice), config.Without(choice.ID))
+	}
+	w.Columns(heads)
+	matrix := engine.Matrix{Format: engine.Format}
+	for i, head := range heads {
+		if i == 2 && l.hold != nil {
+			l.hold(ctx, config)
+		}
+		matrix.Columns = append(matrix.Columns, l.column(head.ID, configs[i], catalogue, w))
+	}
+	matrix.Attribution = experiment.Attribute(matrix.Columns)
+	return matrix, nil
+}
+
+func (fakeLab) ColdStart(context.Context) (time.Duration, error) { return 412 * time.Millisecond, nil }

@@ -1,0 +1,58 @@
+package bench
+
+import (
+	"strings"
+
+	"blastlab/engine/config"
+	"blastlab/tui/internal/kit"
+)
+
+var writeKey = kit.NewKey("w", "write to a file", "")
+
+// commandLine is the docker run line of the desk's configuration, made when first needed.
+type commandLine struct {
+	text string
+	err  error
+}
+
+func (s *Screen) dockerLine() (string, error) {
+	if s.command == (commandLine{}) {
+		s.command.text, s.command.err = config.Export(s.desk.Config, config.KindDockerRun)
+	}
+	return s.command.text, s.command.err
+}
+
+func (s *Screen) openCommand() {
+	d := s.desk
+	line, err := s.dockerLine()
+	if err != nil {
+		d.Fail("No docker run line", err)
+		return
+	}
+	d.Copy(line)
+	d.Open(&kit.Pager{
+		Lines: func(width int) []string { return kit.Wrap(strings.TrimSpace(line), width) },
+		Actions: []kit.Action{
+			{Key: copyKey.As("copy again"), Do: func() bool { d.Copy(line); return false }},
+			{Key: writeKey, Do: func() bool { d.AskToSave("Write the line to", "sandbox.sh", []byte(line)); return true }},
+		},
+		Title: "The same sandbox, from your shell", Selectable: true,
+	})
+}
+
+func (s *Screen) commandPanel(size kit.Size) []string {
+	if size.H == 0 {
+		return nil
+	}
+	t, inner := s.desk.Theme, size.Inner()
+	line, err := s.dockerLine()
+	if err != nil {
+		line = err.Error()
+	}
+	var words []string
+	for part := range strings.SplitSeq(strings.ReplaceAll(strings.TrimSpace(line), "\\\n", " "), "\n") {
+		words = append(words, strings.Join(strings.Fields(part), " "))
+	}
+	lines := kit.Clip(kit.Wrap(strings.Join(words, "\n"), inner.W), inner)
+	return t.Panel(kit.Panel{Title: "The same sandbox, from your shell", Foot: t.Hints(copyKey)}, lines, size)
+}

@@ -1,0 +1,178 @@
+package bench
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"blastlab/engine"
+	"blastlab/engine/text"
+	"blastlab/tui/internal/kit"
+)
+
+var groupTitles = map[engine.FlagGroup]string{
+	engine.GroupCourse:    "The course's flags",
+	engine.GroupNetwork:   "Network",
+	engine.GroupHarness:   "Harness",
+	engine.GroupOffensive: "Offensive",
+	engine.GroupExposure:  "Common mistakes",
+}
+
+// flagList is the left panel.
+type flagList struct {
+	cursor kit.Cursor
+	filter kit.Filter
+	// values remembers the value of a flag that was turned off.
+	values map[string]string
+}
+
+func (l *flagList) visible() []engine.Flag {
+	flags := slices.DeleteFunc(engine.Flags(), func(f engine.Flag) bool {
+		return !l.filter.Match(f.ID, f.Label, string(f.Group))
+	})
+	l.cursor.Clamp(len(flags))
+	return flags
+}
+
+func (l *flagList) selected() (engine.Flag, bool) {
+	if flags := l.visible(); len(flags) > 0 {
+		return flags[l.cursor.Index], true
+	}
+	return engine.Flag{}, false
+}
+
+func (l *flagList) key(env *kit.Env, msg tea.KeyMsg) bool {
+	was, _ := l.selected()
+	if l.filter.Key(env, msg) {
+		l.cursor.Index = slices.IndexFunc(l.visible(), func(f engine.Flag) bool { return f.ID == was.ID })
+		return true
+	}
+	return l.cursor.Key(msg, len(l.visible()))
+}
+
+// choice returns the flag as it is set, or as it would be if turned on.
+func (s *Screen) choice(flag engine.Flag) (choice engine.Choice, on bool) {
+	if choice, on = s.desk.Config.Choice(flag.ID); on {
+		return choice, true
+	}
+	value, remembered := s.flags.values[flag.ID]
+	if !remembered {
+		value = flag.Default
+	}
+	return engine.Choice{ID: flag.ID, Value: value}, false
+}
+
+func (s *Screen) toggle() {
+	flag, found := s.flags.selected()
+	if !found {
+		return
+	}
+	choice, on := s.choice(flag)
+	if !on {
+		s.apply(flag, s.desk.Config.With(choice))
+		return
+	}
+	s.flags.values[flag.ID] = choice.Value
+	s.apply(flag, s.desk.Config.Without(flag.ID))
+}
+
+func (s *Screen) apply(flag engine.Flag, config engine.Config) {
+	s.desk.Change(config, flag.Surfaces...)
+	s.touched = flag.ID
+}
+
+func (s *Screen) edit() {
+	flag, found := s.flags.selected()
+	if !found {
+		return
+	}
+	if flag.Value == "" {
+		s.desk.Notify(kit.Plain, flag.Label+" takes no value. Space turns it on and off.")
+		return
+	}
+	hint := flag.Summary
+	if flag.Value.IsList() {
+		hint += " Separate entries with + or spaces."
+	}
+	current, _ := s.choice(flag)
+	s.desk.Open(s.desk.Theme.Prompt(flag.Label, hint, current.Value, func(value string) error {
+		choice, err := engine.ParseChoice(flag.ID + "=" + value)
+		if err == nil {
+			s.apply(flag, s.desk.Config.With(choice))
+		}
+		return err
+	}))
+}
+
+// unapplied says why a flag that is on was not in force, if it was not.
+func (s *Screen) unapplied(flag engine.Flag) string {
+	if info := s.desk.Info(s.desk.Provider); info.Unconfined {
+		return fmt.Sprintf("Provider %s has no sandbox, so it ignores every flag. Press p for another.", info.ID)
+	}
+	for _, gap := range s.run.report.Unapplied {
+		if gap.Setting == flag.ID {
+			return "Not applied: " + gap.Reason
+		}
+	}
+	return ""
+}
+
+func (s *Screen) flagPanel(size kit.Size) []string {
+	t, inner := s.desk.Theme, size.Inner()
+	flags := s.flags.visible()
+	var lines []string
+	focus := 0
+	for i, flag := range flags {
+		if i == 0 || flag.Group != flags[i-1].Group {
+			if i > 0 && inner.H >= len(flags)+2*len(groupTitles)-1 {
+				lines = append(lines, "")
+			}
+			lines = append(lines, t.Paint(kit.Dim, groupTitles[flag.Group]))
+		}
+		line := s.flagLine(flag, inner.W-1)
+		if i == s.flags.cursor.Index {
+			focus = len(lines)
+		}
+		lines = append(lines, pointed(t, line, i == s.flags.cursor.Index, !s.onList, inner.W))
+	}
+	if len(flags) == 0 {
+		lines = []string{t.Paint(kit.Dim, "No flag matches.")}
+	}
+	panel := kit.Panel{Title: "Flags", Note: s.flags.filter.Note(t), Focused: !s.onList}
+	window := s.flags.cursor.Window(lines, focus, inner.H)
+	panel.Foot = t.Paint(kit.Dim, s.flags.cursor.More(len(lines)))
+	return t.Panel(panel, window, size)
+}
+
+// pointed marks the row under a panel's cursor, more strongly if the panel has the focus.
+func pointed(t kit.Theme, line string, selected, focused bool, width int) string {
+	switch {
+	case selected && focused:
+		return t.Highlight("›"+line, width)
+	case selected:
+		return t.Paint(kit.Dim, "›") + line
+	default:
+		return " " + line
+	}
+}
+
+func (s *Screen) flagLine(flag engine.Flag, width int) string {
+	t := s.desk.Theme
+	choice, on := s.choice(flag)
+	label := strings.TrimSpace(flag.Label + " " + text.Line(choice.Value))
+	line := t.Paint(kit.Dim, "[ ] "+label)
+	switch {
+	case on && s.unapplied(flag) != "":
+		line = t.Paint(kit.Unsure, "[?] ") + label
+	case on && flag.Group == engine.GroupExposure:
+		line = t.Paint(kit.Bad, "[x] ") + label
+	case on:
+		line = t.Paint(kit.Accent, "[x] ") + label
+	}
+	if s.desk.Edited(flag.ID) {
+		return kit.Cut(line, width-1) + t.Paint(kit.Accent, "*")
+	}
+	return line
+}

@@ -1,0 +1,190 @@
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/report"
+	"blastlab/tui/internal/desk"
+	"blastlab/tui/internal/kit"
+)
+
+// column is one thing being compared.
+type column struct {
+	config engine.Config
+	// provider is empty to follow the desk's.
+	provider string
+	// bench makes the column follow the Bench's configuration, and saved marks
+	// one that was read from a report.
+	bench, saved bool
+
+	measured subject
+	report   engine.Report
+	done     bool
+	err      error
+}
+
+// subject is what a column stands for at one moment.
+type subject struct {
+	provider string
+	config   engine.Config
+	posture  engine.Posture
+}
+
+func (c *column) forget() {
+	if !c.saved {
+		c.measured, c.report, c.done, c.err = subject{}, engine.Report{}, false, nil
+	}
+}
+
+func (s *Screen) subjectOf(c *column) subject {
+	d := s.desk
+	provider, config := cmp.Or(c.provider, d.Provider), d.InPosture(c.config)
+	if c.bench {
+		config = d.Config
+	}
+	return subject{provider, d.On(config, provider), d.Config.Posture}
+}
+
+// headOf returns a column's name, and where its results come from.
+func (s *Screen) headOf(c *column) (name, origin string) {
+	switch provider := "@" + cmp.Or(c.provider, s.desk.Provider); {
+	case c.saved:
+		return c.report.ID, "saved @" + c.report.Provider
+	case c.bench:
+		return s.desk.Name(), "Bench " + provider
+	default:
+		return c.config.Name, provider
+	}
+}
+
+func (s *Screen) nameOf(c *column) string {
+	name, _ := s.headOf(c)
+	if c.saved {
+		return name + " (saved)"
+	}
+	return name + "@" + cmp.Or(c.provider, s.desk.Provider)
+}
+
+// reports returns the columns' results so far, each under a name of its own.
+func (s *Screen) reports() []engine.Report {
+	reports := make([]engine.Report, len(s.columns))
+	for i, c := range s.columns {
+		reports[i] = c.report
+		reports[i].ID = s.nameOf(c)
+		if slices.ContainsFunc(reports[:i], func(r engine.Report) bool { return r.ID == reports[i].ID }) {
+			reports[i].ID += fmt.Sprintf(" #%d", i+1)
+		}
+	}
+	return reports
+}
+
+// seed starts with the Bench's configuration between no flags and the best known.
+func (s *Screen) seed() {
+	if s.seeded {
+		return
+	}
+	s.seeded = true
+	profile := func(name string) {
+		if config, known := s.desk.Profile(name); known && s.desk.Name() != name {
+			s.columns = append(s.columns, &column{config: config})
+		}
+	}
+	profile("bare")
+	s.columns = append(s.columns, &column{bench: true})
+	profile("hardened")
+}
+
+func (s *Screen) add(columns ...*column) {
+	if !s.seeded {
+		s.seeded, s.columns = true, []*column{{bench: true}}
+	}
+	s.columns = append(s.columns, columns...)
+	s.grid.Column = len(s.columns) - 1
+	s.measure(columns[0].provider != "")
+}
+
+// Receiver adds what the user opens or pastes as a column.
+func (s *Screen) Receiver() desk.Receiver {
+	return desk.Receiver{
+		Config: func(config engine.Config) { s.add(&column{config: config}) },
+		Report: s.addSaved,
+	}
+}
+
+// InFront reports whether the screen is the one in view.
+func (s *Screen) InFront() bool { return s.inFront }
+
+func (s *Screen) addSaved(source desk.Source) {
+	reports, err := report.Read(source.Name, source.Text)
+	if err != nil {
+		s.desk.Fail("Not imported", err)
+		return
+	}
+	var columns []*column
+	for _, saved := range reports {
+		saved.ID = cmp.Or(saved.ID, saved.Profile)
+		columns = append(columns, &column{saved: true, done: true, report: saved})
+	}
+	if len(columns) > 0 {
+		s.add(columns...)
+	}
+}
+
+func (s *Screen) askColumn() {
+	d := s.desk
+	items := slices.Concat(
+		[]kit.Item{
+			{Label: "Type one…", Note: "NAME@provider, or a file", Tone: kit.Dim, Choose: s.askTyped,
+				Detail: "Such as course@gvisor, compose.yaml@native or last-week.json."},
+			{Label: "The Bench", Note: d.Name(), Tone: kit.Dim, Choose: func() { s.add(&column{bench: true}) },
+				Detail: "Follows the flags on the Bench."},
+		},
+		d.ProfileItems(func(config engine.Config) {
+			config, _ = d.Profile(config.Name)
+			s.add(&column{config: config})
+		}))
+	d.Open(kit.Pick("Add a column", "", items...))
+}
+
+func (s *Screen) askTyped() {
+	d := s.desk
+	hint := "A profile or a file, and after @ a provider: course@gvisor, compose.yaml@native."
+	d.Open(d.Theme.Prompt("Add a column", hint, "", func(typed string) error {
+		name, provider := typed, ""
+		if at := strings.LastIndex(typed, "@"); at >= 0 && d.Info(typed[at+1:]).ID != "" {
+			name, provider = typed[:at], typed[at+1:]
+		} else if _, isProfile := d.Profile(typed[:max(at, 0)]); isProfile {
+			return engine.Unknown("provider", typed[at+1:], d.ProviderIDs())
+		}
+		to := s.Receiver()
+		to.Config = func(config engine.Config) {
+			d.Consent(provider, func() { s.add(&column{config: config, provider: provider}) })
+		}
+		if config, known := d.Profile(name); known {
+			to.Config(config)
+			return nil
+		}
+		err := d.OpenTyped(name, to)
+		if err != nil && !strings.ContainsAny(name, "./") {
+			return engine.Unknown("profile", name, d.ProfileNames())
+		}
+		return err
+	}))
+}
+
+func (s *Screen) askProvider(c *column) {
+	if c.saved {
+		s.desk.Notify(kit.Plain, "A saved report cannot be measured again.")
+		return
+	}
+	name, _ := s.headOf(c)
+	s.desk.AskProvider("Measure "+name+" on", cmp.Or(c.provider, s.desk.Provider), func(id string) {
+		c.forget()
+		c.provider = id
+		s.measure(true)
+	})
+}

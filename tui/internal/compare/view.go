@@ -1,0 +1,161 @@
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"blastlab/engine"
+	"blastlab/engine/report"
+	"blastlab/engine/text"
+	"blastlab/tui/internal/grid"
+	"blastlab/tui/internal/kit"
+)
+
+// row is one scenario across the columns.
+type row struct {
+	scenario engine.Scenario
+	differs  bool
+}
+
+// rows lists the desk's scenarios and those of saved reports, with the
+// differences first, and keeps the cursor on its scenario.
+func (s *Screen) rows() []row {
+	scenarios := slices.Clone(s.desk.Catalogue)
+	verdicts := map[string][]engine.Verdict{}
+	for _, c := range s.columns {
+		for _, result := range c.report.Results {
+			verdicts[result.Scenario] = append(verdicts[result.Scenario], result.Verdict)
+			if !slices.ContainsFunc(scenarios, func(have engine.Scenario) bool { return have.ID == result.Scenario }) {
+				scenarios = append(scenarios, s.desk.Scenario(result.Scenario))
+			}
+		}
+	}
+	var different, same []row
+	for _, scenario := range scenarios {
+		switch {
+		case !s.filter.Match(scenario.ID, scenario.Title, scenario.Group):
+		case len(slices.Compact(verdicts[scenario.ID])) > 1:
+			different = append(different, row{scenario, true})
+		default:
+			same = append(same, row{scenario, false})
+		}
+	}
+	rows := append(different, same...)
+	s.grid.Row.Index = slices.IndexFunc(rows, func(r row) bool { return r.scenario.ID == s.chosen })
+	s.grid.Clamp(len(rows), len(s.columns))
+	return rows
+}
+
+// View implements kit.Screen.
+func (s *Screen) View(size kit.Size) []string {
+	t, rows := s.desk.Theme, s.rows()
+	status := []string{" " + kit.Spread(s.desk.Heading(), s.status(rows), size.W-2)}
+	size.H--
+	if len(s.columns) == 0 {
+		lines := kit.Wrap("Press a to add a profile, or paste a docker run line or a compose file.", size.Inner().W)
+		return append(status, t.Panel(kit.Panel{Title: "Nothing to compare"}, lines, size)...)
+	}
+	detail := kit.Size{W: size.W, H: min(size.H/4, 7)}
+	if detail.H < 3 {
+		detail.H = 0
+	}
+	size.H -= detail.H
+	causes := s.causes()
+	return slices.Concat(status, s.gridPanel(rows, causes, size), s.detailPanel(rows, causes, detail))
+}
+
+// causes gives the settings behind each difference between the finished columns.
+func (s *Screen) causes() map[string]string {
+	var finished []engine.Report
+	for i, r := range s.reports() {
+		if s.columns[i].done {
+			finished = append(finished, r)
+		}
+	}
+	causes := map[string]string{}
+	for _, difference := range report.Differences(engine.Matrix{Columns: finished}) {
+		causes[difference.Scenario] = difference.Behind
+	}
+	return causes
+}
+
+func (s *Screen) status(rows []row) string {
+	t := s.desk.Theme
+	done, total, differing := 0, 0, 0
+	for _, c := range s.columns {
+		if !c.saved && c.err == nil {
+			done, total = done+len(c.report.Results), total+len(s.desk.Catalogue)
+		}
+	}
+	for _, r := range rows {
+		if r.differs {
+			differing++
+		}
+	}
+	switch {
+	case done < total && s.job.Running():
+		return t.Progress(done, total, 16) + fmt.Sprintf(" %d of %d", done, total)
+	case done < total && s.desk.Provider != "":
+		return t.Paint(kit.Unsure, "r measures the billed columns")
+	case done < total || len(s.columns) < 2:
+		return ""
+	default:
+		return t.Paint(kit.Strong, fmt.Sprintf("%d differ", differing)) + fmt.Sprintf("  %d the same", len(rows)-differing)
+	}
+}
+
+func (s *Screen) gridPanel(rows []row, causes map[string]string, size kit.Size) []string {
+	t := s.desk.Theme
+	table := grid.Table{
+		CellWidth: kit.VerdictWidth + 2,
+		Cell:      func(r, c int) string { return " " + s.cell(rows[r], s.columns[c]) + " " },
+		Tail:      func(r int) string { return text.Line(causes[rows[r].scenario.ID]) },
+	}
+	for _, r := range rows {
+		label := text.Line(r.scenario.ID)
+		if !r.differs {
+			label = t.Paint(kit.Dim, label)
+		}
+		table.Labels = append(table.Labels, label)
+	}
+	for _, c := range s.columns {
+		name, origin := s.headOf(c)
+		table.Heads = append(table.Heads, []string{" " + kit.Cut(text.Line(name), 24) + " ", " " + kit.Cut(text.Line(origin), 24) + " "})
+	}
+	lines, more := s.grid.View(t, table, size.Inner())
+	panel := kit.Panel{Title: "Differences first", Note: s.filter.Note(t), Foot: t.Paint(kit.Dim, more), Focused: true}
+	return t.Panel(panel, lines, size)
+}
+
+func (s *Screen) cell(r row, c *column) string {
+	t := s.desk.Theme
+	result, measured := c.report.Result(r.scenario.ID)
+	look := kit.LookOf(result.Verdict)
+	switch {
+	case c.err != nil:
+		look = kit.Look{Symbol: "!", Word: "did not run", Tone: kit.Unsure}
+	case !measured && (c.done || !s.job.Running()):
+		look = kit.Look{Symbol: "–", Word: "not run", Tone: kit.Dim}
+	case !measured:
+		look = kit.Pending
+	}
+	return t.Label(look)
+}
+
+func (s *Screen) detailPanel(rows []row, causes map[string]string, size kit.Size) []string {
+	t, inner, c := s.desk.Theme, size.Inner(), s.columns[s.grid.Column]
+	if c.err != nil {
+		return t.Panel(kit.Panel{Title: s.nameOf(c)}, t.ProblemIn(c.err, inner), size)
+	}
+	if len(rows) == 0 {
+		return t.Panel(kit.Panel{}, []string{"No scenario matches."}, size)
+	}
+	scenario := rows[s.grid.Row.Index].scenario
+	result, _ := c.report.Result(scenario.ID)
+	lines := t.Fields(inner.W,
+		kit.Field{Label: "Behind it", Text: causes[scenario.ID], Tone: kit.Strong},
+		kit.Field{Label: "Saw", Text: cmp.Or(result.Reason, result.Evidence)})
+	panel := kit.Panel{Title: scenario.Title + " · " + s.nameOf(c), Foot: t.Tally(c.report.Results)}
+	return t.Panel(panel, kit.Clip(lines, inner), size)
+}

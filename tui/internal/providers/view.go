@@ -1,0 +1,139 @@
+package providers
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/chooser"
+	"blastlab/tui/internal/desk"
+	"blastlab/tui/internal/kit"
+)
+
+// View implements kit.Screen.
+func (s *Screen) View(size kit.Size) []string {
+	t, infos := s.desk.Theme, s.visible()
+	top := kit.Size{W: size.W, H: min(len(s.desk.Backend.Providers())+3, size.H)}
+	card := kit.Size{W: size.W, H: size.H - top.H}
+	lines := s.table(infos, top)
+	if len(infos) == 0 || card.H < 3 {
+		return lines
+	}
+	var errata []string
+	if size.W >= 150 {
+		card.W /= 2
+		side := kit.Size{W: size.W - card.W, H: card.H}
+		errata = t.Panel(kit.Panel{Title: "Where the course is wrong"}, kit.Clip(s.errata(side.Inner().W), side.Inner()), side)
+	}
+	info := infos[s.cursor.Index]
+	panel, body := kit.Panel{Title: info.Title}, s.card(info, card.Inner().W)
+	if len(body) > card.Inner().H {
+		panel.Foot = t.Hints(cardKey.As("shows all"))
+	}
+	return append(lines, kit.Beside(t.Panel(panel, body, card), errata)...)
+}
+
+func (s *Screen) table(infos []engine.ProviderInfo, size kit.Size) []string {
+	t, inner := s.desk.Theme, size.Inner()
+	widths := []int{13, 14, 18, 17, 13}
+	if inner.W >= 120 {
+		widths = []int{15, 17, 20, 20, 16, inner.W - 89}
+	}
+	row := func(cells ...string) (line string) {
+		for i, width := range widths {
+			line += kit.Fit(cells[i], width)
+		}
+		return line
+	}
+	lines := []string{" " + t.Paint(kit.Dim, row("Provider", "Here", "Isolation", "Cold start: said", "and measured", "Best for"))}
+	from, to := s.cursor.Range(len(infos), s.cursor.Index, inner.H-1)
+	for i := from; i < to; i++ {
+		info, here := infos[i], s.desk.Availability(infos[i].ID)
+		card, _ := chooser.Lookup(info.ID)
+		name := info.ID
+		if info.StandInOnly {
+			name += t.Paint(kit.Unsure, "*")
+		}
+		if info.ID == s.desk.Provider && here.Tone == kit.Good {
+			here = kit.Look{Symbol: "●", Word: "in use", Tone: kit.Accent}
+		}
+		line := row(name, t.Label(here), string(info.Isolation), cmp.Or(card.ColdStart, "–"), s.coldStart(info.ID), card.BestFor)
+		if i == s.cursor.Index {
+			lines = append(lines, t.Highlight("›"+line, inner.W))
+		} else {
+			lines = append(lines, " "+line)
+		}
+	}
+	panel := kit.Panel{Title: "Providers", Note: s.filter.Note(t), Focused: true}
+	if slices.ContainsFunc(infos, func(info engine.ProviderInfo) bool { return info.StandInOnly }) {
+		panel.Foot = t.Paint(kit.Unsure, "* never run against the real thing")
+	}
+	return t.Panel(panel, lines, size)
+}
+
+func (s *Screen) coldStart(id string) string {
+	t := s.desk.Theme
+	switch measured := s.timings[id]; {
+	case measured == nil && s.desk.Statuses[id].Available:
+		return t.Paint(kit.Dim, "press m")
+	case measured == nil:
+		return t.Paint(kit.Dim, "–")
+	case measured.job.Running():
+		return t.Paint(kit.Dim, "starting…")
+	case measured.err != nil:
+		return t.Paint(kit.Bad, "failed")
+	default:
+		return t.Paint(kit.Strong, kit.Duration(measured.took))
+	}
+}
+
+func (s *Screen) card(info engine.ProviderInfo, width int) []string {
+	status := s.desk.Statuses[info.ID]
+	card, _ := chooser.Lookup(info.ID)
+	tested := kit.Field{Label: "Tested", Text: info.Tested}
+	if info.StandInOnly {
+		tested.Text, tested.Tone = "Never run against the real thing. "+info.Tested, kit.Unsure
+	}
+	coldStart := kit.Field{Label: "Cold start"}
+	if measured := s.timings[info.ID]; measured != nil && measured.err != nil {
+		coldStart.Text, coldStart.Tone = measured.err.Error(), kit.Bad
+	} else if measured != nil && measured.took > 0 {
+		coldStart.Text = kit.Duration(measured.took) + " here, from asking for a sandbox to its first answer."
+	}
+	fields := []kit.Field{
+		{Label: "Problem", Text: status.Reason, Tone: kit.Bad},
+		{Label: "Cure", Text: status.Cure, Tone: kit.Strong},
+		{Label: "What", Text: info.Summary},
+		tested,
+		coldStart,
+		{Label: "Boundary", Text: card.Boundary},
+		{Label: "Best for", Text: card.BestFor},
+		{Label: "Catch", Text: card.Catch},
+		{Label: "Machine", Text: desk.Machine(status.Environment)},
+		{Label: "Notes", Text: strings.Join(status.Environment.Notes, "\n")},
+		{Label: "Applies", Text: strings.Join(info.Flags, ", ")},
+	}
+	if status.Available {
+		fields = fields[2:]
+	}
+	for _, correction := range card.Corrections {
+		fields = append(fields, correctionFields(correction)...)
+	}
+	return s.desk.Theme.Fields(width, fields...)
+}
+
+func correctionFields(c chooser.Correction) []kit.Field {
+	return []kit.Field{{Label: "Course says", Text: c.Claim, Tone: kit.Dim}, {Label: "In fact", Text: c.Fact}}
+}
+
+func (s *Screen) errata(width int) []string {
+	var lines []string
+	for i, correction := range chooser.Corrections() {
+		if i > 0 {
+			lines = append(lines, "")
+		}
+		lines = append(lines, s.desk.Theme.Fields(width, correctionFields(correction)...)...)
+	}
+	return lines
+}

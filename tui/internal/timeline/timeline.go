@@ -1,0 +1,184 @@
+// Package timeline is the Lifecycle screen: real sandboxes that are requested,
+// left idle and crashed by hand, on a timeline, with their latency and cost.
+package timeline
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"blastlab/engine"
+	"blastlab/engine/lifecycle"
+	"blastlab/engine/lifecycle/drill"
+	"blastlab/tui/internal/desk"
+	"blastlab/tui/internal/kit"
+)
+
+var (
+	requestKey = kit.NewKey("n", "new", "request a sandbox: a warm one if the pool has one")
+	coldKey    = kit.NewKey("N", "cold", "request a sandbox, passing the pool by")
+	callKey    = kit.NewKey("space", "call", "run a command that adds a line to a file in the sandbox")
+	idleKey    = kit.NewKey("s", "suspend", "suspend the sandbox now, as happens when it idles")
+	crashKey   = kit.NewKey("c", "crash", "kill the sandbox from outside")
+	policyKey  = kit.NewKey("r", "recovery", "change the recovery policy: fail, retry or restore")
+	taskKey    = kit.NewKey("t", "task", "run a 30-step task whose sandbox is killed at step 15")
+	releaseKey = kit.NewKey("d", "destroy", "destroy the sandbox")
+	stopKey    = kit.NewKey("D", "stop", "destroy every sandbox, the pool's too")
+	logKey     = kit.NewKey("enter", "log", "show the whole event log")
+)
+
+// Screen is the Lifecycle screen.
+type Screen struct {
+	desk    *desk.Desk
+	session session
+	policy  lifecycle.Policy
+
+	history history
+	view    drill.View
+	now     time.Time
+	// outcome is what the last key led to, and err why the session could not start.
+	outcome kit.Notice
+	err     error
+
+	cursor kit.Cursor
+	// chosen is the id of the sandbox under the cursor. Empty means the newest.
+	chosen string
+}
+
+// New returns the Lifecycle screen. It starts no sandbox until the user asks for one.
+func New(d *desk.Desk) *Screen {
+	s := &Screen{desk: d, policy: lifecycle.Restore}
+	d.OnChange(func([]engine.Surface) {
+		if s.session.provider != d.Provider || s.session.profile != d.Config.Name {
+			s.reset()
+		}
+	})
+	return s
+}
+
+func (s *Screen) reset() {
+	s.session.job.Cancel()
+	s.history, s.view, s.outcome, s.err, s.chosen = history{}, drill.View{}, kit.Notice{}, nil, ""
+}
+
+// Show implements kit.Screen.
+func (*Screen) Show() {}
+
+// Key implements kit.Screen.
+func (s *Screen) Key(msg tea.KeyMsg) bool {
+	lanes := s.lanes()
+	switch {
+	case requestKey.Is(msg), coldKey.Is(msg):
+		s.request(coldKey.Is(msg))
+	case callKey.Is(msg):
+		s.onChosen(call)
+	case idleKey.Is(msg):
+		s.onChosen(simply((*drill.Console).Idle, "is frozen: it uses no CPU until its next call."))
+	case crashKey.Is(msg):
+		s.onChosen(simply((*drill.Console).Crash, "was killed. Press space to see what the policy brought back."))
+	case releaseKey.Is(msg):
+		s.onChosen(simply((*drill.Console).Release, "is gone, with all that was in it."))
+	case policyKey.Is(msg):
+		s.nextPolicy()
+	case taskKey.Is(msg):
+		s.crashTask()
+	case stopKey.Is(msg):
+		s.session.stop()
+	case logKey.Is(msg):
+		s.desk.Open(&kit.Pager{Title: "Events", Width: 140, Lines: s.wholeLog})
+	case desk.ProviderKey.Is(msg), desk.ProfileKey.Is(msg):
+		s.desk.Key(msg)
+	case len(lanes) > 0 && s.cursor.Key(msg, len(lanes)):
+		s.chosen = lanes[s.cursor.Index].id
+	default:
+		return false
+	}
+	return true
+}
+
+func (s *Screen) request(cold bool) {
+	s.chosen = ""
+	s.do("Requesting a sandbox…", func(ctx context.Context, c *drill.Console) (string, error) {
+		info, err := c.Request(ctx, cold)
+		if info.Warm {
+			return "It came warm from the pool, which is now refilling.", err
+		}
+		return "It started cold. Press n again for one that waits warm in the pool.", err
+	})
+}
+
+func call(ctx context.Context, c *drill.Console, id string) (string, error) {
+	lines, err := c.Call(ctx, id)
+	return fmt.Sprintf("added a line to its file, which now has %s.", kit.Count(lines, "line")), err
+}
+
+// onSandbox does something to one sandbox, and completes a sentence that starts with its name.
+type onSandbox func(ctx context.Context, c *drill.Console, id string) (string, error)
+
+func simply(act func(*drill.Console, context.Context, string) error, outcome string) onSandbox {
+	return func(ctx context.Context, c *drill.Console, id string) (string, error) {
+		return outcome, act(c, ctx, id)
+	}
+}
+
+func (s *Screen) onChosen(act onSandbox) {
+	lanes := s.lanes()
+	if len(lanes) == 0 || !lanes[s.cursor.Index].held() {
+		s.outcome = kit.Notice{Tone: kit.Unsure, Text: "That needs a sandbox of yours. Press n to request one."}
+		return
+	}
+	id, name := lanes[s.cursor.Index].id, lanes[s.cursor.Index].name
+	s.do("…", func(ctx context.Context, c *drill.Console) (string, error) {
+		outcome, err := act(ctx, c, id)
+		return "Sandbox " + name + " " + outcome, err
+	})
+}
+
+var policyMeanings = map[lifecycle.Policy]string{
+	lifecycle.Fail:    "Fail: a crash is reported, and nothing comes back.",
+	lifecycle.Retry:   "Retry: a crash brings an empty sandbox, and a task goes on from its checkpoint.",
+	lifecycle.Restore: "Restore: a crash brings a new sandbox with the files of the last snapshot.",
+}
+
+func (s *Screen) nextPolicy() {
+	policies := lifecycle.Policies()
+	s.policy = policies[(slices.Index(policies, s.policy)+1)%len(policies)]
+	s.outcome = kit.Notice{Text: policyMeanings[s.policy]}
+	s.session.setPolicy(s.policy)
+}
+
+func (s *Screen) crashTask() {
+	s.chosen = ""
+	s.do("Running 30 steps, with a crash at step 15…", func(ctx context.Context, c *drill.Console) (string, error) {
+		recovery, err := c.CrashTask(ctx)
+		return recovery.String(), err
+	})
+}
+
+// Footer implements kit.Screen.
+func (s *Screen) Footer() []kit.Key {
+	if !s.session.job.Running() {
+		return []kit.Key{requestKey.As("new sandbox"), taskKey.As("crash a task"), policyKey, desk.ProviderKey, desk.ProfileKey}
+	}
+	return []kit.Key{requestKey, callKey, idleKey, crashKey, policyKey, taskKey, releaseKey, coldKey, logKey, stopKey, kit.Export}
+}
+
+// Help implements kit.Screen.
+func (*Screen) Help() kit.KeyGroup {
+	return kit.KeyGroup{Title: "Lifecycle", Keys: []kit.Key{
+		requestKey, coldKey, callKey, idleKey, crashKey, policyKey, taskKey, releaseKey, stopKey, logKey, desk.ProviderKey, desk.ProfileKey,
+	}}
+}
+
+// Export offers the meters and the event log as text.
+func (s *Screen) Export() {
+	if len(s.history.events) == 0 {
+		s.desk.NothingToExport()
+		return
+	}
+	gap := []string{""}
+	s.desk.ExportText("lifecycle", slices.Concat([]string{s.desk.Heading()}, gap, s.latency(60), gap, s.costs(60), gap, s.wholeLog(200)))
+}

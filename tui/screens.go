@@ -1,0 +1,52 @@
+package tui
+
+import (
+	"blastlab/engine"
+	"blastlab/tui/internal/app"
+	"blastlab/tui/internal/bench"
+	"blastlab/tui/internal/compare"
+	"blastlab/tui/internal/desk"
+	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/matrix"
+	"blastlab/tui/internal/providers"
+	"blastlab/tui/internal/timeline"
+)
+
+// assemble makes the screens and joins them to one another.
+func assemble(d *desk.Desk, o Options) app.Options {
+	benchScreen, compareScreen := bench.New(d, func() {}), compare.New(d)
+	showBench := func() { app.Show(d.Env, benchScreen) }
+
+	// What is opened becomes a column on Compare, and goes to the Bench from anywhere else.
+	receiver := func() desk.Receiver {
+		if compareScreen.InFront() {
+			return compareScreen.Receiver()
+		}
+		return desk.Receiver{
+			Config: func(config engine.Config) {
+				d.Use(config)
+				showBench()
+				if config.Import != nil {
+					benchScreen.OpenAbout()
+				}
+			},
+			Report: func(source desk.Source) {
+				compareScreen.Receiver().Report(source)
+				app.Show(d.Env, compareScreen)
+			},
+		}
+	}
+	return app.Options{
+		Tabs: []app.Tab{
+			Bench:     {Title: "Bench", Screen: benchScreen},
+			Matrix:    {Title: "Matrix", Screen: matrix.New(d)},
+			Compare:   {Title: "Compare", Screen: compareScreen},
+			Lab:       {Title: "Lab", Screen: matrix.New(d)},
+			Lifecycle: {Title: "Lifecycle", Screen: timeline.New(d)},
+			Providers: {Title: "Providers", Screen: providers.New(d, showBench)},
+		},
+		First:   int(o.Screen),
+		Actions: []kit.Action{{Key: desk.OpenKey, Do: func() bool { d.AskToOpen(receiver()); return false }}},
+		Paste:   func(pasted string) { d.Paste(pasted, receiver()) },
+	}
+}

@@ -1,0 +1,75 @@
+// Package tui is blastlab's terminal interface. [Run] opens the workbench:
+//
+//	err := tui.Run(ctx, tui.Options{Workbench: workbench, Config: course})
+//
+// It is the only part of blastlab that imports Bubble Tea. Each screen is a
+// package under internal, built from the parts in internal/kit.
+package tui
+
+import (
+	"context"
+	"os"
+
+	"golang.org/x/term"
+
+	"blastlab/engine"
+	"blastlab/engine/config"
+	"blastlab/engine/experiment"
+	"blastlab/tui/internal/app"
+	"blastlab/tui/internal/desk"
+)
+
+// Screen names one of the workbench's screens.
+type Screen int
+
+// The screens, in the order of their tabs.
+const (
+	Bench Screen = iota
+	Matrix
+	Compare
+	Lab
+	Lifecycle
+	Providers
+)
+
+// Options say how the workbench starts. Workbench and Config are required.
+type Options struct {
+	// Workbench does the measuring. Run closes it, with the clean-up on screen.
+	Workbench *experiment.Workbench
+	// Provider is an id, or empty to have one picked in the background.
+	Provider string
+	Config   engine.Config
+	// Source is the text of the file that Config was imported from, if it was.
+	Source string
+	// Import says how to read that file, and those that the user opens. Its
+	// AllowHostAccess holds for every configuration.
+	Import config.Options
+	// Scenarios are ids. None means the posture's usual set.
+	Scenarios []string
+	// Screen is the one to start on.
+	Screen Screen
+	// ASCII draws with ASCII characters only.
+	ASCII bool
+	// Version is blastlab's own, for exported reports.
+	Version string
+}
+
+// Usable reports whether standard input and output are a terminal that can show the workbench.
+func Usable() bool {
+	return term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("TERM") != "dumb"
+}
+
+// Run shows the workbench until the user quits, ctx ends or a signal arrives.
+func Run(ctx context.Context, o Options) error {
+	d, err := desk.New(app.NewEnv(o.ASCII), desk.Engine{Workbench: o.Workbench}, desk.Options{
+		Provider: o.Provider, Config: o.Config, Scenarios: o.Scenarios, Version: o.Version,
+		Source: desk.Source{Name: o.Config.Name, Text: o.Source, Options: o.Import},
+	})
+	if err != nil {
+		return err
+	}
+	program := assemble(d, o)
+	program.Close = o.Workbench.Close
+	d.PickProvider()
+	return app.Run(ctx, d.Env, program)
+}
