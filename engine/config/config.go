@@ -16,6 +16,8 @@ package config
 import (
 	"errors"
 	"path/filepath"
+	"regexp"
+	"strings"
 
 	"blastlab/engine"
 	"blastlab/engine/config/internal/compose"
@@ -86,13 +88,13 @@ func Load(name, source string, o Options) (engine.Config, error) {
 		return engine.Config{}, err
 	}
 	kind := Detect(name, source)
+	if message := notConfiguration(kind, source); message != "" {
+		return engine.Config{}, &text.Error{File: name, Message: message}
+	}
 	if kind == KindProfile {
 		cfg, err := engine.ParseProfile(name, source)
 		cfg.AllowHostAccess = o.AllowHostAccess
 		return cfg, err
-	}
-	if message := notConfiguration(kind, source); message != "" {
-		return engine.Config{}, &text.Error{File: name, Message: message}
 	}
 	l, err := formats[kind].read(source, o.request())
 	if err != nil {
@@ -113,7 +115,10 @@ func Load(name, source string, o Options) (engine.Config, error) {
 	return cfg, nil
 }
 
-// clean gives pasted text the same limit and decoding as a file gets.
+var codeFence = regexp.MustCompile("(?s)^(\\s*)```\\w*[ \t]*(\n.*\n)[ \t]*```\\s*$")
+
+// clean gives pasted text the same limit and decoding as a file gets, and undoes
+// what a web page does to it. Every line keeps its number.
 func clean(name, source string) (string, error) {
 	if len(source) > text.MaxInput {
 		return "", text.TooLarge(name)
@@ -122,7 +127,7 @@ func clean(name, source string) (string, error) {
 	if err != nil {
 		return "", &text.Error{File: name, Message: err.Error()}
 	}
-	return source, nil
+	return strings.ReplaceAll(codeFence.ReplaceAllString(source, "$1$2"), "\u00a0", " "), nil
 }
 
 func inFile(name string, err error) error {

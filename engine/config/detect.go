@@ -72,7 +72,7 @@ func notConfiguration(kind Kind, source string) string {
 		return "is empty; give a docker run command, a compose file, a devcontainer.json, docker inspect output or a profile"
 	case kind == KindReport:
 		return "is a saved report, not a configuration; give it to `blastlab compare`, or to `check` as its --baseline"
-	case looksCompose.MatchString(source) || startsRun.MatchString(source):
+	case kind == KindProfile || looksCompose.MatchString(source) || startsRun.MatchString(source):
 		return ""
 	case looksPod.MatchString(source):
 		return "is a Kubernetes manifest, which blastlab does not read; write the container's settings as a docker run command"

@@ -20,7 +20,7 @@ func TestEveryFormatGivesTheCourseProfile(t *testing.T) {
 		source := sample(t, name)
 		crlf := strings.ReplaceAll(source, "\n", "\r\n")
 		utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
-		for _, saved := range []string{source, "\ufeff" + crlf, utf16, strings.TrimSpace(source), "\n\n" + source} {
+		for _, saved := range []string{source, "\ufeff" + crlf, utf16, strings.TrimSpace(source), "\n\n" + source, "```text\n" + source + "```\n", strings.ReplaceAll(source, "  ", "\u00a0 ")} {
 			cfg := load(t, saved, assumeSandboxNet)
 			if got := container(t, cfg); got != want || len(cfg.Import.Gaps) > 0 {
 				t.Errorf("%s\n got %s\nwant %s\ngaps %v", name, got, want, cfg.Import.Gaps)
@@ -145,6 +145,7 @@ func TestFaultsNameTheirLineAndCure(t *testing.T) {
 		`[{"RepoTags": []}]`:                        "not of an image",
 		"\ndocker run 'i":                           "f:2: not valid shell",
 		"docker run --rm\n  --read-only i":          "f:1: docker run names no image",
+		"docker run \x1b[32m--rm\x1b[0m i":          "colour code",
 		"docker run -m":                             "f:1: -m needs a value",
 		"docker run –read-only i":                   "typographic dash",
 		"docker run \\\n -m lots i":                 "f:2: -m lots is not a size",

@@ -43,6 +43,9 @@ func NewSyntax(switches, valued, aliases string) Syntax {
 
 // Parse reads options up to the first word that is not one, and returns the rest.
 func (s Syntax) Parse(words []Word) (options []Option, rest []Word, err error) {
+	if len(words) > MaxSettings {
+		return nil, nil, TooMany(words[0].Line)
+	}
 	for len(words) > 0 && len(words[0].Text) > 1 && words[0].Text[0] == '-' {
 		word := words[0]
 		words = words[1:]
@@ -136,9 +139,6 @@ func (s Syntax) names() []string {
 // ParseRun reads the options of `docker run`, and returns the words from the
 // image on. isImage tells an image from a variable that may hold options.
 func ParseRun(words []Word, isImage func(rest []Word) bool) (options []Option, rest []Word, err error) {
-	if len(words) > MaxSettings {
-		return nil, nil, TooMany(words[0].Line)
-	}
 	for {
 		var more []Option
 		if more, words, err = Run.Parse(words); err != nil {
@@ -152,6 +152,8 @@ func ParseRun(words []Word, isImage func(rest []Word) bool) (options []Option, r
 		switch {
 		case strings.IndexAny(word.Text, "–—−‐‑") == 0:
 			return nil, nil, Errorf(word.Line, "an option starts with a typographic dash; retype it with plain hyphens (--)")
+		case strings.HasPrefix(word.Text, "\x1b[") && strings.Contains(word.Text, "m-"):
+			return nil, nil, Errorf(word.Line, "an option starts with a terminal's colour code; copy the command as plain text")
 		case word.Text == "..." || word.Text == "…":
 			options = append(options, Option{Name: "...", Line: word.Line, Ruling: Unapplied("stands for options that are not written out", engine.Surfaces()...)})
 		case Unresolved(word.Text) && !isImage(words):

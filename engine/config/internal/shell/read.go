@@ -24,6 +24,9 @@ var (
 		"D=debug H=host c=context l=log-level")
 )
 
+// maxGlobalWords bounds what may stand between docker and its verb.
+const maxGlobalWords = 40
+
 // engineCall is a command of docker or podman.
 type engineCall struct {
 	command
@@ -42,7 +45,8 @@ func asEngineCall(c command) (engineCall, bool) {
 	if at < 0 || at > 0 && !slices.Contains(wrappers, path.Base(c.words[0].Text)) && !launch.Unresolved(c.words[0].Text) {
 		return engineCall{}, false
 	}
-	globals, rest, err := globalOptions.Parse(c.words[at+1:])
+	globals, rest, err := globalOptions.Parse(c.words[at+1 : min(len(c.words), at+maxGlobalWords)])
+	rest = c.words[min(len(c.words), at+maxGlobalWords)-len(rest):]
 	if len(rest) > 1 && rest[0].Text == "container" {
 		rest = rest[1:]
 	}

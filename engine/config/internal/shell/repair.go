@@ -28,7 +28,7 @@ type repaired struct {
 func repair(source string) repaired {
 	var r repaired
 	var text, tidy []string
-	lines := strings.Split(strings.ReplaceAll(source, "\u00a0", " "), "\n")
+	lines := strings.Split(source, "\n")
 	for at := 0; at < len(lines); {
 		command := lines[at : at+commandLength(lines[at:])]
 		switch {
