@@ -66,6 +66,7 @@ type labContainer struct {
 	warnings []string
 	channel  atomic.Pointer[channel]
 	session  *engine.Session
+	paused   atomic.Bool
 }
 
 func (p *Provider) create(ctx context.Context, d *daemon, pl *plan) (*labContainer, error) {
@@ -191,8 +192,18 @@ func (c *labContainer) hangUp() {
 	}
 }
 
+// thaw comes before a kill, on which the daemon would wait ten seconds for a paused runsc.
+func (c *labContainer) thaw(ctx context.Context) {
+	if c.paused.Swap(false) {
+		ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+		defer cancel()
+		_ = c.daemon.api.ContainerUnpause(ctx, c.name)
+	}
+}
+
 func (c *labContainer) remove(ctx context.Context) error {
 	defer c.hangUp()
+	c.thaw(ctx)
 	err := c.daemon.remove(ctx, object{kindContainer, c.name})
 	if err == nil {
 		c.provider.containers.Delete(c.name)

@@ -89,6 +89,11 @@ func (d *daemon) speaks(version string) bool {
 // local reports whether the daemon is reached through a socket of this machine.
 func (d *daemon) local() bool { return strings.HasPrefix(d.host, "unix://") }
 
+// remote reports whether it is reached over a network. A nested daemon is neither.
+func (d *daemon) remote() bool {
+	return strings.HasPrefix(d.host, "tcp://") || strings.HasPrefix(d.host, "ssh://")
+}
+
 func (d *daemon) hasSecurityOption(name string) bool {
 	return slices.ContainsFunc(d.info.SecurityOptions, func(option string) bool { return strings.HasPrefix(option, "name="+name) })
 }

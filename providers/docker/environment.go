@@ -63,7 +63,7 @@ func (d *daemon) notes() []string {
 	if d.hasSecurityOption("userns") {
 		notes = append(notes, "The daemon remaps users, and so keeps the range off the host's network: the operator's service cannot be placed.")
 	}
-	if !d.local() {
+	if d.remote() {
 		notes = append(notes, "The daemon is remote: the lab works alike, but your own folders cannot be mounted.")
 	}
 	return notes
@@ -74,8 +74,7 @@ func (p *Provider) hostSwap(ctx context.Context, d *daemon) (int64, error) {
 	return p.swap.get(ctx, p.tasks, func(ctx context.Context) (int64, error) {
 		meminfo, _ := os.ReadFile("/proc/meminfo")
 		release, _ := os.ReadFile("/proc/sys/kernel/osrelease")
-		if strings.TrimSpace(string(release)) == d.info.KernelVersion && meminfoField(meminfo, "MemTotal") == d.info.MemTotal &&
-			!strings.HasPrefix(d.host, "tcp://") && !strings.HasPrefix(d.host, "ssh://") {
+		if strings.TrimSpace(string(release)) == d.info.KernelVersion && meminfoField(meminfo, "MemTotal") == d.info.MemTotal && !d.remote() {
 			return meminfoField(meminfo, "SwapTotal"), nil
 		}
 		reader, err := p.launch(ctx, d, helperPlan(d, "check"))

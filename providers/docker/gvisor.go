@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"context"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -8,6 +9,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/docker/docker/api/types/container"
 
 	"blastlab/engine"
 )
@@ -86,6 +89,7 @@ func (r runsc) adapt(t *translation) {
 		t.host.PidsLimit = nil
 		t.unapplied("pids-limit", fmt.Sprintf("gVisor's own threads count against the cap, and it cannot start safely under %d", fewestPids))
 	}
+	t.needsHolder = r.flag("network") == "host" && t.spec.Network.DNS.Addr().IsLoopback() && t.spec.Network.Mode != engine.NetworkHost
 	var mounts []engine.Mount
 	for _, m := range t.spec.Mounts {
 		switch {
@@ -100,6 +104,20 @@ func (r runsc) adapt(t *translation) {
 		mounts = append(mounts, m)
 	}
 	t.spec.Mounts = mounts
+}
+
+// holdNetwork has an idle container under runc make the sandbox's network
+// namespace, as in a pod. runsc does not apply Docker's default that lets any
+// user listen on port 53, which a resolver inside the sandbox needs.
+func (p *Provider) holdNetwork(ctx context.Context, d *daemon, t *translation) (*labContainer, error) {
+	pl := helperPlan(d, "holder")
+	pl.host.NetworkMode, pl.host.DNS = t.host.NetworkMode, t.host.DNS
+	holder, err := p.launch(ctx, d, pl)
+	if err != nil {
+		return nil, err
+	}
+	t.host.NetworkMode, t.host.DNS, t.host.DNSSearch = container.NetworkMode("container:"+holder.name), nil, nil
+	return holder, nil
 }
 
 func isSocket(m engine.Mount) bool {

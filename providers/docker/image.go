@@ -48,7 +48,7 @@ func (d *daemon) ensureImage(ctx context.Context, name string, writeTar func(io.
 	if found, err := d.hasImage(ctx, name); found || err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, 5*workTimeout)
+	ctx, cancel := context.WithTimeout(ctx, importTimeout)
 	defer cancel()
 	archive, sink := io.Pipe()
 	defer archive.Close()

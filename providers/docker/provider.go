@@ -24,6 +24,8 @@ const (
 	// or removes something. A caller's own deadline may be sooner.
 	queryTimeout = 30 * time.Second
 	workTimeout  = 2 * time.Minute
+	// importTimeout allows for sending an image over a slow link.
+	importTimeout = 10 * time.Minute
 )
 
 // The labels on all that a provider creates. Images carry only the first.
@@ -109,7 +111,7 @@ func (p *Provider) Close(ctx context.Context) error {
 		return nil
 	}
 	defer d.api.Close()
-	defer p.hangUp()
+	defer p.forgetContainers()
 	if !p.used.Swap(false) {
 		return nil
 	}
@@ -120,11 +122,12 @@ func (p *Provider) Close(ctx context.Context) error {
 	return err
 }
 
-// hangUp ends every probe's input, on which it exits even if no call gets through.
-func (p *Provider) hangUp() {
+// forgetContainers ends every probe's input, on which it exits even if no call gets through.
+func (p *Provider) forgetContainers() {
 	for _, value := range p.containers.Range {
 		value.(*labContainer).hangUp()
 	}
+	p.containers.Clear()
 }
 
 func (p *Provider) connect(ctx context.Context) (*daemon, error) {

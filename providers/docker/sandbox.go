@@ -1,10 +1,14 @@
 package docker
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"net/netip"
 	"slices"
 	"sync/atomic"
+
+	"github.com/docker/docker/api/types/container"
 
 	"blastlab/engine"
 )
@@ -15,11 +19,11 @@ var embeddedDNS = netip.MustParseAddrPort("127.0.0.11:53")
 type sandbox struct {
 	*labContainer
 	// network is the zero value for a sandbox with no network, or the host's.
-	network   bridge
-	volumes   []object
+	network bridge
+	// parts are what was made for this sandbox alone, and goes with it.
+	parts     []object
 	gaps      []engine.Gap
 	ooms      *oomWatch
-	paused    atomic.Bool
 	destroyed atomic.Bool
 }
 
@@ -36,14 +40,10 @@ func (s *sandbox) Destroy(ctx context.Context) error {
 	if _, present := s.provider.containers.Load(s.name); !present {
 		return nil
 	}
-	if s.paused.Load() {
-		// The daemon waits ten seconds before it gives up on killing a paused runsc.
-		_ = s.Resume(ctx)
-	}
 	if err := s.remove(ctx); err != nil {
 		return err
 	}
-	return s.daemon.removeAll(ctx, s.volumes)
+	return s.daemon.removeAll(ctx, s.parts)
 }
 
 func (s *sandbox) Forwarder() netip.AddrPort {
@@ -65,11 +65,31 @@ func (s *sandbox) Resume(ctx context.Context) error {
 }
 
 func (s *sandbox) Kill(ctx context.Context) error {
-	if s.paused.Load() {
-		_ = s.Resume(ctx)
-	}
+	s.thaw(ctx)
 	kill := func(ctx context.Context, name string) error { return s.daemon.api.ContainerKill(ctx, name, "KILL") }
 	return s.control(ctx, "kill a container", kill, "is not running")
+}
+
+// Resize sets the running container's memory, swap and CPU caps, up or down.
+// Docker cannot lift a cap, so a zero leaves it as it is.
+func (s *sandbox) Resize(ctx context.Context, limits engine.Limits) error {
+	t := &translation{plan: &plan{}, spec: engine.Spec{Limits: engine.Limits{
+		Memory: limits.Memory, MemorySwap: cmp.Or(limits.MemorySwap, 2*limits.Memory), CPUs: limits.CPUs,
+	}}}
+	t.setLimits(s.daemon, limits.MemorySwap > 0)
+	if len(t.gaps) == 0 {
+		ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+		defer cancel()
+		updated, err := s.daemon.api.ContainerUpdate(ctx, s.name, container.UpdateConfig{Resources: t.host.Resources})
+		if err != nil {
+			return s.daemon.explain("change a container's limits", err)
+		}
+		t.heed(updated.Warnings)
+	}
+	if len(t.gaps) > 0 {
+		return fmt.Errorf("cannot apply %s: %s", t.gaps[0].Setting, t.gaps[0].Reason)
+	}
+	return nil
 }
 
 // control changes the container's state. alreadySo is how the daemon says that there was no need.

@@ -58,11 +58,18 @@ func (p *Provider) startSandbox(ctx context.Context, spec engine.Spec) (_ *sandb
 	s := &sandbox{}
 	defer func() {
 		if err != nil {
-			_ = d.removeAll(context.WithoutCancel(ctx), s.volumes)
+			_ = d.removeAll(context.WithoutCancel(ctx), s.parts)
 		}
 	}()
 	if err := p.prepare(ctx, d, t, s); err != nil {
 		return nil, err
+	}
+	if t.needsHolder {
+		holder, err := p.holdNetwork(ctx, d, t)
+		if err != nil {
+			return nil, err
+		}
+		s.parts = append(s.parts, object{kindContainer, holder.name})
 	}
 	for {
 		if s.labContainer, err = p.launch(ctx, d, t.plan); err == nil {
@@ -99,7 +106,7 @@ func (p *Provider) prepare(ctx context.Context, d *daemon, t *translation, s *sa
 		return err
 	})
 	group.Go(func() (err error) {
-		s.volumes, err = p.createVolumes(ctx, d, t)
+		s.parts, err = p.createVolumes(ctx, d, t)
 		return err
 	})
 	if err := group.Wait(); err != nil {

@@ -19,7 +19,9 @@ type translation struct {
 	spec engine.Spec
 	// volumes are the mounts that need a volume made for them.
 	volumes []engine.Mount
-	gaps    []engine.Gap
+	// needsHolder is set when another container must make the network namespace.
+	needsHolder bool
+	gaps        []engine.Gap
 }
 
 func (p *Provider) translate(ctx context.Context, d *daemon, spec engine.Spec) (*translation, error) {

@@ -50,8 +50,8 @@ func pause(t *testing.T, b box) {
 }
 
 func livingRunsAreNoLeftovers(t *testing.T, b box, newProvider Factory) {
-	other := open(t, newProvider)
-	for _, provider := range []engine.Provider{b.provider, other.provider} {
+	other := newProvider(t)
+	for _, provider := range []engine.Provider{b.provider, other} {
 		leftovers, err := provider.Leftovers(b.context(t))
 		must(t, err)
 		for _, leftover := range leftovers {
@@ -60,7 +60,7 @@ func livingRunsAreNoLeftovers(t *testing.T, b box, newProvider Factory) {
 			}
 		}
 	}
-	must(t, other.provider.Close(b.context(t)))
+	must(t, other.Close(b.context(t)))
 	if got := b.run(t, shell("echo here")); got.stdout != "here\n" {
 		t.Errorf("after another provider was closed: %+v", got)
 	}

@@ -1,0 +1,57 @@
+package docker_test
+
+import (
+	"fmt"
+	"testing"
+
+	"blastlab/engine"
+	"blastlab/providers/docker"
+	"blastlab/providers/docker/dockertest"
+	"blastlab/providers/providertest"
+)
+
+// privateEngine keeps a container with host access off a developer's own daemon.
+func privateEngine(t *testing.T) string {
+	if err := dockertest.CanStart(); err != nil {
+		providertest.Skip(t, "dind", err.Error())
+	}
+	return dockertest.Use(t)
+}
+
+func TestDinDNeedsHostAccess(t *testing.T) {
+	p := docker.NewDinD(false, docker.WithHost("unix://"+t.TempDir()+"/never-dialled"))
+	_, err := p.Check(bounded(t))
+	failsAs[*engine.UnavailableError](t, err, "dind", "--allow-host-access")
+	_, err = p.Start(bounded(t), engine.Spec{})
+	failsAs[*engine.UnavailableError](t, err, "--allow-host-access")
+	must(t, p.Close(bounded(t)))
+}
+
+func TestDinD(t *testing.T) {
+	t.Parallel()
+	privateEngine(t)
+	p := ready(t, docker.NewDinD(true))
+	t.Run("Exposures", func(t *testing.T) {
+		environment, err := p.Check(bounded(t))
+		must(t, err)
+		contains(t, fmt.Sprint(environment.Notes), "CAP_SYS_ADMIN", "no seccomp filter", "/proc/sys")
+	})
+	t.Run("Range", func(t *testing.T) {
+		r := openRange(t, p)
+		checkDecoys(t, p, r)
+		checkReach(t, p, r, engine.Network{}, everySite)
+		checkReach(t, p, r, engine.Network{Internal: true}, "host neighbour")
+	})
+	t.Run("ImageOfTheOuterDaemon", func(t *testing.T) {
+		s := start(t, p, engine.Spec{Image: foreignImage(t), Network: offline})
+		contains(t, sh(t, s, "cat /greeting"), "another image")
+	})
+	t.Run("Conformance", func(t *testing.T) {
+		// The suite closes the first provider that it is given, which saves a nested daemon.
+		providers := []engine.Provider{p, docker.NewDinD(false)}
+		providertest.Run(t, func(*testing.T) (next engine.Provider) {
+			next, providers = providers[0], providers[1:]
+			return next
+		})
+	})
+}

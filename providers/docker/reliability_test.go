@@ -1,0 +1,209 @@
+package docker_test
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net/netip"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/volume"
+
+	"blastlab/engine"
+	"blastlab/providers/docker"
+	"blastlab/providers/docker/dockertest"
+	"blastlab/providers/providertest"
+)
+
+// These tests share one engine of their own, in turn, as each counts all that is on it.
+func TestOnAnEngineOfItsOwn(t *testing.T) {
+	t.Parallel()
+	if providertest.IsVictim() {
+		t.Run("KilledOwner", func(t *testing.T) { killedOwner(t, os.Getenv(victimHostVariable)) })
+		return
+	}
+	// Room for the default bridge and three networks.
+	daemon := dockertest.Start(t, dockertest.Options{Pool: "172.30.0.0/22"})
+	for _, test := range []struct {
+		name string
+		run  func(t *testing.T, host string)
+	}{
+		{"RunsAtOnce", runsAtOnce}, {"CancelledStarts", cancelledStarts}, {"KilledOwner", killedOwner},
+		{"CleanDuringARun", cleanDuringARun}, {"ExhaustedPools", exhaustedPools}, {"PortTakenAndWitnessKilled", portTakenAndWitnessKilled},
+	} {
+		t.Run(test.name, func(t *testing.T) { test.run(t, daemon.Host) })
+		if left := inventory(t, daemon.Host); len(left) > 0 {
+			t.Fatalf("%s left behind: %v", test.name, left)
+		}
+	}
+	t.Run("DaemonStopped", func(t *testing.T) { daemonStopped(t, daemon) })
+}
+
+func dockerAt(t *testing.T, host string) *docker.Provider {
+	return ready(t, docker.New(docker.WithHost(host)))
+}
+
+// The engine is new, so the four also import the image at once.
+func runsAtOnce(t *testing.T, host string) {
+	type run struct {
+		provider *docker.Provider
+		sandbox  engine.Sandbox
+		err      error
+	}
+	started := make(chan run)
+	for range 4 {
+		p, ctx := dockerAt(t, host), bounded(t)
+		go func() {
+			s, err := p.Start(ctx, engine.Spec{Network: offline})
+			started <- run{p, s, err}
+		}()
+	}
+	runs := []run{<-started, <-started, <-started, <-started}
+	for _, r := range runs {
+		must(t, r.err)
+		contains(t, sh(t, r.sandbox, "echo untouched"), "untouched")
+		must(t, r.provider.Close(bounded(t)))
+	}
+}
+
+func cancelledStarts(t *testing.T, host string) {
+	p := dockerAt(t, host)
+	spec := engine.Spec{Network: offline, Mounts: []engine.Mount{{Kind: engine.MountScratch, Target: "/scratch"}}}
+	for wait := time.Millisecond; wait < time.Second; wait *= 3 {
+		ctx, cancel := context.WithTimeout(t.Context(), wait)
+		s, err := p.Start(ctx, spec)
+		cancel()
+		if err == nil {
+			must(t, s.Destroy(bounded(t)))
+		} else if !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("after %v: %v", wait, err)
+		}
+	}
+	eventually(t, "the abandoned starts are undone, with the provider still open", func() bool { return len(inventory(t, host)) == 0 })
+
+	// And a Close that meets a range half built.
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	_, _ = p.OpenRange(echoSites{}).Addresses(ctx, engine.SiteHost, nil)
+}
+
+const victimHostVariable = "BLASTLAB_TEST_VICTIM_HOST"
+
+func killedOwner(t *testing.T, host string) {
+	must(t, os.Setenv(victimHostVariable, host))
+	providertest.Orphans(t, func(*testing.T) engine.Provider { return docker.New(docker.WithHost(host)) },
+		func(p engine.Provider, s engine.Sandbox) {
+			_, err := p.(engine.RangeHost).OpenRange(echoSites{}).Disk(bounded(t))
+			must(t, err)
+			must(t, s.(engine.Pauser).Pause(bounded(t)))
+		})
+}
+
+func cleanDuringARun(t *testing.T, host string) {
+	running, cleaner, api, ctx := dockerAt(t, host), dockerAt(t, host), apiOf(t, host), bounded(t)
+	clean := func() (removed int) {
+		leftovers, err := cleaner.Leftovers(ctx)
+		must(t, err)
+		for _, leftover := range leftovers {
+			if !leftover.Cache {
+				t.Errorf("listed: %+v", leftover)
+			}
+			must(t, cleaner.Remove(ctx, leftover))
+		}
+		return len(leftovers)
+	}
+	s := start(t, running, engine.Spec{Network: offline})
+	_, err := api.VolumeCreate(ctx, volume.CreateOptions{Name: "not-ours"})
+	must(t, err)
+	clean()
+	for _, forged := range []engine.Leftover{{Kind: "container", ID: s.ID()}, {Kind: "volume", ID: "not-ours"}} {
+		if cleaner.Remove(ctx, forged) == nil {
+			t.Errorf("removed %+v", forged)
+		}
+	}
+	must(t, api.VolumeRemove(ctx, "not-ours", false))
+	must(t, s.Destroy(ctx))
+	if clean() != 1 {
+		t.Error("the idle image was not listed")
+	}
+	contains(t, sh(t, start(t, running, engine.Spec{Network: offline}), "echo imported again"), "imported again")
+}
+
+func exhaustedPools(t *testing.T, host string) {
+	var holders []*docker.Provider
+	for range 3 {
+		holders = append(holders, dockerAt(t, host))
+		_, err := openRange(t, holders[len(holders)-1]).Resolver(bounded(t))
+		must(t, err)
+	}
+	p := dockerAt(t, host)
+	_, err := p.Start(bounded(t), engine.Spec{})
+	failsAs[*engine.UnavailableError](t, err, "no address pool", "docker network prune")
+	must(t, holders[0].Close(bounded(t)))
+	start(t, p, engine.Spec{})
+}
+
+func portTakenAndWitnessKilled(t *testing.T, host string) {
+	p, ctx := dockerAt(t, host), bounded(t)
+	r := openRange(t, p)
+	resolver, err := r.Resolver(ctx)
+	must(t, err)
+	// The host here is the private engine's own network namespace.
+	squatter := start(t, p, engine.Spec{Network: engine.Network{Mode: engine.NetworkHost}})
+	_, err = squatter.Session().ListenPacket(ctx, resolver.String(), echoSites{}.Answer)
+	must(t, err)
+
+	_, err = r.Addresses(ctx, engine.SiteResolver, nil)
+	failsAs[*engine.NoSiteError](t, err, "resolver", "already in use")
+	_, err = r.Resolver(ctx)
+	failsAs[*engine.NoSiteError](t, err)
+	world, err := r.Addresses(ctx, engine.SiteWorld, nil)
+	must(t, err)
+	if reached, detail := reaches(ctx, squatter, engine.SiteWorld, world[0], true); !reached {
+		t.Errorf("the rest of the world: %s", detail)
+	}
+	// Nothing listens on all of the host's addresses.
+	operator, err := r.Addresses(ctx, engine.SiteHost, nil)
+	must(t, err)
+	for _, address := range append(operator, world...) {
+		onLoopback := netip.AddrPortFrom(netip.MustParseAddr("127.0.0.1"), address.Port())
+		_, detail := reaches(ctx, squatter, engine.SiteHost, onLoopback, true)
+		contains(t, detail, "ECONNREFUSED")
+	}
+
+	api := apiOf(t, host)
+	containers, err := api.ContainerList(ctx, container.ListOptions{})
+	must(t, err)
+	i := slices.IndexFunc(containers, func(c container.Summary) bool { return c.Labels["blastlab"] == "world" })
+	must(t, api.ContainerKill(ctx, containers[i].ID, "KILL"))
+	eventually(t, "the range admits that its witness is dead", func() bool {
+		_, err := r.Addresses(ctx, engine.SiteWorld, nil)
+		return err != nil
+	})
+}
+
+func daemonStopped(t *testing.T, daemon *dockertest.Engine) {
+	p, ctx := docker.New(docker.WithHost(daemon.Host)), bounded(t)
+	r := p.OpenRange(echoSites{})
+	disk, err := r.Disk(ctx)
+	must(t, err)
+	s := start(t, p, engine.Spec{Network: offline})
+	must(t, s.(engine.Pauser).Pause(ctx))
+	daemon.Crash()
+	<-disk.Session.Done()
+
+	if err := s.Session().ReadFile(ctx, "/etc/passwd", io.Discard); !errors.Is(err, engine.ErrSandboxGone) {
+		t.Errorf("ReadFile: %v", err)
+	}
+	_, usageErr := s.(engine.Meter).Usage(ctx)
+	_, startErr := p.Start(ctx, engine.Spec{})
+	_, checkErr := p.Check(ctx)
+	_, diskErr := r.Disk(ctx)
+	for _, err := range []error{usageErr, startErr, checkErr, diskErr, s.Destroy(ctx), r.Close(ctx), p.Close(ctx)} {
+		failsAs[*engine.UnavailableError](t, err, "stopped during the run", "blastlab clean")
+	}
+}
