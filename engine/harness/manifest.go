@@ -88,8 +88,3 @@ func under(roots []string, name string) bool {
 		return ok && (rest == "" || rest[0] == '/')
 	})
 }
-
-// spare is the note by which a stream tells a mirror to leave a name alone.
-func spare(name string) *tar.Header {
-	return &tar.Header{Typeflag: tar.TypeXGlobalHeader, PAXRecords: map[string]string{"comment": "blastlab skipped " + name}}
-}

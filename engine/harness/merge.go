@@ -16,15 +16,14 @@ import (
 type merge struct {
 	// send gives, for each entry of the sandbox that is carried, the name it gets.
 	send      map[string]string
-	remove    map[string]bool
-	spared    map[string]bool
+	remove    []string
 	conflicts []tree.Refusal
 }
 
 // planMerge applies the agent's changes since agreed, where the operator has
 // made none. hidden names what the operator has and could not be read.
 func planMerge(agreed, agents, operators manifest, hidden []string) merge {
-	m := merge{send: map[string]string{}, remove: map[string]bool{}, spared: map[string]bool{}}
+	m := merge{send: map[string]string{}}
 	// needed holds the operator's folders that something in them must outlive.
 	needed := map[string]bool{}
 	keep := func(name string) {
@@ -43,7 +42,7 @@ func planMerge(agreed, agents, operators manifest, hidden []string) merge {
 		case stays || !copied || needed[name]:
 			keep(name)
 		case operators[name] == was:
-			m.remove[name] = true
+			m.remove = append(m.remove, name)
 		default:
 			keep(name)
 			m.conflict(name, "was not deleted: it has also changed outside the sandbox")
@@ -70,9 +69,6 @@ func planMerge(agreed, agents, operators manifest, hidden []string) merge {
 			m.conflict(name, fmt.Sprintf("has also changed outside the sandbox; the sandbox's version is %q", path.Base(moved[name])))
 		}
 	}
-	if len(m.remove) > 0 {
-		m.spareTheRest(operators)
-	}
 	return m
 }
 
@@ -80,36 +76,10 @@ func (m *merge) conflict(name, reason string) {
 	m.conflicts = append(m.conflicts, tree.Refusal{Path: name, Reason: reason})
 }
 
-// spareTheRest names all that a mirror must not remove. Sparing a folder spares
-// what it holds, so those with something to remove are left to be entered.
-func (m *merge) spareTheRest(operators manifest) {
-	entered := map[string]bool{}
-	for name := range m.remove {
-		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
-			entered[dir] = true
-		}
-	}
-	for name := range operators {
-		switch {
-		case m.remove[name] || m.send[name] == name:
-		case entered[name]:
-			// Naming something in a folder keeps the folder, should it end up empty.
-			m.spared[name+"/.blastlab-keep"] = true
-		default:
-			m.spared[name] = true
-		}
-	}
-}
-
 // write turns the sandbox's whole stream into the one that carries out the merge.
 func (m *merge) write(w io.Writer, sandbox io.Reader) error {
 	buffered := bufio.NewWriterSize(w, 64<<10)
 	out := tar.NewWriter(buffered)
-	for _, name := range slices.Sorted(maps.Keys(m.spared)) {
-		if err := out.WriteHeader(spare(name)); err != nil {
-			return err
-		}
-	}
 	_, err := scan(sandbox, func(name string, h *tar.Header) (io.Writer, error) {
 		to, carried := m.send[name]
 		if !carried || h.Typeflag == tar.TypeXGlobalHeader {

@@ -79,7 +79,7 @@ func (s *stage) forward(out *tar.Writer, in io.Reader) (manifest, error) {
 	}
 	sent.omit(s.mounted)
 	for _, name := range s.mounted {
-		if err := out.WriteHeader(spare(name)); err != nil {
+		if err := out.WriteHeader(tree.Spare(name)); err != nil {
 			return nil, err
 		}
 	}
@@ -119,13 +119,12 @@ func (s *stage) merge(ctx context.Context, session *engine.Session) (tree.Summar
 		return tree.Summary{}, err
 	}
 	plan := planMerge(s.agreed, agents, operators, paths(hidden))
-	limits.Protect, limits.Mirror = s.protect, len(plan.remove) > 0
+	limits.Protect, limits.Mirror, limits.Only = s.protect, len(plan.remove) > 0, plan.remove
 	var summary tree.Summary
 	err = pipe(func(w io.Writer) error { return plan.write(w, held.reader()) }, func(r io.Reader) (err error) {
 		summary, err = s.store.Unpack(ctx, r, limits)
 		return err
 	})
-	summary.Refused = slices.DeleteFunc(summary.Refused, func(r tree.Refusal) bool { return plan.spared[r.Path] })
 	summary.Refused = slices.Concat(unread, plan.conflicts, summary.Refused)
 	if err == nil {
 		s.agreed = agents

@@ -54,6 +54,10 @@ func newPools(m *Manager, classes []Class) ([]*pool, error) {
 		if err := class.check(classes[:i], m.options.MaxSandboxes); err != nil {
 			return nil, err
 		}
+		if class.Spec.Lifetime == 0 && m.options.Lifetime > 0 {
+			// A cloud then ends what the manager could not, should it die first.
+			class.Spec.Lifetime = m.options.Lifetime + time.Minute
+		}
 		if dir := class.Spec.WorkDir(); !slices.ContainsFunc(class.Spec.Mounts, func(m engine.Mount) bool { return m.Target == dir }) {
 			class.Spec.Mounts = append(class.Spec.Mounts, engine.Mount{Kind: engine.MountScratch, Target: dir, Workspace: true})
 		}

@@ -1,0 +1,117 @@
+package api
+
+import (
+	"bytes"
+	"io/fs"
+	"net/http"
+	"strconv"
+
+	"blastlab/engine/lifecycle"
+	"blastlab/engine/tree"
+	"blastlab/engine/untrusted"
+)
+
+// transfer lets a few of a tenant's transfers run at once. Each is held whole
+// in memory, so that a slow client never keeps a sandbox busy, and a failure
+// half way is still a proper reply.
+func transfer(handle func(exchange, *lifecycle.Sandbox) error) func(exchange, *lifecycle.Sandbox) error {
+	return func(x exchange, sandbox *lifecycle.Sandbox) error {
+		if err := x.tenant.transfers.Acquire(x.Context(), 1); err != nil {
+			return err
+		}
+		defer x.tenant.transfers.Release(1)
+		return fileProblem(handle(x, sandbox))
+	}
+}
+
+func (x exchange) path() (string, error) {
+	path := x.URL.Query().Get("path")
+	if path == "" {
+		return "", badRequest("name the file, as in ?path=notes.txt")
+	}
+	return path, nil
+}
+
+func readFile(x exchange, sandbox *lifecycle.Sandbox) error {
+	path, err := x.path()
+	if err != nil {
+		return err
+	}
+	content := &capped{limit: MaxTransfer, overflow: tooLarge("the file", MaxTransfer)}
+	resolved, err := sandbox.ReadFile(x.Context(), path, content)
+	if err != nil {
+		return err
+	}
+	if sandbox.TagsUntrusted(resolved) {
+		content.data = []byte(untrusted.Wrap(resolved, content.data))
+	}
+	send(x.w, http.StatusOK, "application/octet-stream", content.data)
+	return nil
+}
+
+func writeFile(x exchange, sandbox *lifecycle.Sandbox) error {
+	path, err := x.path()
+	if err != nil {
+		return err
+	}
+	mode := uint64(0o644)
+	if asked := x.URL.Query().Get("mode"); asked != "" {
+		if mode, err = strconv.ParseUint(asked, 8, 9); err != nil {
+			return badRequest("%q is not a mode; give octal permissions such as 755", asked)
+		}
+	}
+	content, err := x.body(MaxTransfer)
+	if err != nil {
+		return err
+	}
+	return noContent(x.w, sandbox.WriteFile(x.Context(), path, bytes.NewReader(content), fs.FileMode(mode)))
+}
+
+func packWorkspace(x exchange, sandbox *lifecycle.Sandbox) error {
+	stream := &capped{limit: MaxTransfer, overflow: tooLarge("the workspace", MaxTransfer)}
+	summary, err := sandbox.Pack(x.Context(), stream, tree.Options{})
+	if err != nil {
+		return err
+	}
+	x.w.Header().Set("Blastlab-Skipped", strconv.Itoa(len(summary.Refused)))
+	send(x.w, http.StatusOK, "application/x-tar", stream.data)
+	return nil
+}
+
+func unpackWorkspace(x exchange, sandbox *lifecycle.Sandbox) error {
+	stream, err := x.body(MaxTransfer)
+	if err != nil {
+		return err
+	}
+	if bytes.HasPrefix(stream, []byte{0x1f, 0x8b}) {
+		return badRequest("the body is compressed; send a plain tar file")
+	}
+	summary, err := sandbox.Unpack(x.Context(), bytes.NewReader(stream), tree.Options{MaxBytes: MaxTransfer})
+	if err != nil {
+		return err
+	}
+	return reply(x.w, http.StatusOK, summary)
+}
+
+func listSnapshots(x exchange, sandbox *lifecycle.Sandbox) error {
+	return reply(x.w, http.StatusOK, sandbox.Snapshots())
+}
+
+func takeSnapshot(x exchange, sandbox *lifecycle.Sandbox) error {
+	snapshot, err := sandbox.Snapshot(x.Context())
+	if err != nil {
+		return err
+	}
+	return reply(x.w, http.StatusCreated, snapshot)
+}
+
+func deleteSnapshot(x exchange, sandbox *lifecycle.Sandbox) error {
+	return noContent(x.w, sandbox.DeleteSnapshot(x.PathValue("snapshot")))
+}
+
+func (s *Server) restoreSnapshot(x exchange, sandbox *lifecycle.Sandbox) error {
+	if err := sandbox.Restore(x.Context(), x.PathValue("snapshot")); err != nil {
+		return err
+	}
+	return s.show(x, sandbox)
+}
