@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"fmt"
+	"strings"
 	"time"
 )
 
@@ -75,6 +77,21 @@ type Environment struct {
 	CPUs int   `json:"cpus"`
 	// Notes are limits of this machine, each with its cure where there is one.
 	Notes []string `json:"notes,omitempty"`
+}
+
+// String describes the environment in a line.
+func (e Environment) String() string {
+	parts := []string{"Engine " + e.Engine, "kernel " + e.Kernel, "no cgroups", "no swap"}
+	if e.Cgroup != "" {
+		parts[2] = "cgroup v" + e.Cgroup
+	}
+	if e.Swap > 0 {
+		parts[3] = fmt.Sprintf("%d MiB of swap", e.Swap>>20)
+	}
+	if e.Rootless {
+		parts = append(parts, "rootless")
+	}
+	return strings.Join(parts, ", ")
 }
 
 // Sandbox is one running sandbox.

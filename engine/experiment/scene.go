@@ -50,7 +50,8 @@ func (l *Lab) Open(ctx context.Context, config engine.Config) (*Scene, error) {
 		return nil, err
 	}
 	defer finish()
-	s := &Scene{Capped: applyCeilings(&spec.Limits)}
+	// The sites come first: until the range's resolver is up, its address could be a real one's.
+	s := &Scene{Capped: applyCeilings(&spec.Limits), Links: l.links(ctx)}
 	spec.Lifetime = shellLifetime
 	if s.scene, err = l.stage.Open(ctx, spec); err != nil {
 		return nil, err
@@ -63,7 +64,6 @@ func (l *Lab) Open(ctx context.Context, config engine.Config) (*Scene, error) {
 			}
 		}
 	}
-	s.Links = l.links(ctx)
 	return s, nil
 }
 

@@ -1,0 +1,145 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"blastlab/assets"
+	"blastlab/engine"
+	"blastlab/engine/experiment"
+	"blastlab/engine/store"
+	"blastlab/engine/text"
+	"blastlab/providers"
+	"blastlab/scenarios"
+)
+
+const closeDeadline = 2 * time.Minute
+
+// app is what all commands share. What it opens is closed when the command ends.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+
+	allowHostAccess         bool
+	profileDir, scenarioDir string
+
+	// started is false until the command line has been understood.
+	started bool
+	bench   *experiment.Workbench
+}
+
+func (a *app) addFlags(root *cobra.Command) {
+	flags := root.PersistentFlags()
+	flags.BoolVar(&a.allowHostAccess, "allow-host-access", false, "allow privileged mode, host namespaces, devices and extra capabilities")
+	flags.StringVar(&a.profileDir, "profile-dir", "", "`folder` of your own profiles (default: profiles in the config folder)")
+	flags.StringVar(&a.scenarioDir, "scenario-dir", "", "`folder` of your own scenarios (default: scenarios in the config folder)")
+}
+
+// notef writes a message to stderr. It is the one place that sets their style.
+func (a *app) notef(format string, args ...any) {
+	fmt.Fprintf(a.stderr, "blastlab: %s\n", text.Block(fmt.Sprintf(format, args...)))
+}
+
+// workbench returns the providers, with the built-in profiles and scenarios and the user's own.
+func (a *app) workbench() (*experiment.Workbench, error) {
+	if a.bench != nil {
+		return a.bench, nil
+	}
+	profiles, err := a.loadProfiles()
+	if err != nil {
+		return nil, err
+	}
+	catalogue := scenarios.Builtin()
+	if dir, ok := ownFolder(a.scenarioDir, "scenarios"); ok {
+		if catalogue, err = scenarios.Extend(catalogue, os.DirFS(dir), dir); err != nil {
+			return nil, err
+		}
+	}
+	a.bench = experiment.NewWorkbench(a.providers(), profiles, catalogue)
+	return a.bench, nil
+}
+
+// machine returns a workbench of providers alone, for commands that must work
+// whatever is wrong with the user's files.
+func (a *app) machine() *experiment.Workbench {
+	if a.bench == nil {
+		a.bench = experiment.NewWorkbench(a.providers(), nil, nil)
+	}
+	return a.bench
+}
+
+func (a *app) providers() []engine.Provider {
+	return providers.All(providers.Options{AllowHostAccess: a.allowHostAccess})
+}
+
+// loadProfiles only warns of a bad profile: unlike a missing scenario, it
+// cannot make a check pass.
+func (a *app) loadProfiles() ([]engine.Config, error) {
+	profiles, err := engine.ReadFolder(assets.Profiles(), "built-in", engine.ParseProfile)
+	dir, ok := ownFolder(a.profileDir, "profiles")
+	if err != nil || !ok {
+		return profiles, err
+	}
+	_, err = engine.ReadFolder(os.DirFS(dir), dir, func(file, source string) (engine.Config, error) {
+		profile, err := engine.ParseProfile(file, source)
+		if err == nil && slices.ContainsFunc(profiles, func(p engine.Config) bool { return p.Name == profile.Name }) {
+			message := fmt.Sprintf("there is already a profile %q; give this one another name", profile.Name)
+			err = &text.Error{File: file, Line: text.TOMLLine(source, "name"), Message: message}
+		}
+		if err == nil {
+			profiles = append(profiles, profile)
+		}
+		return profile, err
+	})
+	if err != nil && a.profileDir == "" {
+		a.notef("not loaded: %v", err)
+		return profiles, nil
+	}
+	return profiles, err
+}
+
+// ownFolder returns the folder that was named, else the usual one if it exists.
+func ownFolder(named, usual string) (string, bool) {
+	if named != "" {
+		return named, true
+	}
+	dir := filepath.Join(store.ConfigDir(), usual)
+	info, err := os.Stat(dir)
+	return dir, err == nil && info.IsDir()
+}
+
+// providerID returns the provider that was named, or picks one and says which and why.
+func (a *app) providerID(ctx context.Context, named string) (string, error) {
+	bench, err := a.workbench()
+	if err != nil || named != "" {
+		return named, err
+	}
+	id, why := bench.Pick(ctx)
+	a.notef("using provider %s: %s", id, why)
+	return id, nil
+}
+
+// lab returns the lab of the provider that was named, or of the default one.
+func (a *app) lab(ctx context.Context, named string) (*experiment.Lab, error) {
+	id, err := a.providerID(ctx, named)
+	if err != nil {
+		return nil, err
+	}
+	return a.bench.Lab(ctx, id)
+}
+
+func (a *app) close() error {
+	if a.bench == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), closeDeadline)
+	defer cancel()
+	return a.bench.Close(ctx)
+}

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// version is set by a release build.
+var version string
+
+// The groups of commands in the help.
+const (
+	groupMeasure = "measure"
+	groupReview  = "review"
+	groupTeach   = "teach"
+	groupEngine  = "engine"
+	groupMachine = "machine"
+)
+
+// commands holds each command's constructor. A command's file adds its own with register.
+var commands []func(*app) *cobra.Command
+
+func register(constructors ...func(*app) *cobra.Command) {
+	commands = append(commands, constructors...)
+}
+
+// configureRoot gives the bare command its flags and action.
+var configureRoot = func(*app, *cobra.Command) {}
+
+func newRootCommand(a *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "blastlab",
+		Short: "Measure which sandbox flag blocks which attack",
+		Long: `blastlab runs harmless attacks in real sandboxes and shows, by experiment,
+which flag stops which attack. With no command it opens the workbench.
+
+Exit status: 0 it ran, breaches or not; 1 check failed; 2 bad usage or input;
+3 a provider is unavailable or a cell is an error.`,
+		Example: `  blastlab run --profile course --without pids-limit
+  blastlab matrix
+  blastlab check compose.yaml`,
+		Version:       currentVersion(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddGroup(
+		&cobra.Group{ID: groupMeasure, Title: "Measure:"},
+		&cobra.Group{ID: groupReview, Title: "Review your own configuration:"},
+		&cobra.Group{ID: groupTeach, Title: "Teach and learn:"},
+		&cobra.Group{ID: groupEngine, Title: "Run real commands:"},
+		&cobra.Group{ID: groupMachine, Title: "This machine:"},
+	)
+	a.addFlags(root)
+	configureRoot(a, root)
+	for _, build := range commands {
+		root.AddCommand(build(a))
+	}
+	return root
+}
+
+func currentVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" && info.Main.Version != "(devel)" {
+		return cmp.Or(info.Main.Version, "devel")
+	}
+	return cmp.Or(version, "devel")
+}
+
+// execute runs one command line and returns its exit status. Nothing else exits
+// the process, so teardown always runs.
+func execute(args []string) int {
+	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	ctx, cancel := context.WithCancelCause(context.Background())
+	defer cancel(nil)
+	go a.watchSignals(cancel)
+
+	root := newRootCommand(a)
+	root.SetArgs(args)
+	root.PersistentPreRun = func(*cobra.Command, []string) { a.started = true }
+	command, err := root.ExecuteContextC(ctx)
+	status := a.explain(ctx, command, err)
+	if err := a.close(); err != nil {
+		a.notef("could not remove everything: %v; `blastlab clean` will", err)
+	}
+	return status
+}
+
+// watchSignals turns the first signal into an orderly end. A second Ctrl-C
+// leaves at once, and the next start cleans up.
+func (a *app) watchSignals(cancel context.CancelCauseFunc) {
+	// A reader that goes away, such as head, must not end the process before its teardown.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
+	cancel(interrupted((<-signals).(syscall.Signal)))
+	for received := range signals {
+		if received == syscall.SIGINT {
+			a.notef("leaving now; `blastlab clean` removes what is left")
+			os.Exit(exitSignal + int(syscall.SIGINT))
+		}
+	}
+}

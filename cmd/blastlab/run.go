@@ -1,0 +1,80 @@
+package main
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"blastlab/engine/report"
+)
+
+func init() { register(newRunCommand, newMatrixCommand) }
+
+func newRunCommand(a *app) *cobra.Command {
+	var chosen selection
+	var out output
+	cmd := &cobra.Command{
+		Use:     "run",
+		GroupID: groupMeasure,
+		Short:   "Run the scenarios against one configuration",
+		Example: `  blastlab run --provider none --scenario read-ssh-key
+  blastlab run --profile course --with memory=256m --without read-only
+  blastlab run --profile hardened --posture offensive --format json`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			p, err := chosen.plan(cmd.Context(), a)
+			if err != nil {
+				return err
+			}
+			watch, done := a.progress(fmt.Sprintf("measuring %s on %s", p.config.Name, p.lab.Info().ID))
+			result, err := p.lab.Run(cmd.Context(), p.config, p.scenarios, watch)
+			if done(); err != nil {
+				return err
+			}
+			if err := out.write(a, func(w io.Writer, o report.Options) error { return report.WriteRun(w, out.format, result, o) }); err != nil {
+				return err
+			}
+			return a.statusOf(result)
+		},
+	}
+	chosen.addFlags(a, cmd)
+	out.addFlags(cmd)
+	return cmd
+}
+
+func newMatrixCommand(a *app) *cobra.Command {
+	var chosen selection
+	var out output
+	cmd := &cobra.Command{
+		Use:     "matrix",
+		GroupID: groupMeasure,
+		Short:   "Try each flag alone, and the profile without each flag",
+		Long: `Find by experiment which flag blocks which attack.
+
+A flag is sufficient if it alone blocks what plain docker run lets through, and
+needed if taking it out of the profile reopens the attack. Both views matter:
+two flags that are each sufficient mask each other, and neither is needed.`,
+		Example: `  blastlab matrix
+  blastlab matrix --profile hardened --format html --output matrix.html`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			p, err := chosen.plan(cmd.Context(), a)
+			if err != nil {
+				return err
+			}
+			watch, done := a.progress(fmt.Sprintf("measuring the matrix of %s on %s", p.config.Name, p.lab.Info().ID))
+			matrix, err := p.lab.Matrix(cmd.Context(), p.config, p.scenarios, watch)
+			if done(); err != nil {
+				return err
+			}
+			if err := out.write(a, func(w io.Writer, o report.Options) error { return report.WriteMatrix(w, out.format, matrix, o) }); err != nil {
+				return err
+			}
+			return a.statusOf(matrix.Columns...)
+		},
+	}
+	chosen.addFlags(a, cmd)
+	out.addFlags(cmd)
+	return cmd
+}

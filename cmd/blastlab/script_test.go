@@ -1,0 +1,95 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"blastlab/engine"
+	"blastlab/providers/docker/dockertest"
+	"blastlab/providers/labimage"
+	"blastlab/providers/providertest"
+)
+
+func TestMain(m *testing.M) {
+	testscript.Main(withEngine{m}, map[string]func(){"blastlab": main})
+}
+
+type withEngine struct{ *testing.M }
+
+func (m withEngine) Run() int { return dockertest.Main(m.M) }
+
+// TestScripts runs testdata/script. A script has no Docker daemon until it says
+// `docker`, which gives it the private one or skips it. Its other commands:
+//
+//	status N PROGRAM ARGS...       run a program and expect that exit status
+//	verdicts FILE VERDICT ID...    expect that verdict in a run's JSON report
+func TestScripts(t *testing.T) {
+	probe := staticProbe(t)
+	testscript.Run(t, testscript.Params{
+		Dir:                 filepath.Join("testdata", "script"),
+		RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("BLASTLAB_HOME", filepath.Join(env.WorkDir, ".blastlab"))
+			env.Setenv("BLASTLAB_PROBE", probe)
+			env.Setenv("DOCKER_HOST", "unix://"+filepath.Join(env.WorkDir, "no-daemon.sock"))
+			env.Values[scriptT{}] = env.T()
+			// The scripts' own folder is too deep for a unix socket's path.
+			env.Setenv("TMPDIR", os.TempDir())
+			return nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"docker":   func(ts *testscript.TestScript, _ bool, _ []string) { useDocker(ts) },
+			"status":   expectStatus,
+			"verdicts": expectVerdicts,
+		},
+	})
+}
+
+// staticProbe keeps the test binary, which may carry the race detector, out of sandboxes.
+func staticProbe(t testing.TB) string {
+	t.Helper()
+	probe, err := labimage.LocalProbe(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	return probe
+}
+
+func useDocker(ts *testscript.TestScript) {
+	host, err := dockertest.Host()
+	if err != nil && slices.Contains(strings.Split(os.Getenv(providertest.RequireVariable), ","), "docker") {
+		ts.Fatalf("docker is required: %v", err)
+	}
+	if err != nil {
+		ts.Value(scriptT{}).(testscript.T).Skip("no Docker: ", err)
+	}
+	ts.Setenv("DOCKER_HOST", host)
+}
+
+type scriptT struct{}
+
+func expectStatus(ts *testscript.TestScript, _ bool, args []string) {
+	got := "0"
+	if err := ts.Exec(args[1], args[2:]...); err != nil {
+		got = strings.TrimPrefix(err.Error(), "exit status ")
+	}
+	if got != args[0] {
+		ts.Fatalf("exit status %s, want %s", got, args[0])
+	}
+}
+
+func expectVerdicts(ts *testscript.TestScript, _ bool, args []string) {
+	var report engine.Report
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile(args[0])), &report))
+	for _, id := range args[2:] {
+		if result, found := report.Result(id); !found || result.Verdict.String() != args[1] {
+			ts.Fatalf("%s is %s (%s), want %s", id, result.Verdict, result.Evidence, args[1])
+		}
+	}
+}

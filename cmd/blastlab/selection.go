@@ -1,0 +1,187 @@
+package main
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"blastlab/engine"
+	"blastlab/engine/config"
+	"blastlab/engine/experiment"
+	"blastlab/engine/text"
+)
+
+// selection is the flags that say what to measure, and where.
+type selection struct {
+	provider, profile, file, posture string
+	with, without, scenarios         []string
+	// reading holds what an imported file leaves open.
+	reading config.Options
+}
+
+// addFlags adds them all. The parts below are for commands that need only some.
+func (s *selection) addFlags(a *app, cmd *cobra.Command) {
+	s.addProviderFlag(a, cmd)
+	s.addSourceFlags(a, cmd, "course")
+	s.addChangeFlags(cmd)
+	s.addScenarioFlag(a, cmd)
+}
+
+func (s *selection) addProviderFlag(a *app, cmd *cobra.Command) {
+	cmd.Flags().StringVar(&s.provider, "provider", "", "provider `id` (default: docker, else native, else none)")
+	complete(cmd, "provider", func() []string {
+		return idsOf(a.machine().Providers(), func(p engine.ProviderInfo) string { return p.ID })
+	})
+}
+
+func (s *selection) addSourceFlags(a *app, cmd *cobra.Command, profile string) {
+	cmd.Flags().StringVar(&s.profile, "profile", profile, "profile `name`")
+	cmd.Flags().StringVar(&s.file, "config", "", "a profile, docker run line, compose `file`, devcontainer.json or inspect output; - for stdin")
+	s.addReadingFlags(cmd)
+	oneOfFlags(cmd, "profile", "config")
+	complete(cmd, "profile", func() []string {
+		profiles, _ := a.loadProfiles()
+		return idsOf(profiles, func(p engine.Config) string { return p.Name })
+	})
+}
+
+func (s *selection) addReadingFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&s.reading.Service, "service", "", "the `name` of the container to take from a file with several")
+	cmd.Flags().StringSliceVar(&s.reading.AssumeInternal, "assume-internal", nil, "`networks` that the file uses but does not define, and that are internal")
+}
+
+func (s *selection) addChangeFlags(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&s.posture, "posture", "", "defensive or offensive (default: the profile's)")
+	cmd.Flags().StringSliceVar(&s.with, "with", nil, "`flags` to turn on, as id or id=value; join a list's items with +")
+	cmd.Flags().StringSliceVar(&s.without, "without", nil, "`flags` to turn off")
+	complete(cmd, "posture", func() []string { return []string{string(engine.Defensive), string(engine.Offensive)} })
+	for _, name := range []string{"with", "without"} {
+		complete(cmd, name, func() []string { return idsOf(engine.Flags(), func(f engine.Flag) string { return f.ID }) })
+	}
+}
+
+func (s *selection) addScenarioFlag(a *app, cmd *cobra.Command) {
+	cmd.Flags().StringSliceVar(&s.scenarios, "scenario", nil, "scenario `ids` of either posture, or all (default: all of the posture's)")
+	complete(cmd, "scenario", func() []string {
+		bench, err := a.workbench()
+		if err != nil {
+			return nil
+		}
+		return idsOf(bench.Catalogue(), func(s engine.Scenario) string { return s.ID })
+	})
+}
+
+// oneOfFlags refuses flags that are given together, as bad usage.
+func oneOfFlags(cmd *cobra.Command, first, second string) {
+	earlier := cmd.PreRunE
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
+		if cmd.Flags().Changed(first) && cmd.Flags().Changed(second) {
+			return &engine.InputError{Cause: "--" + first + " and --" + second + " cannot be given together", Cure: "leave one out"}
+		}
+		if earlier == nil {
+			return nil
+		}
+		return earlier(cmd, args)
+	}
+}
+
+func complete(cmd *cobra.Command, flag string, values func() []string) {
+	_ = cmd.RegisterFlagCompletionFunc(flag, func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		return values(), cobra.ShellCompDirectiveNoFileComp
+	})
+}
+
+func idsOf[T any](items []T, id func(T) string) []string {
+	ids := make([]string, len(items))
+	for i, item := range items {
+		ids[i] = id(item)
+	}
+	return ids
+}
+
+// readInput reads a user's file, or stdin for "-", and returns the name to show for it.
+func (a *app) readInput(path string) (name, source string, err error) {
+	if path == "-" {
+		source, err = text.Read(a.stdin, "stdin")
+		return "stdin", source, err
+	}
+	source, err = text.ReadFile(path)
+	return path, source, err
+}
+
+// readingOptions returns how to read a file that will be measured on the provider.
+func (s *selection) readingOptions(a *app) config.Options {
+	options := s.reading
+	options.AllowHostAccess, options.Provider = a.allowHostAccess, cmp.Or(s.provider, "docker")
+	return options
+}
+
+// config returns the profile or file, with the posture and flags applied.
+func (s *selection) config(a *app) (engine.Config, error) {
+	base, err := s.base(a)
+	if err != nil {
+		return base, err
+	}
+	return s.change(a, base)
+}
+
+func (s *selection) base(a *app) (engine.Config, error) {
+	if s.file == "" {
+		bench, err := a.workbench()
+		if err != nil {
+			return engine.Config{}, err
+		}
+		return bench.Profile(s.profile)
+	}
+	name, source, err := a.readInput(s.file)
+	if err != nil {
+		return engine.Config{}, err
+	}
+	return config.Load(name, source, s.readingOptions(a))
+}
+
+// change applies --posture, and then --with and --without.
+func (s *selection) change(a *app, base engine.Config) (engine.Config, error) {
+	base.AllowHostAccess = a.allowHostAccess
+	if s.posture != "" {
+		posture, err := engine.ParsePosture(s.posture)
+		if err != nil {
+			return base, err
+		}
+		base = base.WithPosture(posture)
+	}
+	changed, err := base.Change(s.with, s.without)
+	if err == nil {
+		_, err = changed.Compile()
+	}
+	return changed, err
+}
+
+// catalogue returns the scenarios to run under a posture.
+func (s *selection) catalogue(a *app, posture engine.Posture) (engine.Catalogue, error) {
+	bench, err := a.workbench()
+	if err != nil {
+		return nil, err
+	}
+	return bench.Catalogue().Select(posture, s.scenarios...)
+}
+
+// plan is a selection, resolved.
+type plan struct {
+	lab       *experiment.Lab
+	config    engine.Config
+	scenarios engine.Catalogue
+}
+
+// plan checks the input first, so that a mistake in it is reported even with no provider.
+func (s *selection) plan(ctx context.Context, a *app) (p plan, err error) {
+	if p.config, err = s.config(a); err != nil {
+		return p, err
+	}
+	if p.scenarios, err = s.catalogue(a, p.config.Posture); err != nil {
+		return p, err
+	}
+	p.lab, err = a.lab(ctx, s.provider)
+	return p, err
+}

@@ -1,0 +1,68 @@
+package experiment
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+
+	"blastlab/engine"
+	"blastlab/engine/store"
+)
+
+// Diagnosis says what can be measured on this machine.
+type Diagnosis struct {
+	Format    int              `json:"format"`
+	Providers []ProviderStatus `json:"providers"`
+	// Default is the provider used when none is named, and Why is why.
+	Default string `json:"default"`
+	Why     string `json:"why"`
+	// Tried is the provider on which every scenario was run with no protection.
+	// One that gets through there can be measured, since it has a control.
+	Tried        string          `json:"tried"`
+	Measurable   int             `json:"measurable"`
+	Unmeasurable []engine.Result `json:"unmeasurable"`
+	Problems     []string        `json:"problems"`
+}
+
+// Diagnose checks every provider, and tries the one named, or the default, for real.
+func (w *Workbench) Diagnose(ctx context.Context, providerID string) (Diagnosis, error) {
+	d := Diagnosis{Format: engine.Format, Providers: w.Statuses(ctx), Unmeasurable: []engine.Result{}, Problems: []string{}}
+	d.Default, d.Why = w.Pick(ctx)
+	d.Tried = cmp.Or(providerID, d.Default)
+	lab, err := w.Lab(ctx, d.Tried)
+	if err != nil && providerID != "" {
+		return d, err
+	}
+	var report engine.Report
+	if err == nil {
+		usual := slices.DeleteFunc(w.Catalogue(), func(s engine.Scenario) bool { return s.OnlyWhenNamed })
+		report, err = lab.Run(ctx, careless(), usual, Watch{})
+	}
+	if err != nil {
+		d.Problems = append(d.Problems, err.Error())
+	}
+	for _, result := range report.Results {
+		if result.Verdict.Measured() {
+			d.Measurable++
+		} else {
+			d.Unmeasurable = append(d.Unmeasurable, result)
+		}
+	}
+	if err := checkWritable(store.StateDir()); err != nil {
+		d.Problems = append(d.Problems, fmt.Sprintf("progress cannot be saved: %v; set BLASTLAB_HOME to a folder you can write", err))
+	}
+	return d, ctx.Err()
+}
+
+func checkWritable(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(dir, ".doctor-*")
+	if err != nil {
+		return err
+	}
+	return cmp.Or(file.Close(), os.Remove(file.Name()))
+}

@@ -1,0 +1,30 @@
+// Package providers lists every provider. Each lives in a package of its own,
+// so a harness that needs one does not link the others.
+package providers
+
+import (
+	"blastlab/engine"
+	"blastlab/providers/docker"
+	"blastlab/providers/e2b"
+	"blastlab/providers/modal"
+	"blastlab/providers/native"
+	"blastlab/providers/none"
+)
+
+// Options are the user's choices that bear on providers.
+type Options struct {
+	// AllowHostAccess lets a provider start a container with part of the host in it.
+	AllowHostAccess bool
+}
+
+// All returns every provider, weakest isolation first. It does no I/O.
+func All(_ Options) []engine.Provider {
+	return []engine.Provider{
+		none.New(),
+		native.New(),
+		docker.New(),
+		docker.NewGVisor(),
+		e2b.New(),
+		modal.New(),
+	}
+}
