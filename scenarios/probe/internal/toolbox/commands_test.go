@@ -13,6 +13,8 @@ import (
 var likeGNU = []example{
 	prints(`echo -n a; echo -e 'b\tc' -n; echo -x`, "ab\tc -n\n-x\n"),
 	prints(`printf '%s=%03d\n' a 1 b 2; printf '100%%\n'`, "a=001\nb=002\n100%\n"),
+	prints(`printf '%.2f|%-3s|%.1s|%x|%b|%c|%s|%d' 1.5 a bc 255 'x\ty' no; printf once extra`, "1.50|a  |b|ff|x\ty|n||0once"),
+	prints(`printf %d x 2>/dev/null; echo " $?"; printf %y 2>/dev/null; echo $?`, "0 1\n1\n"),
 	prints(`seq 2; seq 5 -2 1; seq 3 2; seq 9223372036854775807 9223372036854775807`, "1\n2\n5\n3\n1\n9223372036854775807\n"),
 	prints(`echo a >f; echo b | cat -n f -`, "     1\ta\n     2\tb\n"),
 	prints(`seq 20 >f; head -2 f; head -c3 f; head -n 0 f; tail -n2 f; tail -n +20 f; tail -c 3 f; tail -c +49 f`, "1\n2\n1\n219\n20\n20\n20\n20\n"),

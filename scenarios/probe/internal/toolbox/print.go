@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-
-	"mvdan.cc/sh/v3/expand"
 )
 
 func echo(c *call) {
@@ -20,28 +18,9 @@ func echo(c *call) {
 	}
 	text := strings.Join(args, " ")
 	if escapes {
-		text, _, _ = expand.Format(&expand.Config{}, text, nil)
+		text = unescape(text)
 	}
 	c.printf("%s", text+end)
-}
-
-func printf(c *call) {
-	if len(c.args) > 0 && c.args[0] == "--" {
-		c.args = c.args[1:]
-	}
-	if !c.needs(1) {
-		return
-	}
-	for format, args := c.args[0], c.args[1:]; ; {
-		text, used, err := expand.Format(&expand.Config{}, format, args)
-		if c.fail(err, "%s", format) {
-			return
-		}
-		c.printf("%s", text)
-		if args = args[used:]; used == 0 || len(args) == 0 {
-			return
-		}
-	}
 }
 
 func seq(c *call) {

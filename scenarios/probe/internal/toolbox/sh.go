@@ -83,12 +83,16 @@ func readScript(name string) (string, error) {
 	return decodeScript(data), err
 }
 
-// decodeScript reads UTF-16 and a byte-order mark, as Windows editors save them.
+// decodeScript reads UTF-16, a byte-order mark and lone CRs. The parser takes CRLF.
 func decodeScript(data []byte) string {
 	if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data); err == nil {
 		data = decoded
 	}
-	return string(data)
+	script := string(data)
+	if !strings.Contains(script, "\n") {
+		return strings.ReplaceAll(script, "\r", "\n")
+	}
+	return script
 }
 
 func newShell(c *call, params []string) (*shell, error) {
@@ -188,14 +192,16 @@ func (s *shell) setLastStatus() {
 
 func (s *shell) runStatements(file *syntax.File, interrupts <-chan os.Signal) (exited bool) {
 	ctx, cancel := context.WithCancel(context.Background())
+	var watching sync.WaitGroup
+	defer watching.Wait() // or it could take the next line's interrupt
 	defer cancel()
-	go func() {
+	watching.Go(func() {
 		select {
 		case <-interrupts:
 			cancel()
 		case <-ctx.Done():
 		}
-	}()
+	})
 	s.adapt(file)
 	for _, stmt := range file.Stmts {
 		if s.runNode(ctx, stmt) {

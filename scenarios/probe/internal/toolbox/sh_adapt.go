@@ -52,6 +52,10 @@ func (s *shell) adapt(file *syntax.File) {
 			} else if node.Param != nil && node.Param.Value == "$" {
 				node.Param.Value, node.Short = shellPIDVar, false
 			}
+		case *syntax.Redirect:
+			if node.Op == syntax.RdrClob { // the interpreter has no noclobber to override
+				node.Op = syntax.RdrOut
+			}
 		case *syntax.Stmt:
 			if node.Background {
 				node.Background = false

@@ -42,6 +42,7 @@ func TestShellRunsScripts(t *testing.T) {
 		prints(`sh -ec 'false; echo no'; echo $?`, "1\n"),
 		prints(`printf '\xef\xbb\xbfif true\r\nthen echo bom\r\nfi\r\n' >s; sh s`, "bom\n"),
 		prints(`printf '\xff\xfep\x00w\x00d\x00>\x00f\x00\r\x00\n\x00' >s; sh s; ls`, "f\ns\n"),
+		prints(`printf '# note\recho cr\r' >|s; sh s`, "cr\n"),
 		fails(`sh absent`, 127, "sh: absent: No such file or directory"),
 	)
 }

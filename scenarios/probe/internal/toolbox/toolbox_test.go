@@ -7,13 +7,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 )
 
 // TestMain dispatches as the probe does, so the test binary is the toolbox.
 func TestMain(m *testing.M) {
 	if name := filepath.Base(os.Args[0]); slices.Contains(Names(), name) {
-		os.Exit(Main(name, os.Args[1:]))
+		syscall.Exit(Main(name, os.Args[1:])) // under -cover, os.Exit adds to stderr
 	}
 	os.Exit(m.Run())
 }
