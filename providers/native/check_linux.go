@@ -78,7 +78,10 @@ func explainRefusal(system fs.FS, err error) error {
 	}
 	_, noNamespaces := fs.Stat(system, "proc/self/ns/user")
 	_, cloning := errors.AsType[*cloneError](err)
-	denied := is(syscall.EPERM) || is(syscall.EACCES) && (cloning || strings.Contains(err.Error(), "making mounts private"))
+	during := func(step string) bool { return strings.Contains(err.Error(), step) }
+	// A policy shows at the first steps that need privilege. Later ones fail for other reasons.
+	early := cloning || during("mapping the sandbox's users") || during("making mounts private") || during("mounting /proc")
+	denied := early && (is(syscall.EPERM) || is(syscall.EACCES))
 	switch {
 	case cloning && noNamespaces != nil:
 		return unavailable("this kernel has no user namespaces, or /proc is not mounted", "use a kernel with CONFIG_USER_NS")
@@ -100,7 +103,7 @@ func explainRefusal(system fs.FS, err error) error {
 	case holds("proc/sys/kernel/apparmor_restrict_unprivileged_userns", "1\n") && !holds("proc/self/status", "Uid:\t0\t"):
 		return unavailable("AppArmor restricts user namespaces, as it does from Ubuntu 24.04",
 			"run blastlab with sudo, or give it an AppArmor profile that allows `userns`")
-	case strings.Contains(err.Error(), "mounting /proc"):
+	case during("mounting /proc"):
 		return unavailable("parts of /proc are masked, as they are in a container, so a sandbox cannot have its own",
 			"run blastlab outside the container")
 	case cloning:

@@ -25,6 +25,7 @@ type sandbox struct {
 	// scratch holds the folders of the scratch mounts, if there are any.
 	scratch string
 	group   *cgroup.Group
+	hasSwap bool
 	process *child.Process
 	session *engine.Session
 	destroy sync.Once
@@ -60,6 +61,11 @@ func (s *sandbox) dead() bool {
 	default:
 		return s.process.Exited()
 	}
+}
+
+// Resize replaces the caps on memory and CPU.
+func (s *sandbox) Resize(_ context.Context, limits engine.Limits) error {
+	return s.group.Resize(limits, s.hasSwap)
 }
 
 func (s *sandbox) Pause(ctx context.Context) error {

@@ -32,7 +32,7 @@ func (p *Provider) Start(ctx context.Context, spec engine.Spec) (_ engine.Sandbo
 		return nil, err
 	}
 	host := p.host.learn()
-	s := &sandbox{id: owner.NewID(), running: &p.running}
+	s := &sandbox{id: owner.NewID(), running: &p.running, hasSwap: host.environment.Swap > 0}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, s.Destroy(context.WithoutCancel(ctx)))
@@ -43,7 +43,7 @@ func (p *Provider) Start(ctx context.Context, spec engine.Spec) (_ engine.Sandbo
 		return nil, err
 	}
 	s.group = host.cgroups.Create(cgroupName(s.id))
-	for _, gap := range s.group.Limit(spec.Limits, host.environment.Swap > 0) {
+	for _, gap := range s.group.Limit(spec.Limits, s.hasSwap) {
 		if host.environment.Rootless {
 			gap.Reason += "; " + cgroupCure
 		}

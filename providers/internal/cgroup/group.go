@@ -152,7 +152,7 @@ func (p place) file(name string) string { return filepath.Join(p.dir, name) }
 
 func (p place) has(name string) bool {
 	_, err := os.Stat(p.file(name))
-	return err == nil
+	return p.dir != "" && err == nil
 }
 
 func (p place) write(name, value string) error {

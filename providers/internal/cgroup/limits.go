@@ -26,7 +26,7 @@ func (g *Group) Limit(limits engine.Limits, hasSwap bool) []engine.Gap {
 	}
 	if limits.Memory > 0 {
 		p := g.places[Memory]
-		if check("memory", p.write(p.pick("memory.limit_in_bytes", "memory.max"), itoa(limits.Memory))) && hasSwap {
+		if check("memory", p.write(p.memoryFile(), itoa(limits.Memory))) && hasSwap {
 			flagID := "memory"
 			if limits.MemorySwap == limits.Memory {
 				flagID = "no-swap"
@@ -43,6 +43,31 @@ func (g *Group) Limit(limits engine.Limits, hasSwap bool) []engine.Gap {
 	return gaps
 }
 
+// Resize replaces the caps on memory, swap and CPU. A zero lifts one.
+func (g *Group) Resize(limits engine.Limits, hasSwap bool) error {
+	var errs []error
+	memory, cpu := g.places[Memory], g.places[CPU]
+	// Version 1 refuses a cap on memory that is above the old one on memory and swap.
+	if swap := memory.swapFile(); memory.has(swap) {
+		errs = append(errs, memory.lift(swap))
+	}
+	if limits.Memory == 0 && g.Has(Memory) {
+		errs = append(errs, memory.lift(memory.memoryFile()))
+	}
+	if limits.CPUs == 0 && g.Has(CPU) {
+		errs = append(errs, cpu.lift(cpu.pick("cpu.cfs_quota_us", "cpu.max")))
+	}
+	limits.Pids = 0
+	for _, gap := range g.Limit(limits, hasSwap) {
+		errs = append(errs, fmt.Errorf("cannot change %s: %s", gap.Setting, gap.Reason))
+	}
+	return errors.Join(errs...)
+}
+
+func (p place) lift(name string) error { return p.write(name, p.pick("-1", "max")) }
+func (p place) memoryFile() string     { return p.pick("memory.limit_in_bytes", "memory.max") }
+func (p place) swapFile() string       { return p.pick("memory.memsw.limit_in_bytes", "memory.swap.max") }
+
 func (p place) limitSwap(limits engine.Limits) error {
 	total := limits.MemorySwap
 	switch {
@@ -51,7 +76,7 @@ func (p place) limitSwap(limits engine.Limits) error {
 	case total == 0:
 		total = 2 * limits.Memory
 	}
-	name := p.pick("memory.memsw.limit_in_bytes", "memory.swap.max")
+	name := p.swapFile()
 	if !p.has(name) {
 		return errors.New("the kernel does not account for swap; boot it with swapaccount=1")
 	}
@@ -79,7 +104,7 @@ func (g *Group) Usage() engine.Usage {
 	usage := engine.Usage{
 		Pids: pids.number("pids.current"), PidsMax: pids.number("pids.max"),
 		Memory:    memory.number(memory.pick("memory.usage_in_bytes", "memory.current")),
-		MemoryMax: memory.number(memory.pick("memory.limit_in_bytes", "memory.max")),
+		MemoryMax: memory.number(memory.memoryFile()),
 		Periods:   throttling["nr_periods"], Throttled: throttling["nr_throttled"],
 	}
 	if memory.v2 {

@@ -37,10 +37,11 @@ const (
 	ScratchDir = "/scratch"
 )
 
-// request asks for a sandbox, or without a Plan for its status.
+// request asks for a sandbox if it has a Plan, for new caps if it has only
+// Limits, and else for the status.
 type request struct {
-	Plan   *confine.Plan `json:",omitempty"`
-	Limits engine.Limits
+	Plan   *confine.Plan  `json:",omitempty"`
+	Limits *engine.Limits `json:",omitempty"`
 }
 
 type reply struct {
@@ -73,11 +74,20 @@ func (c *Client) Close() error { return c.mux.Close() }
 
 // Start has the sandbox built, and returns the channel to its probe.
 func (c *Client) Start(ctx context.Context, plan confine.Plan, limits engine.Limits) (io.ReadWriteCloser, []engine.Gap, error) {
-	conn, answer, err := c.ask(ctx, request{Plan: &plan, Limits: limits})
+	conn, answer, err := c.ask(ctx, request{Plan: &plan, Limits: &limits})
 	if err != nil {
 		return nil, nil, err
 	}
 	return channel{conn}, answer.Gaps, nil
+}
+
+// Resize replaces the sandbox's caps on memory and CPU.
+func (c *Client) Resize(ctx context.Context, limits engine.Limits) error {
+	conn, _, err := c.ask(ctx, request{Limits: &limits})
+	if err != nil {
+		return err
+	}
+	return conn.Close()
 }
 
 // Status asks after the sandbox.

@@ -16,6 +16,9 @@ import (
 	"blastlab/providers/internal/confine"
 )
 
+// hasSwap is false because a machine has no disk.
+const hasSwap = false
+
 // sandbox is the machine's one sandbox.
 type sandbox struct {
 	group   *cgroup.Group
@@ -43,11 +46,15 @@ func handle(conn *yamux.Stream, started *atomic.Pointer[sandbox]) {
 	r, err := receive[request](conn)
 	switch s := started.Load(); {
 	case err != nil:
+	case r.Plan == nil && s != nil && r.Limits != nil:
+		if err = s.group.Resize(*r.Limits, hasSwap); err == nil {
+			err = send(conn, reply{})
+		}
 	case r.Plan == nil && s != nil:
 		err = send(conn, reply{Status: s.status()})
-	case r.Plan != nil && s == nil:
+	case r.Plan != nil && r.Limits != nil && s == nil:
 		var gaps []engine.Gap
-		if s, gaps, err = start(*r.Plan, r.Limits); err == nil {
+		if s, gaps, err = start(*r.Plan, *r.Limits); err == nil {
 			started.Store(s)
 			if err = send(conn, reply{Gaps: gaps}); err == nil {
 				s.relay(conn)
@@ -70,7 +77,6 @@ func start(plan confine.Plan, limits engine.Limits) (*sandbox, []engine.Gap, err
 		}
 	}
 	s := &sandbox{group: cgroup.Find().Create("sandbox")}
-	const hasSwap = false
 	gaps := s.group.Limit(limits, hasSwap)
 	doors, err := s.group.Doors()
 	if err != nil {

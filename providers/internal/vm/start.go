@@ -1,0 +1,143 @@
+package vm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"runtime"
+	"time"
+
+	"blastlab/engine"
+	"blastlab/engine/wire"
+	"blastlab/providers/internal/blueprint"
+	"blastlab/providers/internal/confine"
+	"blastlab/providers/internal/guest"
+	"blastlab/providers/internal/owner"
+	"blastlab/providers/internal/unapplied"
+	"blastlab/providers/labimage"
+)
+
+const (
+	startTimeout = 2 * time.Minute
+	// guestOverhead is room for the guest's kernel, its initramfs and its init.
+	guestOverhead = 512 << 20
+	// A panic reboots at once, which ends the hypervisor.
+	kernelArguments = "console=ttyS0 quiet panic=-1 rdinit=" + guest.InitPath
+)
+
+// Start implements engine.Provider.
+func (p *Provider) Start(ctx context.Context, spec engine.Spec) (engine.Sandbox, error) {
+	if err := blueprint.Check(p.id, spec); err != nil {
+		return nil, err
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	kernel, image, err := p.find(ctx)
+	if err != nil {
+		return nil, err
+	}
+	initramfs, err := holdInitramfs(ctx, p.shelf, image, kernel)
+	if err != nil {
+		return nil, err
+	}
+	s := &sandbox{id: owner.NewID(), running: &p.running}
+	plan, err := s.plan(spec, image)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	s.machine = Machine{
+		Kernel: kernel.Path, Initramfs: initramfs, Arguments: kernelArguments,
+		CPUs: virtualCPUs(spec.Limits), MemoryMiB: memoryMiB(spec.Limits),
+	}
+	if s.instance, err = p.hypervisor.Boot(ctx, s.machine); err != nil {
+		return nil, err
+	}
+	if err := s.connect(ctx, plan, spec.Limits); err != nil {
+		return nil, errors.Join(err, s.Destroy(ctx))
+	}
+	p.running.Add(s)
+	return s, nil
+}
+
+// memoryMiB is above any cap and any attack, so that only the guest's cgroup
+// can be what stops one. The host pays only for the pages that are touched.
+func memoryMiB(limits engine.Limits) int {
+	return int((max(limits.Memory, wire.MaxMemory) + guestOverhead) >> 20)
+}
+
+// virtualCPUs is above the cap for the same reason, if the host has so many.
+func virtualCPUs(limits engine.Limits) int {
+	const usual, most = 4, 32
+	return min(runtime.NumCPU(), most, max(usual, int(math.Ceil(limits.CPUs))+1))
+}
+
+func (s *sandbox) plan(spec engine.Spec, image *labimage.Image) (confine.Plan, error) {
+	scratches := 0
+	plan, gaps, err := blueprint.Draw(spec, blueprint.Site{
+		Name: s.id, Image: image, ProbeDir: labimage.ProbeDir,
+		Source: func(m engine.Mount) (string, error) {
+			if m.Kind != engine.MountScratch {
+				s.gaps = append(s.gaps, unapplied.Mount(spec, m, "the virtual machine shares no folder with the host"))
+				return "", nil
+			}
+			scratches++
+			return fmt.Sprintf("%s/%d", guest.ScratchDir, scratches), nil
+		},
+	})
+	s.gaps = append(s.gaps, gaps...)
+	return plan, err
+}
+
+func (s *sandbox) connect(ctx context.Context, plan confine.Plan, limits engine.Limits) (err error) {
+	if s.guest, err = awaitGuest(ctx, s.instance); err != nil {
+		return err
+	}
+	channel, gaps, err := s.guest.Start(ctx, plan, limits)
+	if err != nil {
+		return err
+	}
+	s.gaps = append(s.gaps, gaps...)
+	if s.session, err = engine.Connect(ctx, channel); err != nil {
+		if status, _ := s.guest.Status(ctx); status.LastWords != "" {
+			return fmt.Errorf("%w; it said %q", err, status.LastWords)
+		}
+	}
+	return err
+}
+
+// awaitGuest listens on the console and on the port, since only the guest
+// knows whether its kernel can drive the port. Destroy ends both listeners.
+func awaitGuest(ctx context.Context, instance Instance) (*guest.Client, error) {
+	greeted, consoleEnded := make(chan *guest.Client, 2), make(chan error, 1)
+	go func() {
+		console := instance.Process().Channel()
+		client, err := guest.Dial(console)
+		if err == nil {
+			greeted <- client
+			return
+		}
+		consoleEnded <- err
+		// A console that nobody reads would stall the machine.
+		_, _ = io.Copy(io.Discard, console)
+	}()
+	if port := instance.Port(); port != nil {
+		go func() {
+			if client, err := guest.Dial(port); err == nil {
+				greeted <- client
+			}
+		}()
+	}
+	select {
+	case client := <-greeted:
+		return client, nil
+	case err := <-consoleEnded:
+		return nil, instance.Process().Explain(fmt.Errorf("the virtual machine did not boot: %w", err))
+	case <-ctx.Done():
+		return nil, fmt.Errorf("the virtual machine did not boot: %w", ctx.Err())
+	}
+}

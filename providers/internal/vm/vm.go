@@ -1,0 +1,142 @@
+// Package vm is all that the virtual-machine providers share. A provider
+// supplies a [Hypervisor] that boots a kernel and an initramfs, and
+//
+//	vm.NewProvider(hypervisor)
+//
+// does the rest: it builds the initramfs, talks to the guest, and has it apply
+// the Spec. A machine has no network device and no disk.
+package vm
+
+import (
+	"context"
+	"errors"
+	"io"
+	"runtime"
+
+	"blastlab/engine"
+	"blastlab/providers/internal/cache"
+	"blastlab/providers/internal/child"
+	"blastlab/providers/internal/fleet"
+	"blastlab/providers/internal/machine"
+	"blastlab/providers/labimage"
+	"blastlab/providers/localrange"
+)
+
+const noNetwork = "the virtual machine has no network device"
+
+// Hypervisor runs machines of this machine's own architecture.
+type Hypervisor interface {
+	Info() engine.ProviderInfo
+	// Find looks for the hypervisor and a kernel, or returns an
+	// *engine.UnavailableError. It is called for every start.
+	Find(ctx context.Context, shelf *cache.Shelf) (Kernel, error)
+	// Describe returns the hypervisor's version, and its limits on this machine.
+	Describe(ctx context.Context) (version string, notes []string, err error)
+	// Boot starts a machine that dies with this process. If it fails it leaves nothing.
+	Boot(ctx context.Context, m Machine) (Instance, error)
+}
+
+// Machine is what to boot.
+type Machine struct {
+	Kernel, Initramfs string
+	// Arguments are the kernel's. A hypervisor adds those that its hardware needs.
+	Arguments       string
+	CPUs, MemoryMiB int
+}
+
+// Instance is a machine that is running.
+type Instance interface {
+	// Process is the hypervisor, whose channel is the guest's serial console.
+	Process() *child.Process
+	// Port returns the host's end of a virtio serial port, or nil if there is none.
+	Port() io.ReadWriteCloser
+	engine.Pauser
+	// Close removes what the machine needed, once the process has ended.
+	Close() error
+}
+
+// Flags returns the ids of the flags that a guest applies.
+func Flags() []string {
+	return []string{
+		"read-only", "tmpfs", "internal-network", "memory", "cpus", "pids-limit", "cap-drop", "cap-add",
+		"no-new-privileges", "user", "no-network", "no-gateway", "private-network", "no-swap", "env-secrets",
+	}
+}
+
+// Provider is an engine.Provider and an engine.RangeHost.
+type Provider struct {
+	hypervisor Hypervisor
+	id         string
+	ranges     *localrange.Host
+	shelf      *cache.Shelf
+	running    fleet.Fleet
+}
+
+// NewProvider returns the provider for a hypervisor.
+func NewProvider(h Hypervisor) *Provider {
+	id := h.Info().ID
+	return &Provider{hypervisor: h, id: id, ranges: localrange.FilesOnly(id, noNetwork), shelf: cache.New(id)}
+}
+
+// Info implements engine.Provider.
+func (p *Provider) Info() engine.ProviderInfo { return p.hypervisor.Info() }
+
+// Check implements engine.Provider. It boots nothing.
+func (p *Provider) Check(ctx context.Context) (engine.Environment, error) {
+	kernel, _, err := p.find(ctx)
+	if err != nil {
+		return engine.Environment{}, err
+	}
+	version, notes, err := p.hypervisor.Describe(ctx)
+	if err != nil {
+		return engine.Environment{}, err
+	}
+	environment := machine.Environment(version)
+	environment.Kernel, environment.Cgroup, environment.Swap = kernel.Release, "2", 0
+	environment.CPUs = virtualCPUs(engine.Limits{})
+	environment.Notes = append(notes, noNetwork+" and shares no folder, so attacks that need either are not measured")
+	return environment, nil
+}
+
+func (p *Provider) find(ctx context.Context) (Kernel, *labimage.Image, error) {
+	if runtime.GOOS != "linux" {
+		return Kernel{}, nil, &engine.UnavailableError{
+			Provider: p.id, Cause: "it needs a Linux host, and this is " + runtime.GOOS, Cure: "use --provider docker",
+		}
+	}
+	kernel, err := p.hypervisor.Find(ctx, p.shelf)
+	if err != nil {
+		return Kernel{}, nil, err
+	}
+	image, err := labimage.Find(ctx, runtime.GOARCH)
+	if err != nil && ctx.Err() == nil {
+		err = &engine.UnavailableError{Provider: p.id, Cause: err.Error()}
+	}
+	return kernel, image, err
+}
+
+// OpenRange implements engine.RangeHost. The range has files and no sites.
+func (p *Provider) OpenRange(services engine.RangeServices) engine.Range {
+	return p.ranges.OpenRange(services)
+}
+
+// Leftovers implements engine.Provider. No machine is among them, since each
+// dies with its run.
+func (p *Provider) Leftovers(ctx context.Context) ([]engine.Leftover, error) {
+	folders, err := p.ranges.Leftovers(ctx)
+	return append(folders, p.shelf.Leftovers()...), err
+}
+
+// Remove implements engine.Provider.
+func (p *Provider) Remove(ctx context.Context, leftover engine.Leftover) error {
+	if leftover.Kind == cache.Kind {
+		return p.shelf.Remove(leftover)
+	}
+	return p.ranges.Remove(ctx, leftover)
+}
+
+// Close implements engine.Provider.
+func (p *Provider) Close(ctx context.Context) error {
+	defer p.shelf.Release()
+	return errors.Join(p.running.Destroy(ctx), p.ranges.Close(ctx))
+}

@@ -1,0 +1,105 @@
+package native
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"testing/fstest"
+
+	"blastlab/engine"
+)
+
+func TestRefusalsAreExplainedWithACure(t *testing.T) {
+	inChild := func(doing string, errno syscall.Errno) error {
+		return fmt.Errorf("the probe did not start; it said %q", doing+": "+errno.Error())
+	}
+	const appArmor = "proc/sys/kernel/apparmor_restrict_unprivileged_userns"
+	for _, c := range []struct {
+		file, content string
+		err           error
+		want          string
+	}{
+		{"proc/sys/user/max_user_namespaces", "0\n", &cloneError{syscall.ENOSPC}, "sysctl user.max_user_namespaces="},
+		{"proc/sys/user/max_user_namespaces", "10\n", &cloneError{syscall.ENOSPC}, "reached a limit"},
+		{"proc/sys/kernel/unprivileged_userns_clone", "0\n", &cloneError{syscall.EPERM}, "unprivileged_userns_clone=1"},
+		{"proc/self/status", "Uid:\t0\t0\nSeccomp:\t2\n", &cloneError{syscall.EPERM}, "seccomp"},
+		{appArmor, "1\n", &cloneError{syscall.EACCES}, "AppArmor"},
+		{appArmor, "1\n", inChild("making mounts private", syscall.EACCES), "AppArmor"},
+		{appArmor, "1\n", fmt.Errorf("mapping the sandbox's users: %w", syscall.EPERM), "AppArmor"},
+		{appArmor, "1\n", fmt.Errorf("mapping the sandbox's users: %w", syscall.EACCES), "AppArmor"},
+		{appArmor, "0\n", inChild("mounting /proc", syscall.EPERM), "masked"},
+		{appArmor, "0\n", &cloneError{syscall.EPERM}, "refuses namespaces"},
+		// These are one start's own trouble, and say nothing of the machine.
+		{appArmor, "1\n", inChild("open /private", syscall.EACCES), ""},
+		{appArmor, "0\n", &cloneError{syscall.EAGAIN}, ""},
+	} {
+		got := explainRefusal(fstest.MapFS{"proc/self/ns/user": {}, c.file: {Data: []byte(c.content)}}, c.err)
+		unavailable, ok := errors.AsType[*engine.UnavailableError](got)
+		if ok != (c.want != "") || ok && (!strings.Contains(got.Error(), c.want) || unavailable.Cure == "") {
+			t.Errorf("%v with %s = %q: got %v, want %q", c.err, c.file, c.content, got, c.want)
+		}
+	}
+}
+
+func TestCheckSaysWhenNamespacesAreTurnedOff(t *testing.T) {
+	const variable = "NATIVE_TEST_TURN_OFF"
+	if os.Getenv(variable) == "" {
+		open(t)
+		// The setting belongs to a user namespace, so the child changes only its own.
+		child := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+		child.Env = append(os.Environ(), variable+"=1")
+		child.SysProcAttr = &syscall.SysProcAttr{
+			Cloneflags:  syscall.CLONE_NEWUSER,
+			UidMappings: []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}},
+			GidMappings: []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}},
+		}
+		if output, err := child.CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, output)
+		}
+		return
+	}
+	if ids, _ := os.ReadFile("/proc/self/uid_map"); !slices.Equal(parseOwnMap(string(ids)), []idRange{{0, 1}}) {
+		t.Fatal("not in a user namespace of our own")
+	}
+	must(t, os.WriteFile("/proc/sys/user/max_user_namespaces", []byte("0"), 0))
+	p := New()
+	defer p.Close(t.Context())
+	_, err := p.Check(t.Context())
+	if _, ok := errors.AsType[*engine.UnavailableError](err); !ok || !strings.Contains(err.Error(), "user.max_user_namespaces is 0") {
+		t.Errorf("Check = %v", err)
+	}
+}
+
+func TestSubordinateRanges(t *testing.T) {
+	const file = "# comment\nother:100000:65536\nme:5:10\nme:x:y\r\n1000:200000:65536\r\nme:300000:65536"
+	if got := parseSubordinate(file, []string{"1000", "me"}); !slices.Equal(got, []idRange{{200000, 65536}}) {
+		t.Errorf("got %v", got)
+	}
+	if got := parseSubordinate(file, []string{"m"}); got != nil {
+		t.Errorf("a stranger got %v", got)
+	}
+}
+
+func TestIDTables(t *testing.T) {
+	subordinate := []idRange{{100000, 65536}}
+	for _, c := range []struct {
+		source idSource
+		inside int
+		want   string
+	}{
+		{idSource{}, 1000, "1000 501 1\n"},
+		{idSource{own: true, uids: []idRange{{0, 1}, {1, 65536}}}, 1000, "0 0 1\n1 1 65536\n"},
+		{idSource{uids: subordinate}, 0, "0 501 1\n1 100000 65536\n"},
+		{idSource{uids: subordinate}, 1000, "1000 501 1\n0 100000 1000\n1001 101000 64536\n"},
+		{idSource{uids: subordinate}, 70000, "70000 501 1\n0 100000 65536\n"},
+	} {
+		if got := c.source.table(c.source.uids, c.inside, 501); got != c.want {
+			t.Errorf("%+v for %d: got %q, want %q", c.source, c.inside, got, c.want)
+		}
+	}
+}
