@@ -1,0 +1,89 @@
+package qemu
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"strconv"
+	"syscall"
+
+	"blastlab/providers/internal/child"
+	"blastlab/providers/internal/proctree"
+	"blastlab/providers/internal/vm"
+)
+
+func (hypervisor) Boot(_ context.Context, m vm.Machine) (vm.Instance, error) {
+	port, qemuEnd, err := socketPair()
+	if err != nil {
+		return nil, err
+	}
+	defer qemuEnd.Close()
+	cmd := exec.Command(program, arguments(m, whyEmulated() != "")...)
+	cmd.Env, cmd.Dir, cmd.ExtraFiles, cmd.SysProcAttr = []string{}, "/", []*os.File{qemuEnd}, child.Bound()
+	process, err := child.Start(cmd)
+	if err != nil {
+		return nil, errors.Join(err, port.Close())
+	}
+	return instance{process, port}, nil
+}
+
+func arguments(m vm.Machine, emulated bool) []string {
+	// A microvm has no keyboard controller to reset it, so the guest triple-faults.
+	accelerator, cpu, kernelArguments := "kvm", "host", m.Arguments+" reboot=t"
+	if emulated {
+		// This model has what current C libraries need, and no AVX to emulate.
+		accelerator, cpu = "tcg", "Westmere"
+		kernelArguments += " " + vm.ClockArguments()
+	}
+	return []string{
+		"-name", "blastlab", "-machine", "microvm", "-accel", accelerator, "-cpu", cpu,
+		"-smp", strconv.Itoa(m.CPUs), "-m", strconv.Itoa(m.MemoryMiB),
+		"-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
+		"-kernel", m.Kernel, "-initrd", m.Initramfs, "-append", kernelArguments,
+		"-chardev", "stdio,id=console,signal=off", "-serial", "chardev:console",
+		"-chardev", "socket,id=port,fd=3", "-device", "virtio-serial-device,max_ports=2", "-device", "virtserialport,chardev=port",
+	}
+}
+
+// socketPair returns our end, whose Close unblocks its reads, and QEMU's.
+func socketPair() (ours, theirs *os.File, err error) {
+	// No other child may start between making the sockets and marking them.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err != nil {
+		return nil, nil, os.NewSyscallError("socketpair", err)
+	}
+	syscall.CloseOnExec(fds[0])
+	syscall.CloseOnExec(fds[1])
+	// This fails only on a bad descriptor.
+	_ = syscall.SetNonblock(fds[0], true)
+	return os.NewFile(uintptr(fds[0]), "port"), os.NewFile(uintptr(fds[1]), "port"), nil
+}
+
+// instance is paused by stopping QEMU itself, virtual CPUs and all.
+type instance struct {
+	process *child.Process
+	port    *os.File
+}
+
+func (i instance) Process() *child.Process      { return i.process }
+func (i instance) Port() io.ReadWriteCloser     { return i.port }
+func (i instance) Resume(context.Context) error { return i.process.Signal(syscall.SIGCONT) }
+
+func (i instance) Close() error {
+	// The guest's client has closed the port already if it saw QEMU die.
+	if err := i.port.Close(); !errors.Is(err, os.ErrClosed) {
+		return err
+	}
+	return nil
+}
+
+func (i instance) Pause(ctx context.Context) error {
+	if err := proctree.Stop(ctx, i.process.PID()); err != nil {
+		return errors.Join(err, i.Resume(ctx))
+	}
+	return nil
+}
