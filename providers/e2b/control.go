@@ -80,7 +80,7 @@ func createError(err error) error {
 	case errors.As(err, &lookup), errors.As(err, &dial) && (dial.Op == "dial" || dial.Op == "proxyconnect"):
 		return unavailable(err.Error(), "check the network, and E2B_DOMAIN and E2B_API_URL if you set them")
 	case status == http.StatusTooManyRequests:
-		return fmt.Errorf("creating a sandbox: %w; wait, or free some of your plan's sandboxes with `blastlab clean`", err)
+		return fmt.Errorf("creating a sandbox: %w; wait, or end leftover sandboxes with `blastlab clean --provider e2b`", err)
 	case status > 0 && status < http.StatusInternalServerError:
 		return fmt.Errorf("creating a sandbox: %w", err)
 	}

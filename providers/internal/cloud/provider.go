@@ -174,13 +174,14 @@ func (p *Provider) sweep(ctx context.Context, startID string) error {
 		}
 	}
 	if err != nil {
-		return stillRunning("a sandbox", err)
+		return p.stillRunning("a sandbox", err)
 	}
 	return nil
 }
 
-func stillRunning(what string, err error) error {
-	return fmt.Errorf("%s may still be running: %w; it ends with its lifetime, or with `blastlab clean`", what, err)
+func (p *Provider) stillRunning(what string, err error) error {
+	return fmt.Errorf("%s may still be running: %w; it ends with its lifetime, or with `blastlab clean --provider %s`",
+		what, err, p.vendor.Info().ID)
 }
 
 // Close ends the starts under way, and destroys every sandbox.

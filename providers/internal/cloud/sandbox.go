@@ -51,7 +51,7 @@ func (s *sandbox) Destroy(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
 	defer cancel()
 	if err := s.provider.vendor.Kill(ctx, s.id); err != nil {
-		return stillRunning("sandbox "+s.id, err)
+		return s.provider.stillRunning("sandbox "+s.id, err)
 	}
 	s.gone = true
 	s.provider.locked(func() { delete(s.provider.running, s.id) })
