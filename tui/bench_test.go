@@ -49,14 +49,14 @@ func TestFirstFrameDoesNotWaitForAProvider(t *testing.T) {
 func TestToggleMarksWhatFlipped(t *testing.T) {
 	r := startBench(t)
 	r.press("/", "pids", "enter", "space")
-	r.see(`\[ \] --pids-limit 100\*`, "›✗ BREACHED +Fork bomb +← was blocked", Finished)
+	r.see(`\[ \] --pids-limit 100 \*`, "›✗ BREACHED +Fork bomb +← was blocked", Finished)
 	if first := r.backend.ran()[1].first; !slices.Equal(first, []engine.Surface{engine.SurfaceProcesses}) {
 		t.Errorf("measured %v first, want the toggled flag's surface", first)
 	}
 	r.press("enter")
 	r.see("Why +Processes without limit", "Saw +saw fork-bomb", "Control +breached under careless", "Decided +proxy: denied")
 	r.press("esc", "u")
-	r.see(`\[x\] --pids-limit 100 `, "blocked +Fork bomb +← was breached", Finished)
+	r.see(`\[x\] --pids-limit 100  `, "blocked +Fork bomb +← was breached", Finished)
 }
 
 func TestAToggleThatChangesNothingSaysSo(t *testing.T) {
@@ -95,7 +95,7 @@ func TestEditingAValue(t *testing.T) {
 	r.press("/", "memory", "enter", "e", "ctrl+u", "lots", "enter")
 	r.see("› lots", "Cure +give a size such as 64m")
 	r.press("ctrl+u", "64m", "enter", "space", "space")
-	r.see(`\[x\] --memory 64m\*`, Finished)
+	r.see(`\[x\] --memory 64m \*`, Finished)
 }
 
 func TestAnUnavailableProviderShowsItsCureAndIsNotReplaced(t *testing.T) {

@@ -125,7 +125,8 @@ func (s *Screen) flagPanel(size kit.Size) []string {
 	var lines []string
 	focus := 0
 	for i, flag := range flags {
-		if i == 0 || flag.Group != flags[i-1].Group {
+		// On a small terminal the first heading's line is better spent on the course's last flag.
+		if i == 0 && inner.H > len(flags)/2 || i > 0 && flag.Group != flags[i-1].Group {
 			if i > 0 && inner.H >= len(flags)+2*len(groupTitles)-1 {
 				lines = append(lines, "")
 			}
@@ -172,7 +173,7 @@ func (s *Screen) flagLine(flag engine.Flag, width int) string {
 		line = t.Paint(kit.Accent, "[x] ") + label
 	}
 	if s.desk.Edited(flag.ID) {
-		return kit.Cut(line, width-1) + t.Paint(kit.Accent, "*")
+		return kit.Cut(line, width-2) + t.Paint(kit.Accent, " *")
 	}
 	return line
 }

@@ -102,6 +102,12 @@ func (s *Screen) resultPanel(size kit.Size) []string {
 		panel.Title = "Nothing was measured"
 		return t.Panel(panel, t.ProblemIn(s.run.err, inner), size)
 	}
+	if panel.Note == "" {
+		panel.Note = s.tally(false)
+	}
+	if kit.Width(panel.Title+panel.Note)+2 > inner.W {
+		panel.Title = "Attacks"
+	}
 	rows := s.rows()
 	if len(rows) == 0 {
 		return t.Panel(panel, []string{t.Paint(kit.Dim, "No scenario matches.")}, size)

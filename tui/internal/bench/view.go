@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"blastlab/engine"
 	"blastlab/engine/text"
 	"blastlab/tui/internal/kit"
 )
@@ -19,7 +20,10 @@ type layout struct {
 func layOut(size kit.Size) layout {
 	var l layout
 	width, height := size.W, size.H-1
-	l.radius = kit.Size{W: size.W - 2, H: min(max(height/10, 1), 3)}
+	l.radius = kit.Size{W: size.W - 2, H: min(max(height/7, 1), 3)}
+	if size.W >= 160 {
+		l.radius.H = min(l.radius.H, 2)
+	}
 	height -= l.radius.H
 	if size.W >= 160 && height >= 30 {
 		third := min(size.W*2/5, 96)
@@ -61,11 +65,18 @@ func (s *Screen) status() string {
 	case s.run.err != nil:
 		return t.Paint(kit.Bad, "not measured")
 	case s.run.done:
-		return t.Tally(s.measured()) + t.Paint(kit.Dim, fmt.Sprintf("  %.1fs", s.run.took.Seconds()))
+		return s.tally(true) + t.Paint(kit.Dim, fmt.Sprintf("  %.1fs", s.run.took.Seconds()))
 	default:
 		done, total := len(s.run.results), len(s.desk.Catalogue)
 		return t.Progress(done, total, 16) + fmt.Sprintf(" %2d of %d", done, total)
 	}
+}
+
+// tally counts either the attacks that have a verdict, or all else that is worth knowing.
+func (s *Screen) tally(decided bool) string {
+	return s.desk.Theme.Tally(slices.DeleteFunc(s.measured(), func(r engine.Result) bool {
+		return decided != (r.Verdict == engine.Breached || r.Verdict == engine.Blocked)
+	}))
 }
 
 // radius waits for the whole run: a sentence built from part of it would understate.

@@ -43,7 +43,10 @@ func (h *history) add(event lifecycle.Event) {
 	if h.began.IsZero() {
 		h.began = event.Time
 	}
-	h.events = append(h.events[max(len(h.events)-keptEvents+1, 0):], event)
+	// Each call is bracketed by two bare changes of state, which the timeline shows better.
+	if event.Text != "" || event.To != lifecycle.Busy && event.From != lifecycle.Busy {
+		h.events = append(h.events[max(len(h.events)-keptEvents+1, 0):], event)
+	}
 	if event.Kind != lifecycle.EventState {
 		return
 	}

@@ -84,7 +84,11 @@ func (s *Screen) lanePanel(size kit.Size) []string {
 	var lines []string
 	from, to := s.cursor.Range(len(lanes), s.cursor.Index, inner.H)
 	for i, l := range lanes[from:to] {
-		label := " " + kit.Fit(l.name, 4) + t.Paint(looks[l.state()].Tone, string(l.state()))
+		state := string(l.state())
+		if l.state() == lifecycle.Warm {
+			state = "in the pool"
+		}
+		label := " " + kit.Fit(l.name, 4) + t.Paint(looks[l.state()].Tone, state)
 		if from+i == s.cursor.Index {
 			label = t.Highlight("›"+label[1:], labelWidth-1)
 		}
