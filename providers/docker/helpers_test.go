@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"os"
+	"os/exec"
+	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -156,4 +159,21 @@ func inventory(t testing.TB, host string) []string {
 		names = append(names, v.Name)
 	}
 	return names
+}
+
+// rerunUnprivileged runs the test again as nobody if this process is root, and reports whether it did.
+func rerunUnprivileged(t *testing.T) bool {
+	if os.Geteuid() != 0 {
+		return false
+	}
+	if runtime.GOOS != "linux" {
+		t.Skip("needs an ordinary user")
+	}
+	// The link works although the test binary's folder is closed to others.
+	cmd := exec.Command("/proc/self/exe", "-test.run=^"+t.Name()+"$")
+	cmd.Dir, cmd.SysProcAttr = "/", &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Errorf("%v: %s", err, output)
+	}
+	return true
 }

@@ -67,6 +67,9 @@ func (t *translation) setLimits(d *daemon, swapMatters bool) {
 	case limits.Memory <= 0:
 	case !d.info.MemoryLimit:
 		t.unapplied("memory", lacks("memory"))
+		if limits.MemorySwap == limits.Memory {
+			t.unapplied("no-swap", lacks("memory"))
+		}
 	case d.info.SwapLimit:
 		t.host.Memory, t.host.MemorySwap = limits.Memory, limits.MemorySwap
 	default:

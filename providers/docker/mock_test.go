@@ -1,0 +1,254 @@
+package docker_test
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/system"
+	"github.com/docker/docker/pkg/stdcopy"
+
+	"blastlab/engine"
+	"blastlab/providers/docker"
+	"blastlab/scenarios/probe"
+)
+
+// mockDaemon stands for the daemons that cannot be had here: broken, limited or foreign ones.
+type mockDaemon struct {
+	version  string
+	info     system.Info
+	warnings []string
+	// onStart decides a start. Its error becomes the daemon's.
+	onStart func(container.HostConfig) error
+
+	mu      sync.Mutex
+	last    container.HostConfig
+	present int
+}
+
+func newMock() *mockDaemon {
+	return &mockDaemon{version: "1.41", onStart: func(container.HostConfig) error { return nil }, info: system.Info{
+		OSType: "linux", Architecture: runtime.GOARCH, NCPU: 2, MemTotal: 1 << 30,
+		MemoryLimit: true, SwapLimit: true, CPUCfsQuota: true, CPUCfsPeriod: true, PidsLimit: true,
+	}}
+}
+
+func (m *mockDaemon) serve(t *testing.T) string {
+	server := httptest.NewServer(m)
+	t.Cleanup(server.Close)
+	return "tcp://" + server.Listener.Addr().String()
+}
+
+func (m *mockDaemon) provider(t *testing.T) *docker.Provider {
+	p := docker.New(docker.WithHost(m.serve(t)))
+	t.Cleanup(func() { must(t, p.Close(context.Background())) })
+	return p
+}
+
+func (m *mockDaemon) state() (last container.HostConfig, present int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.last, m.present
+}
+
+func (m *mockDaemon) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Api-Version", m.version)
+	w.Header().Set("Content-Type", "application/json")
+	reply := json.NewEncoder(w)
+	switch path := strings.TrimPrefix(r.URL.Path, "/v"+m.version); {
+	case path == "/info":
+		_ = reply.Encode(m.info)
+	case path == "/containers/json" || path == "/networks":
+		fmt.Fprint(w, "[]")
+	case path == "/containers/create":
+		var request container.CreateRequest
+		_ = json.NewDecoder(r.Body).Decode(&request)
+		m.mu.Lock()
+		m.last, m.present = *request.HostConfig, m.present+1
+		m.mu.Unlock()
+		_ = reply.Encode(container.CreateResponse{Warnings: m.warnings})
+	case r.Method == http.MethodDelete:
+		m.mu.Lock()
+		m.present--
+		m.mu.Unlock()
+	case strings.HasSuffix(path, "/start"):
+		last, _ := m.state()
+		if err := m.onStart(last); err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+		}
+	case strings.HasSuffix(path, "/attach"):
+		_, _ = io.Copy(io.Discard, r.Body)
+		conn, _, _ := http.NewResponseController(w).Hijack()
+		defer conn.Close()
+		fmt.Fprint(conn, "HTTP/1.1 101 UPGRADED\r\nConnection: Upgrade\r\nUpgrade: tcp\r\n\r\n")
+		_ = probe.ServeFiles(struct {
+			io.ReadCloser
+			io.Writer
+		}{conn, stdcopy.NewStdWriter(conn, stdcopy.Stdout)})
+	default:
+		fmt.Fprint(w, "{}")
+	}
+}
+
+func check(t *testing.T, p engine.Provider) error {
+	defer p.Close(bounded(t))
+	_, err := p.Check(bounded(t))
+	return err
+}
+
+func TestEachUnavailabilityHasItsOwnCure(t *testing.T) {
+	windows, old := newMock(), newMock()
+	windows.info.OSType, old.version = "windows", "1.40"
+	notDocker := httptest.NewServer(http.NotFoundHandler())
+	defer notDocker.Close()
+	for host, want := range map[string][]string{
+		"unix://" + t.TempDir() + "/none.sock": {"no Docker daemon is running", "start Docker"},
+		"unix://":                              {"address cannot be used", "DOCKER_HOST"},
+		windows.serve(t):                       {"windows containers", "Linux containers"},
+		old.serve(t):                           {"too old", "20.10"},
+		"tcp://" + notDocker.Listener.Addr().String(): {"not a working Docker daemon"},
+	} {
+		failsAs[*engine.UnavailableError](t, check(t, docker.New(docker.WithHost(host))), want...)
+	}
+	failsAs[*engine.UnavailableError](t, check(t, docker.NewGVisor(docker.WithHost(newMock().serve(t)))), "gvisor", "runsc install")
+}
+
+func TestNoPermissionOnTheSocket(t *testing.T) {
+	if rerunUnprivileged(t) {
+		return
+	}
+	dir, err := os.MkdirTemp("/tmp", "blastlab-socket")
+	must(t, err)
+	defer os.RemoveAll(dir)
+	listener, err := net.Listen("unix", dir+"/s")
+	must(t, err)
+	defer listener.Close()
+	must(t, os.Chmod(dir+"/s", 0))
+	failsAs[*engine.UnavailableError](t, check(t, docker.New(docker.WithHost("unix://"+dir+"/s"))), "no permission", "docker group")
+}
+
+func TestTheDaemonIsFoundAsTheDockerCommandFindsIt(t *testing.T) {
+	config := t.TempDir()
+	hostOf := func(name string) string {
+		mock := newMock()
+		mock.info.ServerVersion = name
+		return mock.serve(t)
+	}
+	for _, name := range []string{"current", "named"} {
+		dir := filepath.Join(config, "contexts", "meta", fmt.Sprintf("%x", sha256.Sum256([]byte(name))))
+		must(t, os.MkdirAll(dir, 0o755))
+		meta := fmt.Sprintf(`{"Name":%q,"Metadata":{},"Endpoints":{"docker":{"Host":%q}}}`, name, hostOf(name))
+		must(t, os.WriteFile(dir+"/meta.json", []byte(meta), 0o644))
+	}
+	must(t, os.WriteFile(config+"/config.json", []byte("\uFEFF{\r\n\"currentContext\": \"current\"}"), 0o644))
+	t.Setenv("DOCKER_CONFIG", config)
+	t.Setenv("DOCKER_TLS_VERIFY", "")
+	for _, c := range []struct{ host, context, want string }{{"", "", "current"}, {"", "named", "named"}, {hostOf("host"), "named", "host"}} {
+		t.Setenv("DOCKER_HOST", c.host)
+		t.Setenv("DOCKER_CONTEXT", c.context)
+		p := docker.New()
+		// Without a Linux /proc, the stand-in's probe cannot say how much swap there is.
+		environment, _ := p.Check(bounded(t))
+		must(t, p.Close(bounded(t)))
+		if environment.Engine != c.want {
+			t.Errorf("%+v reached %q", c, environment.Engine)
+		}
+	}
+	t.Setenv("DOCKER_HOST", "")
+	t.Setenv("DOCKER_CONTEXT", "missing")
+	failsAs[*engine.UnavailableError](t, check(t, docker.New()), "missing", "docker context use")
+}
+
+func TestALimitThatIsLackingOrDiscardedIsAGap(t *testing.T) {
+	spec := engine.Spec{Network: offline, Limits: engine.Limits{Memory: 1 << 26, MemorySwap: 1 << 26, CPUs: 1, Pids: 9}}
+	lacking, discarding := newMock(), newMock()
+	lacking.info.MemoryLimit, lacking.info.CPUCfsQuota, lacking.info.PidsLimit = false, false, false
+	discarding.warnings = []string{
+		"Your kernel does not support memory limit capabilities or the cgroup is not mounted. Limitation discarded.",
+		"Your kernel does not support swap limit capabilities or the cgroup is not mounted. Memory limited without swap.",
+		"Your kernel does not support PIDs limit capabilities or the cgroup is not mounted. PIDs limit discarded.",
+		"IPv4 forwarding is disabled. Networking will not work.",
+	}
+	for mock, want := range map[*mockDaemon]string{newMock(): "", lacking: "memory no-swap cpus pids-limit", discarding: "memory no-swap pids-limit"} {
+		if got := gapSettings(start(t, mock.provider(t), spec)); got != want {
+			t.Errorf("gaps %q, want %q", got, want)
+		}
+	}
+}
+
+func TestHostAccessIsPassedOnOrIsAGap(t *testing.T) {
+	mock := newMock()
+	mock.onStart = func(host container.HostConfig) error {
+		if host.Privileged {
+			return errors.New("runc create failed: unable to apply caps: operation not permitted")
+		}
+		return nil
+	}
+	s := start(t, mock.provider(t), engine.Spec{Network: offline, HostAccess: engine.HostAccess{
+		Privileged: true, Namespaces: []string{"pid", "ipc", "uts", "userns", "cgroup"},
+		Devices:         []string{"/dev/a", "/dev/b:r", "/dev/c:/dev/d:w"},
+		SecurityOptions: []string{"seccomp=unconfined", "systempaths=unconfined"},
+	}})
+	if gaps := s.Unapplied(); len(gaps) != 1 || gaps[0].Setting != "privileged" || !gaps[0].Widens {
+		t.Errorf("gaps: %+v", gaps)
+	}
+	host, present := mock.state()
+	got := fmt.Sprintln(host.PidMode, host.IpcMode, host.UTSMode, host.UsernsMode, host.CgroupnsMode, host.Devices, host.SecurityOpt, host.MaskedPaths != nil, present)
+	if got != "host host host host host [{/dev/a /dev/a rwm} {/dev/b /dev/b r} {/dev/c /dev/d w}] [seccomp=unconfined] true 1\n" {
+		t.Errorf("the daemon got %s", got)
+	}
+}
+
+func TestAHungStartEndsAtItsDeadlineAndIsUndoneLater(t *testing.T) {
+	mock, hanging, release := newMock(), make(chan struct{}), make(chan struct{})
+	mock.onStart = func(container.HostConfig) error {
+		close(hanging)
+		<-release
+		return nil
+	}
+	p := mock.provider(t)
+	ctx, cancel := context.WithCancel(bounded(t))
+	go func() {
+		<-hanging
+		cancel()
+	}()
+	if _, err := p.Start(ctx, engine.Spec{Network: offline}); !errors.Is(err, context.Canceled) {
+		t.Errorf("Start: %v", err)
+	}
+	hurried, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
+	defer cancel()
+	if err := p.Close(hurried); err == nil || !strings.Contains(err.Error(), "blastlab clean") {
+		t.Errorf("Close during the hang: %v", err)
+	}
+	close(release)
+	eventually(t, "the container is removed", func() bool {
+		_, present := mock.state()
+		return present == 0
+	})
+}
+
+func TestAFullDiskSaysSo(t *testing.T) {
+	mock := newMock()
+	mock.onStart = func(container.HostConfig) error {
+		return errors.New("write /var/lib/docker/x: no space left on device")
+	}
+	_, err := mock.provider(t).Start(bounded(t), engine.Spec{Network: offline})
+	failsAs[*engine.UnavailableError](t, err, "is full", "docker system df")
+	if _, present := mock.state(); present != 0 {
+		t.Error("the container was left behind")
+	}
+}
