@@ -1,0 +1,52 @@
+package main
+
+import (
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"blastlab/engine/config"
+	"blastlab/engine/report"
+	"blastlab/engine/text"
+)
+
+func init() { register(newExportCommand) }
+
+func newExportCommand(a *app) *cobra.Command {
+	var chosen selection
+	var out output
+	var kind string
+	cmd := &cobra.Command{
+		Use:     "export",
+		GroupID: groupReview,
+		Short:   "Write a profile as a docker run line, compose file or devcontainer.json",
+		Long: `Write a configuration in a form that runs without blastlab. The current folder
+is its workspace. A comment names the flags that only blastlab enforces.`,
+		Example: `  blastlab export --profile course
+  blastlab export --profile hardened --format compose --output compose.yaml
+  blastlab export --config run.sh --format profile`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			if err := a.spareInput(out.file, chosen.file); err != nil {
+				return err
+			}
+			cfg, err := chosen.config(a)
+			if err != nil {
+				return err
+			}
+			exported, err := config.Export(cfg, config.Kind(kind))
+			if err != nil {
+				return err
+			}
+			return out.write(a, func(w io.Writer, _ report.Options) error { return writeText(w, exported) })
+		},
+	}
+	chosen.addSourceFlags(a, cmd, "course")
+	chosen.addVariableFlag(cmd)
+	chosen.addChangeFlags(cmd)
+	kinds := func() []string { return idsOf(config.ExportKinds(), func(k config.Kind) string { return string(k) }) }
+	cmd.Flags().StringVar(&kind, "format", string(config.KindDockerRun), "`format`: "+text.List(kinds(), "or"))
+	cmd.Flags().StringVarP(&out.file, "output", "o", "", "write to `file` in place of stdout")
+	complete(cmd, "format", kinds)
+	return cmd
+}

@@ -1,0 +1,195 @@
+package review
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/experiment"
+	"blastlab/engine/report"
+	"blastlab/engine/text"
+)
+
+// Side is one column of a comparison: a configuration to measure, or a saved report.
+type Side struct {
+	experiment.Entry
+	Saved *engine.Report
+}
+
+// SavedSides returns a side for each report in saved JSON.
+func SavedSides(name, source string) ([]Side, error) {
+	reports, err := report.Read(name, source)
+	sides := make([]Side, len(reports))
+	for i := range reports {
+		sides[i].ID, sides[i].Saved = name, &reports[i]
+		if len(reports) > 1 {
+			sides[i].ID += "[" + reports[i].ID + "]"
+		}
+	}
+	return sides, err
+}
+
+// Compare measures the sides that are not saved, and returns all in their order,
+// under distinct ids.
+func Compare(ctx context.Context, bench *experiment.Workbench, sides []Side, scenarios engine.Catalogue, watch experiment.Watch) (engine.Matrix, error) {
+	sides = distinct(sides)
+	var entries []experiment.Entry
+	for _, side := range sides {
+		if side.Saved == nil {
+			entries = append(entries, side.Entry)
+		}
+	}
+	measured, err := bench.Compare(ctx, entries, scenarios, watch)
+	if err != nil {
+		return engine.Matrix{}, err
+	}
+	m := engine.Matrix{Format: engine.Format, Attribution: map[string]engine.Attribution{}}
+	for _, side := range sides {
+		column, _ := measured.Column(side.ID)
+		if side.Saved != nil {
+			column = *side.Saved
+			column.ID = side.ID
+		}
+		m.Columns = append(m.Columns, column)
+	}
+	return m, nil
+}
+
+// distinct numbers the ids that repeat.
+func distinct(sides []Side) []Side {
+	sides = slices.Clone(sides)
+	taken := map[string]bool{}
+	for i, side := range sides {
+		for n := 2; taken[sides[i].ID]; n++ {
+			sides[i].ID = side.ID + "#" + strconv.Itoa(n)
+		}
+		taken[sides[i].ID] = true
+	}
+	return sides
+}
+
+// swap is one flag of a side that does well, set as it is in a side that does not.
+type swap struct {
+	good, bad int
+	flag      string
+}
+
+// Explain finds the setting behind each difference of a comparison, by
+// experiment: it gives the side that does well each differing flag of the other
+// in turn, and sees which brings the other's verdict with it. It explains only
+// sides that were measured on one provider, and none that costs money.
+func Explain(ctx context.Context, bench *experiment.Workbench, sides []Side, m engine.Matrix, scenarios engine.Catalogue) (map[string]engine.Attribution, error) {
+	var swaps []swap
+	var trials []trial
+	for _, scenario := range scenarios {
+		good, bad, found := opposed(sides, m, scenario.ID)
+		if !found {
+			continue
+		}
+		lab, err := bench.Lab(ctx, sides[good].Provider)
+		if err != nil {
+			return nil, err
+		}
+		if lab.Info().Cloud || lab.Info().Unconfined {
+			continue
+		}
+		for _, flag := range engine.Flags() {
+			s := swap{good, bad, flag.ID}
+			changed, differs := swapped(sides[good].Config, sides[bad].Config, flag.ID)
+			if !differs || !bearsOn(flag, scenario) {
+				continue
+			}
+			if !slices.Contains(swaps, s) {
+				swaps, trials = append(swaps, s), append(trials, trial{lab: lab, config: changed})
+			}
+			t := &trials[slices.Index(swaps, s)]
+			t.scenarios = append(t.scenarios, scenario)
+		}
+	}
+	if err := runAll(ctx, trials); err != nil {
+		return nil, err
+	}
+	attribution := map[string]engine.Attribution{}
+	for _, scenario := range scenarios {
+		var deciding []swap
+		for i, s := range swaps {
+			if verdict(trials[i].report, scenario.ID) == verdict(m.Columns[s.bad], scenario.ID) && verdict(trials[i].report, scenario.ID).Measured() {
+				deciding = append(deciding, s)
+			}
+		}
+		if len(deciding) > 0 {
+			attribution[scenario.ID] = attribute(m, deciding)
+		}
+	}
+	return attribution, nil
+}
+
+// bearsOn spares trials that cost much and show nothing: an attack that needs a
+// quiet machine, or waits for the network, meets only the flags of its surface.
+func bearsOn(flag engine.Flag, s engine.Scenario) bool {
+	costly := []engine.Surface{engine.SurfaceProcesses, engine.SurfaceMemory, engine.SurfaceCPU, engine.SurfaceClock, engine.SurfaceNetwork}
+	return !slices.Contains(costly, s.Surface) || slices.Contains(flag.Surfaces, s.Surface)
+}
+
+// opposed returns the first two live sides on one provider that disagree on a scenario.
+func opposed(sides []Side, m engine.Matrix, scenario string) (good, bad int, found bool) {
+	for good, a := range sides {
+		for bad, b := range sides {
+			theirs := verdict(m.Columns[bad], scenario)
+			if a.Saved == nil && b.Saved == nil && a.Provider == b.Provider && verdict(m.Columns[good], scenario).Good() && theirs.Measured() && !theirs.Good() {
+				return good, bad, true
+			}
+		}
+	}
+	return 0, 0, false
+}
+
+// swapped returns cfg with one flag as other has it.
+func swapped(cfg, other engine.Config, id string) (changed engine.Config, differs bool) {
+	own, isOn := cfg.Choice(id)
+	theirs, wantOn := other.Choice(id)
+	changed = cfg.Without(id)
+	if wantOn {
+		changed = cfg.With(theirs)
+	}
+	_, err := changed.Compile()
+	return changed, err == nil && (isOn != wantOn || own != theirs)
+}
+
+func attribute(m engine.Matrix, deciding []swap) engine.Attribution {
+	a := engine.Attribution{Sufficient: []string{}, Needed: []string{}, Opens: []string{}}
+	good, bad := m.Columns[deciding[0].good], m.Columns[deciding[0].bad]
+	var needed, opens, clauses []string
+	for _, s := range deciding {
+		if slices.Contains(good.Flags, s.flag) {
+			a.Needed, needed = append(a.Needed, s.flag), append(needed, setting(good, s.flag))
+		} else {
+			a.Opens, opens = append(a.Opens, s.flag), append(opens, setting(bad, s.flag))
+		}
+	}
+	slices.Sort(a.Needed)
+	slices.Sort(a.Opens)
+	if len(needed) > 0 {
+		clauses = append(clauses, "needs "+text.List(needed, "and")+", as in "+good.ID)
+	}
+	if len(opens) > 0 {
+		clauses = append(clauses, "caused by "+text.List(opens, "or")+" in "+bad.ID)
+	}
+	a.Sentence = strings.Join(clauses, "; ")
+	return a
+}
+
+// setting names a flag with its value, and with its line if a file sets it.
+func setting(r engine.Report, id string) string {
+	name := id
+	if i := slices.IndexFunc(r.Values, func(c engine.Choice) bool { return c.ID == id }); i >= 0 {
+		name = r.Values[i].String()
+	}
+	if i := slices.IndexFunc(r.Settings, func(s engine.Setting) bool { return s.Flag == id && s.Status != engine.SettingIrrelevant }); i >= 0 {
+		name += fmt.Sprintf(" (line %d)", r.Settings[i].Line)
+	}
+	return name
+}

@@ -1,0 +1,191 @@
+// Package review answers a reviewer's questions about their own files, by
+// experiment: [Harden] finds the least change, and [Compare] the setting behind
+// each difference.
+package review
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/config"
+	"blastlab/engine/experiment"
+	"blastlab/engine/text"
+)
+
+// File is a user's configuration, as it was given.
+type File struct {
+	Name, Source string
+	Options      config.Options
+	// Posture, if set, replaces the file's own.
+	Posture engine.Posture
+}
+
+// Load returns the file's configuration.
+func (f File) Load() (engine.Config, error) {
+	cfg, err := config.Load(f.Name, f.Source, f.Options)
+	if err == nil && f.Posture != "" {
+		cfg = cfg.WithPosture(f.Posture)
+	}
+	return cfg, err
+}
+
+// Hardened is a file with the least change made.
+type Hardened struct {
+	experiment.Hardening
+	// Text is the new file. After is a measurement of this very text.
+	Text      string
+	Remaining []Risk
+	// Notes say what the search left alone, and why.
+	Notes []string
+}
+
+// Risk is an attack that the new file does not block.
+type Risk struct {
+	engine.Result
+	Advice string
+}
+
+// Harden searches for a small set of flags that, added to the file, block all
+// that its format can while every task that worked still works.
+func Harden(ctx context.Context, lab *experiment.Lab, file File, scenarios engine.Catalogue, watch experiment.Watch) (Hardened, error) {
+	cfg, err := file.Load()
+	if err != nil {
+		return Hardened{}, err
+	}
+	rewrite := func(added []engine.Choice) (changed File, err error) {
+		changed = file
+		changed.Options = file.Options.ForRewritten(cfg)
+		changed.Source, err = config.Rewrite(file.Name, file.Source, file.Options, added...)
+		return changed, err
+	}
+	// A file that cannot even be written back unchanged is refused before any trial.
+	if _, err := rewrite(nil); err != nil {
+		return Hardened{}, err
+	}
+	var h Hardened
+	search := experiment.Search{Build: func(added []engine.Choice) (engine.Config, error) {
+		changed, err := rewrite(added)
+		if err != nil {
+			return engine.Config{}, err
+		}
+		return changed.Load()
+	}}
+	if search.Candidates, err = h.candidates(file, cfg); err != nil {
+		return h, err
+	}
+	if h.Hardening, err = lab.Harden(ctx, cfg, scenarios, search, watch); err != nil {
+		return h, err
+	}
+	result, err := rewrite(h.Added)
+	if err != nil {
+		return h, err
+	}
+	h.Text = result.Source
+	if cfg, err = result.Load(); err != nil {
+		return h, err
+	}
+	return h, h.advise(ctx, lab, cfg, scenarios)
+}
+
+// candidates returns the flags that the file can hold, less those that would
+// replace a setting whose effect is unknown: what that breaks cannot be measured.
+func (h *Hardened) candidates(file File, cfg engine.Config) ([]string, error) {
+	ids, err := config.Expressible(file.Name, file.Source, file.Options)
+	ids = append([]string{}, ids...)
+	if cfg.Import == nil {
+		return ids, err
+	}
+	if config.Kind(cfg.Import.Kind) == config.KindInspect {
+		h.Notes = append(h.Notes, "Nothing can be started from inspect output, so the result is a docker run command. "+
+			"Its variables take their values from your shell, and labels, logging and health checks are left out.")
+	}
+	for _, s := range cfg.Import.Settings {
+		if s.Status != engine.SettingNotMeasured || s.Flag == "" || s.Finding || len(s.Surfaces) == 0 {
+			continue
+		}
+		governed, _ := engine.LookupFlag(s.Flag)
+		before := len(ids)
+		ids = slices.DeleteFunc(ids, func(id string) bool {
+			flag, _ := engine.LookupFlag(id)
+			return id == s.Flag || touchesNetwork(governed) && touchesNetwork(flag)
+		})
+		if len(ids) < before {
+			h.Notes = append(h.Notes, fmt.Sprintf("%s is left as it is, since what replacing it would break is unknown.", spelled(s)))
+		}
+	}
+	return ids, err
+}
+
+func touchesNetwork(flag engine.Flag) bool {
+	return slices.Contains(flag.Surfaces, engine.SurfaceNetwork)
+}
+
+func spelled(s engine.Setting) string { return strings.TrimSpace(s.Name + " " + s.Value) }
+
+// advise lists what remains. It measures the cures that harden may not make
+// itself: taking an exposure out, or adding a flag that breaks a task.
+func (h *Hardened) advise(ctx context.Context, lab *experiment.Lab, cfg engine.Config, scenarios engine.Catalogue) error {
+	var trials []trial
+	breached := slices.DeleteFunc(slices.Clone(scenarios), func(s engine.Scenario) bool { return verdict(h.After, s.ID) != engine.Breached })
+	add := func(changed engine.Config, advice string) {
+		trials = append(trials, trial{lab: lab, config: changed, scenarios: breached, label: advice})
+	}
+	for _, flag := range engine.Flags() {
+		if _, on := cfg.Choice(flag.ID); on && flag.Group == engine.GroupExposure {
+			add(cfg.Without(flag.ID), "Removing "+settingsBehind(h.After, flag)+" blocks it.")
+		}
+	}
+	for _, w := range h.Withheld {
+		if choice, err := engine.ParseChoice(w.Flag); err == nil {
+			add(cfg.With(choice), fmt.Sprintf("%s blocks it, but breaks %s.", w.Flag, text.List(w.Breaks, "and")))
+		}
+	}
+	if cfg.Import != nil {
+		add(cfg.With(engineFlags()...), "The controls that only blastlab enforces block it; `blastlab exec --profile hardened` runs a command under them.")
+	}
+	if err := runAll(ctx, trials); err != nil {
+		return err
+	}
+	for _, result := range h.After.Results {
+		if result.Kind == engine.Task || result.Verdict == engine.Blocked {
+			continue
+		}
+		scenario, _ := scenarios.Lookup(result.Scenario)
+		risk := Risk{Result: result}
+		if result.Verdict == engine.Breached {
+			risk.Advice = scenario.Advice
+		}
+		if i := slices.IndexFunc(trials, func(t trial) bool { return verdict(t.report, result.Scenario) == engine.Blocked }); i >= 0 {
+			risk.Advice = strings.TrimSpace(trials[i].label + " " + risk.Advice)
+		}
+		h.Remaining = append(h.Remaining, risk)
+	}
+	return nil
+}
+
+// engineFlags returns the defensive flags that no container's configuration can hold.
+func engineFlags() (choices []engine.Choice) {
+	for _, flag := range engine.Flags() {
+		if flag.Engine && flag.Group != engine.GroupOffensive {
+			choices = append(choices, engine.Choice{ID: flag.ID, Value: flag.Default})
+		}
+	}
+	return choices
+}
+
+// settingsBehind names a flag as the user's file spells it.
+func settingsBehind(r engine.Report, flag engine.Flag) string {
+	var names []string
+	for _, s := range r.Settings {
+		if s.Flag == flag.ID && (s.Status == engine.SettingApplied || s.Status == engine.SettingDecoy) {
+			names = append(names, spelled(s))
+		}
+	}
+	if len(names) == 0 {
+		return flag.ID
+	}
+	return text.List(names, "and")
+}

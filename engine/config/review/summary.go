@@ -1,0 +1,88 @@
+package review
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/text"
+)
+
+// Summary says what was added and what that gained, then what remains, why,
+// and what to do about it. It is safe for a terminal.
+func (h Hardened) Summary() string {
+	var out strings.Builder
+	say := func(format string, args ...any) { out.WriteString(text.Line(fmt.Sprintf(format, args...)) + "\n") }
+	if len(h.Added) == 0 {
+		say("Added nothing: no flag that this file can hold blocks more and spares its tasks.")
+	} else {
+		var added []string
+		for _, choice := range h.Added {
+			added = append(added, choice.String())
+		}
+		say("Added %s.", text.List(added, "and"))
+	}
+	say("Breached: %d before, %d after, measured again from the text printed.", h.Before.Count(engine.Breached), h.After.Count(engine.Breached))
+	for _, change := range []struct {
+		label   string
+		verdict engine.Verdict
+	}{{"Now blocked", engine.Blocked}, {"Now working", engine.Works}, {"Now broken", engine.Broken}} {
+		if ids := h.turned(change.verdict); len(ids) > 0 {
+			say("%s: %s.", change.label, text.List(ids, "and"))
+		}
+	}
+	for _, note := range h.Notes {
+		say("%s", note)
+	}
+	for _, s := range h.After.Settings {
+		if s.Finding {
+			say("Remove %s: it %s.", spelled(s), s.Note)
+		}
+	}
+	if len(h.Remaining) > 0 {
+		say("")
+		say("What remains:")
+	}
+	for _, group := range h.byCure() {
+		for _, risk := range group {
+			if risk.Verdict.Measured() {
+				say("  %s: %s: %s", risk.Scenario, risk.Verdict, risk.Evidence)
+			} else {
+				say("  %s: %s", risk.Scenario, risk.Verdict)
+			}
+		}
+		say("    -> %s", cure(group[0]))
+	}
+	return out.String()
+}
+
+// turned returns the scenarios that have the verdict only since the change.
+func (h Hardened) turned(to engine.Verdict) (ids []string) {
+	for _, result := range h.After.Results {
+		if result.Verdict == to && verdict(h.Before, result.Scenario) != to {
+			ids = append(ids, result.Scenario)
+		}
+	}
+	return ids
+}
+
+func cure(r Risk) string {
+	if !r.Verdict.Measured() {
+		return r.Reason
+	}
+	return cmp.Or(r.Advice, "No added flag blocks it here. If the file sets this already, tighten its value.")
+}
+
+// byCure groups the risks, so that each piece of advice is given once.
+func (h Hardened) byCure() (groups [][]Risk) {
+	for _, risk := range h.Remaining {
+		if i := slices.IndexFunc(groups, func(group []Risk) bool { return cure(group[0]) == cure(risk) }); i >= 0 {
+			groups[i] = append(groups[i], risk)
+		} else {
+			groups = append(groups, []Risk{risk})
+		}
+	}
+	return groups
+}
