@@ -1,0 +1,119 @@
+package drill_test
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"blastlab/assets"
+	"blastlab/engine"
+	"blastlab/engine/lifecycle"
+	"blastlab/engine/lifecycle/drill"
+	"blastlab/providers/docker"
+	"blastlab/providers/docker/dockertest"
+	"blastlab/providers/none"
+	_ "blastlab/scenarios/probe/reexec"
+)
+
+func TestMain(m *testing.M) { os.Exit(dockertest.Main(m)) }
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func onDocker(t testing.TB, profile string) drill.Subject {
+	t.Helper()
+	dockertest.Use(t)
+	provider := docker.New()
+	t.Cleanup(func() { must(t, provider.Close(context.Background())) })
+	source, err := fs.ReadFile(assets.Profiles(), profile+".toml")
+	must(t, err)
+	config, err := engine.ParseProfile(profile, string(source))
+	must(t, err)
+	return drill.Subject{Provider: provider, Config: config}
+}
+
+func TestAThirtyStepTaskKilledAtStepFifteen(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		plan                    drill.CrashPlan
+		done, executed, missing int
+		resumed                 []int
+	}{
+		{drill.CrashPlan{Policy: lifecycle.Restore}, 30, 31, 0, []int{15}},
+		{drill.CrashPlan{Policy: lifecycle.Restore, Every: 10}, 30, 35, 0, []int{11}},
+		{drill.CrashPlan{Policy: lifecycle.Retry}, 30, 31, 14, []int{15}},
+		{drill.CrashPlan{Policy: lifecycle.Fail}, 14, 15, 30, nil},
+	} {
+		t.Run(string(c.plan.Policy), func(t *testing.T) {
+			t.Parallel()
+			r, err := onDocker(t, "hardened").Recovery(t.Context(), c.plan)
+			must(t, err)
+			if r.Done != c.done || r.Executed != c.executed || len(r.Missing) != c.missing || len(r.Duplicated) > 0 || !slices.Equal(r.Resumed, c.resumed) {
+				t.Errorf("got %#v", r)
+			}
+			if reported := strings.Contains(r.Crash, "crashed"); r.Finished == reported || r.Finished != (c.done == 30) {
+				t.Errorf("finished %t, crash %q", r.Finished, r.Crash)
+			}
+		})
+	}
+}
+
+func TestASuspendedSandboxUsesNoCPU(t *testing.T) {
+	t.Parallel()
+	r, err := onDocker(t, "hardened").Suspension(t.Context())
+	must(t, err)
+	if r.Refused != "" || r.BusyCPU == 0 || r.SuspendedCPU != 0 || !r.FilesKept {
+		t.Errorf("got %#v", r)
+	}
+}
+
+func TestTheReport(t *testing.T) {
+	t.Parallel()
+	report, err := onDocker(t, "inside").Run(t.Context(), drill.Selection{Names: []string{"suspend", "idle", "quota"}})
+	must(t, err)
+	var out strings.Builder
+	must(t, report.WriteText(&out))
+	for _, want := range []string{"not suspended: its agent's loop runs inside it", "left alone, it was destroyed;", "5 ran", "per-call 0.001000 USD"} {
+		if !strings.Contains(out.String(), want) {
+			t.Errorf("no %q in\n%s", want, &out)
+		}
+	}
+}
+
+func TestTheConsole(t *testing.T) {
+	t.Parallel()
+	ctx := t.Context()
+	c, err := onDocker(t, "careless").Open(ctx)
+	must(t, err)
+	defer func() { must(t, c.Close(ctx)) }()
+	info, err := c.Request(ctx, true)
+	must(t, err)
+	var got []int
+	for _, policy := range []lifecycle.Policy{lifecycle.Restore, lifecycle.Restore, lifecycle.Retry} {
+		must(t, c.SetPolicy(ctx, policy))
+		must(t, c.Idle(ctx, info.ID))
+		must(t, c.Crash(ctx, info.ID))
+		lines, err := c.Call(ctx, info.ID)
+		must(t, err)
+		got = append(got, lines)
+	}
+	if view := c.View(); !slices.Equal(got, []int{1, 2, 1}) || len(view.Latency.Cold) != 1 || view.Sandboxes[0].Crashes != 3 || view.Usage.Calls != 4 {
+		t.Errorf("lines %v, view %+v", got, view)
+	}
+	must(t, c.Release(ctx, info.ID))
+}
+
+func TestThereIsNoDrillWithoutASandbox(t *testing.T) {
+	_, err := drill.Subject{Provider: none.New()}.Open(t.Context())
+	if _, ok := errors.AsType[*engine.UnavailableError](err); !ok {
+		t.Errorf("err = %v", err)
+	}
+}

@@ -1,0 +1,84 @@
+package archive
+
+import (
+	"archive/tar"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"blastlab/engine/tree"
+)
+
+// local stands where a sandbox would. If it has a stream, it packs that instead of its files.
+type local struct{ stream []byte }
+
+func (l local) Pack(_ context.Context, w io.Writer, dir string, o tree.Options) (tree.Summary, error) {
+	if l.stream != nil {
+		_, err := w.Write(l.stream)
+		return tree.Summary{}, err
+	}
+	return tree.Pack(w, dir, o)
+}
+
+func (local) Unpack(_ context.Context, r io.Reader, dir string, o tree.Options) (tree.Summary, error) {
+	return tree.Unpack(r, dir, o)
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestAFailedWriteKeepsTheLastSnapshotAndADamagedOneChangesNothing(t *testing.T) {
+	file, folders := filepath.Join(t.TempDir(), "s.zip"), []string{t.TempDir()}
+	note := filepath.Join(folders[0], "note")
+	must(t, os.WriteFile(note, []byte("first"), 0o644))
+	_, err := Write(t.Context(), file, local{}, folders, 100)
+	must(t, err)
+	must(t, os.WriteFile(note, make([]byte, 101), 0o644))
+	if _, err := Write(t.Context(), file, local{}, folders, 100); !errors.Is(err, tree.ErrTooLarge) {
+		t.Errorf("err = %v", err)
+	}
+	must(t, Restore(t.Context(), file, local{}, folders))
+
+	sound, err := os.ReadFile(file)
+	must(t, err)
+	for _, damaged := range [][]byte{bytes.Replace(sound, []byte("first"), []byte("worse"), 1), sound[:len(sound)/2]} {
+		must(t, os.WriteFile(file, damaged, 0o600))
+		if Restore(t.Context(), file, local{}, folders) == nil {
+			t.Error("a damaged snapshot was accepted")
+		}
+	}
+	if got, _ := os.ReadFile(note); string(got) != "first" {
+		t.Errorf("the file holds %q", got)
+	}
+}
+
+func TestRestoreWritesNothingOutsideItsFolders(t *testing.T) {
+	parent := t.TempDir()
+	var stream bytes.Buffer
+	out := tar.NewWriter(&stream)
+	for _, h := range []tar.Header{
+		{Name: "../climbed"}, {Name: filepath.Join(parent, "absolute")},
+		{Name: "link", Typeflag: tar.TypeSymlink, Linkname: parent}, {Name: "link/through"},
+	} {
+		must(t, out.WriteHeader(&h))
+	}
+	must(t, out.Close())
+	file, folders := filepath.Join(t.TempDir(), "s.zip"), []string{filepath.Join(parent, "root")}
+	_, err := Write(t.Context(), file, local{stream.Bytes()}, folders, 100)
+	must(t, err)
+	if Restore(t.Context(), file, local{}, []string{t.TempDir()}) == nil {
+		t.Error("a folder that is not allowed was accepted")
+	}
+	must(t, Restore(t.Context(), file, local{}, folders))
+	if entries, _ := os.ReadDir(parent); len(entries) != 1 {
+		t.Errorf("beside the root: %v", entries)
+	}
+}

@@ -1,0 +1,143 @@
+package lifecycle_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"blastlab/engine/lifecycle"
+)
+
+func crasher(t *testing.T, s *lifecycle.Sandbox) func() {
+	return func() { _ = s.Crash(t.Context()) }
+}
+
+func TestACallThatCrashesIsReportedAndNotRunAgain(t *testing.T) {
+	t.Parallel()
+	for policy, want := range map[lifecycle.Policy]string{lifecycle.Fail: "", lifecycle.Retry: "none\n", lifecycle.Restore: "before\ntemp\n"} {
+		t.Run(string(policy), func(t *testing.T) {
+			r := open(t, lifecycle.Options{})
+			s := r.acquire(lifecycle.Request{Recovery: policy})
+			sh(t, s, "echo before > log; echo temp > /tmp/log")
+			_, err := s.Exec(t.Context(), lifecycle.Call{Command: hanging("echo during >> log", crasher(t, s))})
+			if crash := wantError[*lifecycle.CrashError](t, err); crash.Policy != policy || crash.Recovered != (policy != lifecycle.Fail) {
+				t.Errorf("crash = %+v", crash)
+			}
+			out, result, err := try(t.Context(), s, "cat log /tmp/log 2>/dev/null || echo none")
+			if policy == lifecycle.Fail {
+				_ = wantError[*lifecycle.CrashError](t, err)
+			} else if err != nil || out != want || result.Crashes != 1 {
+				t.Errorf("afterwards: %q, %d crashes, %v; want %q", out, result.Crashes, err, want)
+			}
+		})
+	}
+}
+
+func TestACrashWhileSuspendedIsRecoveredFromThePool(t *testing.T) {
+	t.Parallel()
+	r := open(t, lifecycle.Options{}, warm(1))
+	s := r.acquire(lifecycle.Request{})
+	must(t, s.WriteFile(t.Context(), "note", strings.NewReader("kept"), 0o644))
+	must(t, s.SetRecovery(t.Context(), lifecycle.Restore))
+	must(t, r.WaitWarm(t.Context()))
+	spare := r.List(lifecycle.PoolTenant)[0].Instance
+	must(t, s.Suspend(t.Context()))
+	must(t, s.Crash(t.Context()))
+	r.await(s, "recovered in")
+	if out := sh(t, s, "cat note"); out != "kept" || s.Info().Instance != spare {
+		t.Errorf("found %q in %s; the pool had %s", out, s.Info().Instance, spare)
+	}
+}
+
+func TestSnapshots(t *testing.T) {
+	t.Parallel()
+	r := open(t, lifecycle.Options{})
+	s := r.acquire(lifecycle.Request{})
+	sh(t, s, "mkdir d; echo 1 > d/a; echo 1 > /tmp/b")
+	snapshot, err := s.Snapshot(t.Context())
+	must(t, err)
+	const look = "cat d/a /tmp/b; ls; ls /tmp"
+	want := sh(t, s, look)
+
+	sh(t, s, "rm -r d; mkdir /tmp/elsewhere; ln -s /tmp/elsewhere d; echo 2 > /tmp/b; echo 2 > later")
+	must(t, s.Restore(t.Context(), snapshot.ID))
+	if got := sh(t, s, look); got != want {
+		t.Errorf("restored %q, want %q", got, want)
+	}
+
+	must(t, s.Crash(t.Context()))
+	r.await(s, "failed")
+	must(t, s.Restore(t.Context(), snapshot.ID))
+	if got := sh(t, s, look); got != want {
+		t.Errorf("revived with %q, want %q", got, want)
+	}
+
+	for range lifecycle.MaxSnapshots {
+		_, err = s.Snapshot(t.Context())
+	}
+	_ = wantError[*lifecycle.QuotaError](t, err)
+	must(t, s.DeleteSnapshot(snapshot.ID))
+	for _, id := range []string{snapshot.ID, "../ledger", ""} {
+		if err := s.Restore(t.Context(), id); !errors.Is(err, lifecycle.ErrNotFound) {
+			t.Errorf("restoring %q: %v", id, err)
+		}
+	}
+}
+
+// counting is a task whose steps append their numbers. It is killed in step at, as often as times.
+func counting(t *testing.T, s *lifecycle.Sandbox, steps, every, at, times int, once ...int) lifecycle.Task {
+	task := lifecycle.Task{Steps: make([]lifecycle.Step, steps), Every: every}
+	for i := range task.Steps {
+		task.Steps[i].Repeatable = !slices.Contains(once, i+1)
+	}
+	task.Before = func(n int) {
+		line := fmt.Sprintf("printf %d >> log", n)
+		if task.Steps[n-1].Command = script(line); n == at && times > 0 {
+			times--
+			task.Steps[n-1].Command = hanging(line, crasher(t, s))
+		}
+	}
+	return task
+}
+
+func TestATaskRepeatsOnlyWhatIsRepeatableAndSaysSo(t *testing.T) {
+	t.Parallel()
+	r := open(t, lifecycle.Options{})
+	s := r.acquire(lifecycle.Request{Recovery: lifecycle.Restore})
+	progress, err := s.Run(t.Context(), counting(t, s, 6, 10, 5, 1, 2))
+	must(t, err)
+	if out := sh(t, s, "cat log; rm log"); out != "123456" || !slices.Equal(progress.Repeated, []int{3, 4, 5}) {
+		t.Errorf("log %q, progress %+v", out, progress)
+	}
+	r.await(s, "step 3 runs again")
+
+	progress, err = s.Run(t.Context(), counting(t, s, 4, 1, 3, 1, 3))
+	if stop := wantError[*lifecycle.RepeatError](t, err); stop.Step != 3 || progress.Done != 2 || len(progress.Repeated) > 0 {
+		t.Errorf("stopped at %d with %+v", stop.Step, progress)
+	}
+
+	progress, err = s.Run(t.Context(), lifecycle.Task{Steps: []lifecycle.Step{{Command: script("true")}, {Command: script("exit 7")}, {Command: script("true")}}})
+	if stop := wantError[*lifecycle.StepError](t, err); stop.Step != 2 || stop.Result.Code != 7 || progress.Done != 1 {
+		t.Errorf("stopped with %+v and %+v", stop, progress)
+	}
+}
+
+func TestRecoveryGivesUp(t *testing.T) {
+	t.Parallel()
+	r := open(t, lifecycle.Options{})
+	s := r.acquire(lifecycle.Request{Recovery: lifecycle.Retry})
+	_, err := s.Run(t.Context(), counting(t, s, 2, 1, 2, 100))
+	if crash := wantError[*lifecycle.CrashError](t, err); !strings.Contains(crash.Detail, "4 times in a row") {
+		t.Errorf("a step that always crashes: %v", crash)
+	}
+
+	s = r.acquire(lifecycle.Request{Recovery: lifecycle.Retry})
+	r.provider.broken.Store(true)
+	must(t, s.Crash(t.Context()))
+	_, _, err = try(t.Context(), s, "true")
+	if crash := wantError[*lifecycle.CrashError](t, err); crash.Recovered || !strings.Contains(crash.Detail, errBroken.Error()) {
+		t.Errorf("with no new sandbox to be had: %v", crash)
+	}
+}
