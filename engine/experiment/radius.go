@@ -58,7 +58,7 @@ func Radius(results []engine.Result, catalogue engine.Catalogue) string {
 // shorten keeps, of too many phrases, the first for each zone, so that the
 // sentence still shows how wide the radius is.
 func shorten(phrases []string, zones []engine.Zone) []string {
-	if len(phrases) <= maxPhrases+1 {
+	if len(joinByVerb(phrases)) <= maxPhrases+1 {
 		return phrases
 	}
 	var kept []string
