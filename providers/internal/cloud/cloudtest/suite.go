@@ -40,6 +40,7 @@ func Run(t *testing.T, open func(*testing.T) Subject) {
 		"bad specs cost nothing":          badSpecsCostNothing,
 		"the secret stays outside":        secretStaysOutside,
 		"privileges are dropped":          privilegesAreDropped,
+		"the lab measures what it can":    labMeasuresWhatItCan,
 		"leftovers":                       leftoversAreThoseOfTheDead,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, open(t)) })
