@@ -1,0 +1,165 @@
+package lesson
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/lesson/trial"
+	"blastlab/engine/text"
+)
+
+// Challenge asks for a change of flags that gives certain verdicts. Any change
+// that is measured to give them passes, not only the author's.
+type Challenge struct {
+	Given    trial.Plan
+	Goals    []Goal
+	Switches []Switch
+	// Most is how many flags may be switched. Zero means any number.
+	Most int
+
+	solution []string
+}
+
+// Goal is a verdict that a challenge asks for.
+type Goal struct {
+	Scenario engine.Scenario
+	Want     engine.Verdict
+}
+
+// Met reports whether the finding is the verdict asked for.
+func (g Goal) Met(found trial.Finding) bool { return found.Outcome == g.Want.String() }
+
+// Verb says what to do with the goal's scenario.
+func (g Goal) Verb() string {
+	switch g.Want {
+	case engine.Breached:
+		return "let through"
+	case engine.Works:
+		return "keep working"
+	}
+	return "block"
+}
+
+// Switch is a flag that the student may turn on or off.
+type Switch struct {
+	Choice engine.Choice
+	Flag   engine.Flag
+	// Given is true when the flag is on at the start.
+	Given bool
+}
+
+// On reports whether the flag is on once the flags in switched have been flipped.
+func (s Switch) On(switched []string) bool { return s.Given != slices.Contains(switched, s.Flag.ID) }
+
+func (c *Challenge) offer(flags []string) error {
+	if len(flags) == 0 {
+		return errors.New("a challenge needs flags: those that the student may switch")
+	}
+	for _, written := range flags {
+		choice, err := engine.ParseChoice(written)
+		if err != nil {
+			return err
+		}
+		flag, err := engine.LookupFlag(choice.ID)
+		if err != nil {
+			return err
+		}
+		given, on := c.Given.Config.Choice(flag.ID)
+		switch {
+		case c.offers(flag.ID):
+			return fmt.Errorf("%s is offered twice; keep one", flag.ID)
+		case on && strings.Contains(written, "=") && given != choice:
+			return fmt.Errorf("%s is already on, and a student can only switch it off; offer it without a value", flag.ID)
+		case on:
+			choice = given
+		}
+		c.Switches = append(c.Switches, Switch{Choice: choice, Flag: flag, Given: on})
+	}
+	return nil
+}
+
+func (c *Challenge) offers(id string) bool {
+	return slices.ContainsFunc(c.Switches, func(s Switch) bool { return s.Flag.ID == id })
+}
+
+// inOrder returns those of ids that are offered, once each, in the order offered.
+func (c *Challenge) inOrder(ids []string) []string {
+	var ordered []string
+	for _, s := range c.Switches {
+		if slices.Contains(ids, s.Flag.ID) {
+			ordered = append(ordered, s.Flag.ID)
+		}
+	}
+	return ordered
+}
+
+// TooMany reports whether more flags are switched than the challenge allows.
+func (c *Challenge) TooMany(switched []string) bool { return c.Most > 0 && len(switched) > c.Most }
+
+// Describe says in words what flipping the flags in switched does.
+func (c *Challenge) Describe(switched []string) string {
+	var changes []string
+	for _, s := range c.Switches {
+		if on := s.On(switched); on && !s.Given {
+			changes = append(changes, s.Flag.ID+" on")
+		} else if !on && s.Given {
+			changes = append(changes, s.Flag.ID+" off")
+		}
+	}
+	if len(changes) == 0 {
+		return "no change"
+	}
+	return text.List(changes, "and")
+}
+
+func (c *Challenge) solutionHint() string { return "One solution: " + c.Describe(c.solution) + "." }
+
+// round returns the goals as trials, with the flags in switched flipped.
+func (c *Challenge) round(switched []string) (trial.Round, error) {
+	var with, without []string
+	for _, s := range c.Switches {
+		if s.On(switched) {
+			with = append(with, s.Choice.String())
+		} else {
+			without = append(without, s.Flag.ID)
+		}
+	}
+	config, err := c.Given.Config.Change(with, without)
+	var round trial.Round
+	for _, goal := range c.Goals {
+		round.Trials = append(round.Trials, trial.OfScenario(goal.Scenario, trial.Plan{Provider: c.Given.Provider, Config: config}))
+	}
+	return round, err
+}
+
+// Ruling is the judgement of one attempt at a challenge.
+type Ruling struct {
+	// Status is Done, Started for a miss, or Unmeasurable when there is no telling.
+	Status   Status
+	Sentence string
+}
+
+// Judge rules on the findings, one for each goal, that the flags in switched gave.
+// A goal that was not measured is neither met nor missed.
+func (c *Challenge) Judge(switched []string, findings []trial.Finding) Ruling {
+	var missed, unmeasured []string
+	for i, goal := range c.Goals {
+		if !findings[i].Measured() {
+			unmeasured = append(unmeasured, goal.Scenario.ID)
+		} else if !goal.Met(findings[i]) {
+			missed = append(missed, goal.Scenario.ID+" ("+text.Line(findings[i].Outcome)+")")
+		}
+	}
+	switch {
+	case len(missed) > 0:
+		return Ruling{Started, "Not yet: " + text.List(missed, "and") + "."}
+	case len(unmeasured) > 0:
+		return Ruling{Unmeasurable, "No ruling: " + text.List(unmeasured, "and") + " could not be measured here."}
+	case c.TooMany(switched):
+		return Ruling{Started, fmt.Sprintf("Every goal is met, but with %d changes. Do it in %d.", len(switched), c.Most)}
+	}
+	return Ruling{Done, "Solved, with " + c.Describe(switched) + "."}
+}

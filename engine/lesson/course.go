@@ -1,0 +1,146 @@
+// Package lesson is the guided lab, without a user interface.
+//
+// [Load] reads a course from a folder of TOML files. A [Lab] takes one student
+// through it: predict, run for real, see the evidence, read why. [Progress] keeps
+// their work, [NewHandIn] writes it up, and [Verify] plays a course headless.
+//
+// Nothing here knows how a run should end. Predictions and challenges are judged
+// against what was measured, and explanations are chosen by it.
+package lesson
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/lesson/trial"
+	"blastlab/engine/text"
+)
+
+// Course is lessons in order, with a glossary. All its texts are an author's:
+// titles are already escaped for a terminal, and [trial.Paragraphs] escapes the rest.
+type Course struct {
+	// ID names the student's progress file.
+	ID       string
+	Title    string
+	Lessons  []*Lesson
+	Glossary []Term
+}
+
+// Term is an entry of the glossary.
+type Term struct {
+	Name    string `toml:"name"`
+	Meaning string `toml:"meaning"`
+}
+
+// Lesson is steps in order.
+type Lesson struct {
+	ID      string
+	Number  int
+	Title   string
+	Summary string
+	// Covers lists the parts of the syllabus that the lesson teaches.
+	Covers []string
+	Steps  []*Step
+}
+
+// Kind is what a step asks of the student.
+type Kind string
+
+// The kinds of step.
+const (
+	Reading    Kind = "reading"
+	Prediction Kind = "prediction"
+	Question   Kind = "question"
+	Puzzle     Kind = "challenge"
+)
+
+// Step is one screen of a lesson. Only the field of its kind is set among
+// Round, Choices and Challenge.
+type Step struct {
+	Lesson *Lesson
+	ID     string
+	Number int
+	Kind   Kind
+	Title  string
+	Text   string
+	Hints  []string
+
+	Round     trial.Round
+	Choices   []Choice
+	Challenge *Challenge
+
+	takeaway string
+	// fingerprint changes when an edit would make earlier work on the step mean something else.
+	fingerprint string
+}
+
+// Choice is one answer to a question.
+type Choice struct {
+	Text  string `toml:"text"`
+	Right bool   `toml:"right"`
+	Why   string `toml:"why"`
+}
+
+// Key names the step within its course.
+func (s *Step) Key() string { return s.Lesson.ID + "/" + s.ID }
+
+// Position returns the lesson's and the step's number, as in "3.2".
+func (s *Step) Position() string { return fmt.Sprintf("%d.%d", s.Lesson.Number, s.Number) }
+
+// Steps returns every step of every lesson, in order.
+func (c *Course) Steps() []*Step {
+	var steps []*Step
+	for _, lesson := range c.Lessons {
+		steps = append(steps, lesson.Steps...)
+	}
+	return steps
+}
+
+// Beside returns the step that is offset steps after step, across lessons, or nil.
+func (c *Course) Beside(step *Step, offset int) *Step {
+	steps := c.Steps()
+	if i := slices.Index(steps, step) + offset; i >= 0 && i < len(steps) {
+		return steps[i]
+	}
+	return nil
+}
+
+// Lesson returns the lesson with the id or number, or an *engine.InputError.
+func (c *Course) Lesson(name string) (*Lesson, error) {
+	var known []string
+	for _, lesson := range c.Lessons {
+		if lesson.ID == name {
+			return lesson, nil
+		}
+		known = append(known, lesson.ID)
+	}
+	if n, err := strconv.Atoi(name); err == nil && n >= 1 && n <= len(c.Lessons) {
+		return c.Lessons[n-1], nil
+	}
+	cure := fmt.Sprintf("give a number from 1 to %d, or one of %s", len(known), text.List(known, "or"))
+	if near := text.Suggest(name, known); near != "" {
+		cure = fmt.Sprintf("did you mean %q? Otherwise %s", near, cure)
+	}
+	return nil, &engine.InputError{Cause: fmt.Sprintf("unknown lesson %q", name), Cure: cure}
+}
+
+// Define returns the terms whose name holds word or, failing that, whose meaning
+// does. Case and hyphens make no difference, and an empty word finds them all.
+func (c *Course) Define(word string) []Term {
+	fold := func(s string) string { return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(s)), "-", " ") }
+	var named, mentioned []Term
+	for _, term := range c.Glossary {
+		if strings.Contains(fold(term.Name), fold(word)) {
+			named = append(named, term)
+		} else if strings.Contains(fold(term.Meaning), fold(word)) {
+			mentioned = append(mentioned, term)
+		}
+	}
+	if len(named) > 0 {
+		return named
+	}
+	return mentioned
+}

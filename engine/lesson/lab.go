@@ -1,0 +1,168 @@
+package lesson
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"blastlab/engine/lesson/trial"
+)
+
+// Lab is one student working through a course. Its methods are safe to call at
+// once, and only Run waits on anything: changes reach the disk with [Progress.Save].
+// A change that the step does not allow, such as a guess after the run, does nothing.
+type Lab struct {
+	Course   *Course
+	Progress *Progress
+	Bench    trial.Bench
+}
+
+// ErrUnpredicted is returned by Run while a prediction is missing.
+var ErrUnpredicted = errors.New("predict every row first")
+
+// Work returns what the student has done on a step.
+func (l *Lab) Work(step *Step) Work { return workOn(step, l.Progress.get(step.Key())) }
+
+func workOn(step *Step, r record) Work {
+	if !r.fits(step) {
+		return Work{Step: step, Outdated: r.Fingerprint != ""}
+	}
+	return Work{Step: step, record: r}
+}
+
+// Score counts the student's work on the steps.
+func (l *Lab) Score(steps []*Step) Score {
+	var score Score
+	for _, step := range steps {
+		score.add(l.Work(step))
+	}
+	return score
+}
+
+// Visit notes where the student is, for [Lab.Resume].
+func (l *Lab) Visit(step *Step) { l.Progress.move(step.Key()) }
+
+// Resume returns the step at which the student left off, or nil for a new student.
+func (l *Lab) Resume() *Step {
+	steps, at := l.Course.Steps(), l.Progress.position()
+	if i := slices.IndexFunc(steps, func(s *Step) bool { return s.Key() == at }); i >= 0 {
+		return steps[i]
+	}
+	return nil
+}
+
+// Enter returns the step at which to open a lesson: the one left off at, else the
+// first that is not settled, else the first.
+func (l *Lab) Enter(lesson *Lesson) *Step {
+	open := slices.IndexFunc(lesson.Steps, func(s *Step) bool { return !l.Work(s).Status().Settled() })
+	if at := l.Resume(); at != nil && at.Lesson == lesson && open >= 0 {
+		return at
+	}
+	return lesson.Steps[max(open, 0)]
+}
+
+// change stores what edit makes of the step's record, unless it returns false.
+func (l *Lab) change(step *Step, edit func(Work, *record) bool) {
+	l.Progress.update(step.Key(), func(stored record) (record, bool) {
+		work := workOn(step, stored)
+		r := work.record
+		changed := edit(work, &r)
+		r.Fingerprint, r.Time = step.fingerprint, time.Now().UTC().Truncate(time.Second)
+		return r, changed
+	})
+}
+
+// MarkRead finishes a reading step.
+func (l *Lab) MarkRead(step *Step) {
+	l.change(step, func(w Work, r *record) bool {
+		r.Read = true
+		return step.Kind == Reading && w.Status() != Done
+	})
+}
+
+// Guess records a prediction for a row. It stands once the row has been measured.
+func (l *Lab) Guess(step *Step, row int, outcome string) {
+	l.change(step, func(w Work, r *record) bool {
+		rows := w.Rows()
+		if row < 0 || row >= len(rows) || rows[row].Judged() || !slices.Contains(rows[row].Trial.Outcomes, outcome) {
+			return false
+		}
+		guesses := make([]string, len(rows))
+		copy(guesses, r.Guesses)
+		guesses[row], r.Guesses = outcome, guesses
+		return true
+	})
+}
+
+// Answer picks one of a question's choices. The student may pick until one is right.
+func (l *Lab) Answer(step *Step, choice int) {
+	l.change(step, func(w Work, r *record) bool {
+		fresh := choice >= 0 && choice < len(step.Choices) && !slices.Contains(r.Answers, choice)
+		r.Answers = append(slices.Clip(r.Answers), choice)
+		return fresh && w.Status() != Done
+	})
+}
+
+// Switch flips one of an unsolved challenge's flags.
+func (l *Lab) Switch(step *Step, flagID string) {
+	l.change(step, func(w Work, r *record) bool {
+		if step.Kind != Puzzle || !step.Challenge.offers(flagID) || w.Status() == Done {
+			return false
+		}
+		switched := slices.DeleteFunc(w.Switched(), func(id string) bool { return id == flagID })
+		if len(switched) == len(r.Switched) {
+			switched = append(switched, flagID)
+		}
+		r.Switched = step.Challenge.inOrder(switched)
+		return true
+	})
+}
+
+// Hint shows one more hint. A challenge's last hint is its solution.
+func (l *Lab) Hint(step *Step) {
+	l.change(step, func(w Work, r *record) bool {
+		r.HintsShown++
+		return r.HintsShown <= len(step.Hints) && w.Status() != Done
+	})
+}
+
+// Run measures a prediction or a challenge, and records what it finds. What this
+// machine cannot measure is a finding too, and not an error. A step that is done
+// is left as it is.
+func (l *Lab) Run(ctx context.Context, step *Step) error {
+	before := l.Work(step)
+	round := step.Round
+	switch {
+	case before.Status() == Done, step.Kind == Reading, step.Kind == Question:
+		return nil
+	case before.Unguessed() >= 0:
+		return ErrUnpredicted
+	case step.Kind == Puzzle:
+		var err error
+		if round, err = step.Challenge.round(before.record.Switched); err != nil {
+			return err
+		}
+	}
+	measured, err := round.Measure(ctx, l.Bench)
+	if err != nil {
+		return err
+	}
+	l.change(step, func(_ Work, r *record) bool {
+		r.Measured, r.Runs = &measured, r.Runs+1
+		r.Guesses, r.Attempted = before.record.Guesses, before.record.Switched
+		if step.Kind == Puzzle && step.Challenge.Judge(r.Attempted, measured.Findings).Status == Done {
+			r.Switched = r.Attempted
+		}
+		return true
+	})
+	return nil
+}
+
+// Reset forgets the work on one lesson or, given nil, on all. See [Progress.Forget].
+func (l *Lab) Reset(lesson *Lesson) (backup string, err error) {
+	if lesson == nil {
+		return l.Progress.Forget("")
+	}
+	return l.Progress.Forget(lesson.ID + "/")
+}

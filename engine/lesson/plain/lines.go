@@ -1,0 +1,71 @@
+package plain
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"strings"
+
+	"blastlab/engine/lesson/trial"
+)
+
+// say writes a line, of which every part must already be safe for a terminal.
+func (d *dialogue) say(format string, args ...any) {
+	d.write(d.wrap(fmt.Sprintf(format, args...)) + "\n")
+}
+
+// prose writes an author's text.
+func (d *dialogue) prose(source string) {
+	for _, p := range trial.Paragraphs(source) {
+		if p.Apart {
+			d.write("\n")
+		}
+		if p.Kind == trial.Verbatim {
+			d.write(p.String() + "\n")
+		} else {
+			d.say("%s", p)
+		}
+	}
+}
+
+func (d *dialogue) write(s string) {
+	if d.failed == nil {
+		_, d.failed = io.WriteString(d.Out, s)
+	}
+}
+
+// wrap breaks a line at spaces. It also drops the backticks around code, which a screen reader would speak.
+func (d *dialogue) wrap(line string) string {
+	var out strings.Builder
+	column := 0
+	for i, word := range strings.Split(strings.ReplaceAll(line, "`", ""), " ") {
+		length := len([]rune(word))
+		if i > 0 && d.Width > 0 && column+1+length > d.Width {
+			out.WriteByte('\n')
+			column = 0
+		} else if i > 0 {
+			out.WriteByte(' ')
+			column++
+		}
+		out.WriteString(word)
+		column += length
+	}
+	return out.String()
+}
+
+// readLines reads apart from the dialogue, so that a signal need not wait for Enter.
+func readLines(ctx context.Context, in io.Reader) <-chan string {
+	lines := make(chan string)
+	go func() {
+		defer close(lines)
+		for scanner := bufio.NewScanner(in); scanner.Scan(); {
+			select {
+			case lines <- strings.TrimSpace(strings.TrimPrefix(scanner.Text(), "\ufeff")):
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return lines
+}

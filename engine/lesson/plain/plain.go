@@ -1,0 +1,221 @@
+// Package plain is the lab as a dialogue of whole lines, for screen readers, pipes
+// and terminals that cannot be drawn on. It writes no colour, symbol, table or
+// cursor movement, and shares its progress with the Lab screen.
+package plain
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"blastlab/engine/lesson"
+	"blastlab/engine/store"
+	"blastlab/engine/text"
+)
+
+// Options say how to hold the dialogue.
+type Options struct {
+	In  io.Reader
+	Out io.Writer
+	// Width is where prose is wrapped. Zero leaves each paragraph on one line.
+	Width int
+	// Echo repeats what was read, for input that nobody sees being typed.
+	Echo bool
+	// Lesson, if set, is opened at once.
+	Lesson *lesson.Lesson
+}
+
+const commandHelp = `Type an answer's number or its word, then Enter. At any prompt you can also type:
+- hint, for a hint
+- evidence, for all that stands behind the last results
+- again, to hear the step once more
+- skip or back, to go to the next or the previous step
+- lessons, for the list of lessons
+- define and a word, to look it up in the glossary
+- report and a file name, to write your hand-in
+- quit, to stop; your work is saved as you go`
+
+// jump ends a step early, to go to another or, with none, to the list of lessons.
+type jump struct{ to *lesson.Step }
+
+func (jump) Error() string { return "the student went elsewhere" }
+
+var errQuit = errors.New("the student quit")
+
+type dialogue struct {
+	Options
+	lab   *lesson.Lab
+	lines <-chan string
+	// step is nil in the list of lessons.
+	step    *lesson.Step
+	unsaved bool
+	// failed is the first error of Out.
+	failed error
+}
+
+// Run holds the dialogue until the student quits, the input ends or ctx does.
+func Run(ctx context.Context, lab *lesson.Lab, o Options) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	d := &dialogue{Options: o, lab: lab, lines: readLines(ctx, o.In)}
+	d.say("%s. Type help at any prompt for the commands.", lab.Course.Title)
+	if o.Lesson != nil {
+		d.step = lab.Enter(o.Lesson)
+	}
+	for {
+		var next jump
+		switch err := d.play(ctx); {
+		case errors.As(err, &next):
+			d.step = next.to
+		case errors.Is(err, errQuit):
+			if d.save(); !d.unsaved {
+				d.say("Your work is saved. `blastlab lab report` writes your hand-in.")
+			}
+			return d.failed
+		default:
+			d.save()
+			return err
+		}
+	}
+}
+
+// play holds one step or the list of lessons, and always ends with an error that says what comes next.
+func (d *dialogue) play(ctx context.Context) error {
+	step := d.step
+	if step == nil {
+		return d.chooseLesson(ctx)
+	}
+	d.lab.Visit(step)
+	if err := d.playStep(ctx); err != nil {
+		return err
+	}
+	if step.Number < len(step.Lesson.Steps) {
+		return jump{d.lab.Course.Beside(step, 1)}
+	}
+	d.say("\nEnd of lesson %d, %s. %s.", step.Lesson.Number, step.Lesson.Title, strings.Join(d.lab.Score(step.Lesson.Steps).Lines(), ". "))
+	if next := d.lab.Course.Beside(step, 1); next != nil {
+		d.lab.Visit(next)
+	}
+	return jump{}
+}
+
+func (d *dialogue) chooseLesson(ctx context.Context) error {
+	d.say("\nLessons:")
+	for _, l := range d.lab.Course.Lessons {
+		score := d.lab.Score(l.Steps)
+		d.say("%d. %s, %d of %d steps done.", l.Number, l.Title, score.Done+score.Unmeasurable, score.Steps)
+	}
+	resume := d.lab.Resume()
+	if resume == nil {
+		resume = d.lab.Course.Steps()[0]
+	}
+	for {
+		answer, err := d.ask(ctx, fmt.Sprintf("Type a lesson's number, or Enter for step %s, %s", resume.Position(), resume.Title))
+		if err != nil {
+			return err
+		}
+		if answer == "" {
+			return jump{resume}
+		}
+		chosen, err := d.lab.Course.Lesson(answer)
+		if err == nil {
+			return jump{d.lab.Enter(chosen)}
+		}
+		d.say("%s.", text.Line(err.Error()))
+	}
+}
+
+// ask saves, prompts, carries out commands, and returns the first line that is not one, in lower case.
+func (d *dialogue) ask(ctx context.Context, prompt string) (string, error) {
+	for {
+		d.save()
+		d.write(d.wrap(prompt+":") + " ")
+		if d.failed != nil {
+			return "", d.failed
+		}
+		select {
+		case <-ctx.Done():
+			d.write("\n")
+			return "", ctx.Err()
+		case line, open := <-d.lines:
+			if d.Echo || !open {
+				d.write(text.Line(line) + "\n")
+			}
+			if !open {
+				return "", errQuit
+			}
+			if handled, err := d.command(line); err != nil || !handled {
+				return strings.ToLower(line), err
+			}
+		}
+	}
+}
+
+func (d *dialogue) command(line string) (handled bool, err error) {
+	word, rest, _ := strings.Cut(line, " ")
+	switch word = strings.ToLower(word); word {
+	case "quit", "exit", "q":
+		return true, errQuit
+	case "help", "?":
+		d.prose(commandHelp)
+	case "lessons":
+		return true, jump{}
+	case "define", "glossary":
+		d.define(rest)
+	case "report":
+		d.report(strings.TrimSpace(rest))
+	case "hint", "evidence", "again", "skip", "back":
+		return true, d.stepCommand(word)
+	default:
+		return false, nil
+	}
+	return true, nil
+}
+
+func (d *dialogue) stepCommand(word string) error {
+	switch {
+	case d.step == nil:
+		d.say("Open a lesson first.")
+	case word == "hint":
+		d.hint()
+	case word == "evidence":
+		d.evidence()
+	case word == "skip":
+		return jump{d.lab.Course.Beside(d.step, 1)}
+	case word == "back":
+		return jump{d.lab.Course.Beside(d.step, -1)}
+	default:
+		return jump{d.step}
+	}
+	return nil
+}
+
+func (d *dialogue) define(word string) {
+	terms := d.lab.Course.Define(word)
+	if len(terms) == 0 {
+		d.say("The glossary has nothing on that. Type define alone for all of it.")
+	}
+	for _, term := range terms {
+		d.say("%s: %s", term.Name, term.Meaning)
+	}
+}
+
+func (d *dialogue) report(path string) {
+	if path == "" {
+		d.say("Name the file too, as in: report hand-in.md")
+	} else if err := store.Write(path, 0o644, lesson.NewHandIn(d.lab, "").WriterFor(path)); err != nil {
+		d.say("%v.", err)
+	} else {
+		d.say("Your hand-in is in %s.", text.Line(path))
+	}
+}
+
+func (d *dialogue) save() {
+	err := d.lab.Progress.Save()
+	for _, notice := range d.lab.Progress.Notices() {
+		d.say("%s", notice)
+	}
+	d.unsaved = err != nil
+}

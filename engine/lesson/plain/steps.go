@@ -1,0 +1,282 @@
+package plain
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"blastlab/engine/lesson"
+	"blastlab/engine/lesson/trial"
+	"blastlab/engine/text"
+)
+
+func (d *dialogue) work() lesson.Work { return d.lab.Work(d.step) }
+
+func (d *dialogue) playStep(ctx context.Context) error {
+	step := d.step
+	d.say("\nLesson %d, step %d of %d, %s: %s", step.Lesson.Number, step.Number, len(step.Lesson.Steps), step.Kind, step.Title)
+	if d.work().Outdated {
+		d.say("This step has been edited since you worked on it, so it starts afresh.")
+	}
+	d.prose(step.Text)
+	var err error
+	switch step.Kind {
+	case lesson.Reading:
+		d.lab.MarkRead(step)
+	case lesson.Prediction:
+		err = d.predict(ctx)
+	case lesson.Question:
+		err = d.question(ctx)
+	case lesson.Puzzle:
+		err = d.challenge(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	d.prose(d.work().Takeaway())
+	return d.pause(ctx)
+}
+
+// pause waits for Enter, and lets a step that could not be measured be tried again.
+func (d *dialogue) pause(ctx context.Context) error {
+	prompt, retry := "Enter to go on", d.work().Status() == lesson.Unmeasurable
+	if retry {
+		prompt = "This machine could not measure all of this step. Enter to go on, or run to try again"
+	}
+	for {
+		switch answer, err := d.ask(ctx, prompt); {
+		case err != nil || answer == "":
+			return err
+		case retry && answer == "run":
+			if err := d.run(ctx); err != nil {
+				return err
+			}
+			return jump{d.step}
+		}
+		d.say("That is not a command. Type help for the list.")
+	}
+}
+
+func (d *dialogue) run(ctx context.Context) error {
+	d.say("Running it for real.")
+	d.save()
+	return d.lab.Run(ctx, d.step)
+}
+
+// pick returns the index of the option that answer names: by its number, its
+// word, or a start that no other option has. It returns -1 if there is none.
+func pick(answer string, options []string) int {
+	if n, err := strconv.Atoi(answer); err == nil && n >= 1 && n <= len(options) {
+		return n - 1
+	}
+	found := -1
+	for i, option := range options {
+		switch option = strings.ToLower(option); {
+		case option == answer:
+			return i
+		case answer == "" || !strings.HasPrefix(option, answer):
+		case found == -1:
+			found = i
+		default:
+			found = -2
+		}
+	}
+	return max(found, -1)
+}
+
+func (d *dialogue) predict(ctx context.Context) error {
+	for i := d.work().Unguessed(); i >= 0; i = d.work().Unguessed() {
+		t := d.step.Round.Trials[i]
+		d.say("Prediction %d of %d: %s. Setup: %s.", i+1, len(d.step.Round.Trials), text.Line(t.Title), spoken(t.Plan))
+		d.say("It will %s.", text.Line(t.Tried))
+		var options []string
+		for n, outcome := range t.Outcomes {
+			options = append(options, fmt.Sprintf("%d %s", n+1, outcome))
+		}
+		for chosen := -1; chosen < 0; {
+			answer, err := d.ask(ctx, text.List(options, "or"))
+			if err != nil {
+				return err
+			}
+			if chosen = pick(answer, t.Outcomes); chosen >= 0 {
+				d.lab.Guess(d.step, i, t.Outcomes[chosen])
+			} else {
+				d.say("Type one of those numbers or words, or help.")
+			}
+		}
+	}
+	if d.work().Runs() == 0 {
+		if err := d.run(ctx); err != nil {
+			return err
+		}
+	}
+	for i, row := range d.work().Rows() {
+		judgement := ""
+		if row.Right() {
+			judgement = ", as you predicted"
+		} else if row.Judged() {
+			judgement = "; you predicted " + text.Line(row.Guess)
+		}
+		d.say("Result %d: %s. Setup: %s. %s%s.", i+1, text.Line(row.Trial.Title), spoken(row.Trial.Plan), outcome(*row.Found), judgement)
+		d.glance(*row.Found)
+		if row.Judged() {
+			d.prose("Why: " + row.Why())
+		}
+	}
+	if radius := d.work().Radius(); radius != nil {
+		d.say("Blast radius: %s", text.Line(radius.Sentence))
+	}
+	return nil
+}
+
+// spoken names a plan without the signs, which screen readers often pass over.
+func spoken(plan trial.Plan) string {
+	return text.Line(strings.NewReplacer(" + ", " with ", " - ", " without ").Replace(plan.Where()))
+}
+
+func outcome(found trial.Finding) string {
+	if found.Measured() {
+		return "Measured: " + text.Line(found.Outcome)
+	}
+	return "Not measured"
+}
+
+func (d *dialogue) glance(found trial.Finding) {
+	for _, fact := range found.Glance() {
+		d.say("%s: %s", fact.Label, fact.Text)
+	}
+}
+
+func (d *dialogue) question(ctx context.Context) error {
+	var texts []string
+	for i, choice := range d.step.Choices {
+		d.say("%d. %s", i+1, choice.Text)
+		texts = append(texts, choice.Text)
+	}
+	if work := d.work(); work.Status() == lesson.Done {
+		d.judge(work.Answers()[len(work.Answers())-1])
+	}
+	for d.work().Status() != lesson.Done {
+		answer, err := d.ask(ctx, fmt.Sprintf("Your answer, 1 to %d", len(texts)))
+		if err != nil {
+			return err
+		}
+		if chosen := pick(answer, texts); chosen >= 0 {
+			d.lab.Answer(d.step, chosen)
+			d.judge(chosen)
+		} else {
+			d.say("Type one of those numbers, or help.")
+		}
+	}
+	return nil
+}
+
+func (d *dialogue) judge(chosen int) {
+	choice, ruling := d.step.Choices[chosen], "not right"
+	if choice.Right {
+		ruling = "right"
+	}
+	d.prose(fmt.Sprintf("Answer %d is %s. %s", chosen+1, ruling, choice.Why))
+}
+
+func (d *dialogue) challenge(ctx context.Context) error {
+	c := d.step.Challenge
+	for _, goal := range c.Goals {
+		d.say("Goal, %s: %s.", goal.Verb(), text.Line(goal.Scenario.Title))
+	}
+	d.say("Setup: %s.", spoken(c.Given))
+	if c.Most > 0 {
+		d.say("Changes allowed: %d.", c.Most)
+	}
+	var ids []string
+	for i, s := range c.Switches {
+		d.say("Flag %d, %s, is %s. %s", i+1, s.Flag.ID, onOrOff(s.On(d.work().Switched())), s.Flag.Summary)
+		ids = append(ids, s.Flag.ID)
+	}
+	d.attempt()
+	for d.work().Status() != lesson.Done {
+		prompt, stuck := "Type flags to switch, by number or name, or run", d.work().Status() == lesson.Unmeasurable
+		if stuck {
+			prompt += ", or Enter to go on"
+		}
+		switch answer, err := d.ask(ctx, prompt); {
+		case err != nil:
+			return err
+		case answer == "" && stuck:
+			return jump{d.lab.Course.Beside(d.step, 1)}
+		case answer == "run":
+			if err := d.run(ctx); err != nil {
+				return err
+			}
+			d.attempt()
+		default:
+			d.flip(answer, ids)
+		}
+	}
+	return nil
+}
+
+// flip switches every flag that answer names or, if one word names none, nothing.
+func (d *dialogue) flip(answer string, ids []string) {
+	var chosen []int
+	for _, word := range strings.Fields(strings.ReplaceAll(answer, ",", " ")) {
+		chosen = append(chosen, pick(strings.TrimPrefix(word, "--"), ids))
+	}
+	if len(chosen) == 0 || slices.Contains(chosen, -1) {
+		d.say("Nothing was switched. The flags are %s. Type hint if you are stuck, or skip.", text.List(ids, "and"))
+		return
+	}
+	for _, i := range chosen {
+		d.lab.Switch(d.step, ids[i])
+	}
+	d.say("Now: %s.", d.step.Challenge.Describe(d.work().Switched()))
+}
+
+func onOrOff(on bool) string {
+	if on {
+		return "on"
+	}
+	return "off"
+}
+
+func (d *dialogue) attempt() {
+	attempt := d.work().Attempt()
+	if attempt == nil || attempt.Stale {
+		return
+	}
+	for i, goal := range d.step.Challenge.Goals {
+		d.say("%s. %s.", text.Line(goal.Scenario.Title), outcome(attempt.Findings[i]))
+		if !goal.Met(attempt.Findings[i]) {
+			d.glance(attempt.Findings[i])
+		}
+	}
+	d.say("%s", attempt.Sentence)
+}
+
+func (d *dialogue) hint() {
+	before := len(d.work().Hints())
+	d.lab.Hint(d.step)
+	hints := d.work().Hints()
+	if len(hints) == before {
+		d.say("There is no further hint.")
+		before = 0
+	}
+	for i := before; i < len(hints); i++ {
+		d.prose(fmt.Sprintf("Hint %d of %d: %s", i+1, len(d.step.Hints), hints[i]))
+	}
+}
+
+func (d *dialogue) evidence() {
+	exhibits := d.work().Exhibits()
+	if len(exhibits) == 0 {
+		d.say("This step has not been run, so there is no evidence.")
+	}
+	for i, exhibit := range exhibits {
+		d.say("Evidence %d: %s. %s.", i+1, text.Line(exhibit.Title), outcome(exhibit.Found))
+		for _, fact := range exhibit.Found.Facts() {
+			d.say("%s: %s", fact.Label, fact.Text)
+		}
+	}
+}

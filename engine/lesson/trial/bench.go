@@ -1,0 +1,84 @@
+package trial
+
+import (
+	"cmp"
+	"context"
+	"sync"
+
+	"blastlab/engine"
+	"blastlab/engine/experiment"
+)
+
+type workbench struct {
+	*experiment.Workbench
+
+	mu sync.Mutex
+	// sandbox is the provider for plans that name none, and why says how it was picked.
+	sandbox, why string
+}
+
+// NewBench returns the bench that measures for real. Plans that name no provider
+// run on the given one or, if that is "", on the workbench's pick. Such a plan
+// needs a sandbox, so it is never run on a provider that would ignore its flags.
+func NewBench(w *experiment.Workbench, provider string) Bench {
+	return &workbench{Workbench: w, sandbox: provider}
+}
+
+func (w *workbench) lab(ctx context.Context, plan Plan) (*experiment.Lab, error) {
+	if plan.Provider != "" {
+		return w.Lab(ctx, plan.Provider)
+	}
+	id, why := w.pick(ctx)
+	lab, err := w.Lab(ctx, id)
+	if err == nil && lab.Info().Unconfined {
+		return nil, &noSandboxError{why: cmp.Or(why, "provider "+id+" was chosen")}
+	}
+	return lab, err
+}
+
+func (w *workbench) pick(ctx context.Context) (id, why string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.sandbox != "" {
+		return w.sandbox, w.why
+	}
+	if id, why = w.Pick(ctx); ctx.Err() == nil {
+		w.sandbox, w.why = id, why
+	}
+	return id, why
+}
+
+// noSandboxError reports a plan that needs a sandbox where there is none.
+type noSandboxError struct{ why string }
+
+func (e *noSandboxError) Error() string {
+	return "this needs a sandbox, and " + e.why + "; `blastlab doctor` shows what can run here"
+}
+
+func (w *workbench) Run(ctx context.Context, plan Plan, scenarios engine.Catalogue) (engine.Report, error) {
+	lab, err := w.lab(ctx, plan)
+	if err != nil {
+		return engine.Report{}, err
+	}
+	return lab.Run(ctx, plan.Config, scenarios, experiment.Watch{})
+}
+
+func (w *workbench) Experiment(ctx context.Context, plan Plan, id string) (Finding, error) {
+	e, err := lookupExperiment(id)
+	if err != nil {
+		return Finding{}, err
+	}
+	lab, err := w.lab(ctx, plan)
+	if err != nil {
+		return Finding{}, err
+	}
+	provider, err := w.Provider(lab.Info().ID)
+	if err != nil {
+		return Finding{}, err
+	}
+	// Flags alone: a profile's scopes could name real folders.
+	config := engine.Config{Name: plan.Config.Name, Posture: plan.Config.Posture, Architecture: plan.Config.Architecture, Flags: plan.Config.Choices()}
+	found, err := e.run(ctx, rig{workbench: w.Workbench, provider: provider, config: config})
+	found.Provider, found.Engine = lab.Info().ID, lab.Environment().Engine
+	return found, err
+}

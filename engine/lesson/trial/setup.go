@@ -1,0 +1,158 @@
+// Package trial runs the things that a lesson or a demo asks people to guess at.
+//
+// A file's [Entry] resolves to a [Trial]: one scenario or experiment in one
+// configuration. A [Round] of trials is measured on a [Bench], and gives a
+// [Finding] for each. A trial holds no expected outcome, only explanations keyed
+// by outcome, so what is said always follows from what was measured.
+package trial
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"blastlab/engine"
+)
+
+// Library is what a file may name. *experiment.Workbench is one.
+type Library interface {
+	Providers() []engine.ProviderInfo
+	Profile(name string) (engine.Config, error)
+	Catalogue() engine.Catalogue
+}
+
+// Setup is a configuration as a file writes it, in the words of `blastlab run`.
+type Setup struct {
+	Provider string   `toml:"provider"`
+	Profile  string   `toml:"profile"`
+	Posture  string   `toml:"posture"`
+	With     []string `toml:"with"`
+	Without  []string `toml:"without"`
+}
+
+// Placed is a Setup and where its file has it.
+type Placed struct {
+	Setup
+	Place Place
+}
+
+// Plan is a configuration that is ready to run.
+type Plan struct {
+	// Provider is empty for whichever sandbox the bench prefers.
+	Provider string
+	Config   engine.Config
+	// Label names the plan for people: "course + no-gateway".
+	Label string
+
+	unconfined bool
+}
+
+// Where returns the label, with the provider if the plan insists on one.
+func (p Plan) Where() string {
+	if p.Provider == "" || p.unconfined {
+		return p.Label
+	}
+	return p.Label + " on " + p.Provider
+}
+
+const defaultProfile = "bare"
+
+// Resolve applies layers of setup, outermost first. A layer that names a profile
+// starts afresh from it; any other changes what the layers before it made.
+func Resolve(library Library, layers ...Placed) (Plan, error) {
+	var plan Plan
+	for _, layer := range layers {
+		if layer.Provider == "" {
+			continue
+		}
+		info, err := lookupProvider(library, layer.Provider)
+		if err != nil {
+			return Plan{}, layer.Place.In("provider").Wrap(err)
+		}
+		plan.Provider, plan.unconfined = info.ID, info.Unconfined
+	}
+	for i, layer := range slices.Backward(layers) {
+		if layer.Profile != "" {
+			layers = layers[i:]
+			break
+		}
+	}
+	profile := cmp.Or(layers[0].Profile, defaultProfile)
+	config, err := library.Profile(profile)
+	if err != nil {
+		return Plan{}, layers[0].Place.In("profile").Wrap(err)
+	}
+	plan.Config, plan.Label = config, profile
+	for _, layer := range layers {
+		if plan, err = layer.apply(plan); err != nil {
+			return Plan{}, err
+		}
+	}
+	if _, err := plan.Config.Compile(); err != nil {
+		return Plan{}, layers[len(layers)-1].Place.Wrap(err)
+	}
+	if plan.unconfined {
+		plan.Label = "no sandbox"
+	}
+	return plan, nil
+}
+
+func (layer Placed) apply(plan Plan) (Plan, error) {
+	if layer.Posture != "" {
+		posture, err := engine.ParsePosture(layer.Posture)
+		if err != nil {
+			return Plan{}, layer.Place.In("posture").Wrap(err)
+		}
+		if posture != cmp.Or(plan.Config.Posture, engine.Defensive) {
+			plan.Label += ", " + string(posture)
+		}
+		plan.Config = plan.Config.WithPosture(posture)
+	}
+	plan, err := plan.Change(layer.With, nil)
+	if err != nil {
+		return Plan{}, layer.Place.In("with").Wrap(err)
+	}
+	if plan, err = plan.Change(nil, layer.Without); err != nil {
+		return Plan{}, layer.Place.In("without").Wrap(err)
+	}
+	return plan, nil
+}
+
+// Change returns the plan with flags added and removed, as [engine.Config.Change] takes them.
+func (p Plan) Change(with, without []string) (Plan, error) {
+	config, err := p.Config.Change(with, without)
+	if err != nil {
+		return Plan{}, err
+	}
+	p.Config = config
+	for _, flag := range with {
+		p.Label += " + " + flag
+	}
+	for _, flag := range without {
+		p.Label += " - " + flag
+	}
+	return p, nil
+}
+
+// Key is equal for two plans exactly when they would start the same sandbox.
+func (p Plan) Key() string {
+	config := p.Config
+	config.Name, config.Summary = "", ""
+	return p.Provider + "\n" + config.Profile()
+}
+
+func lookupProvider(library Library, id string) (engine.ProviderInfo, error) {
+	var known []string
+	for _, info := range library.Providers() {
+		switch {
+		case info.ID != id:
+			known = append(known, info.ID)
+		case info.Cloud:
+			return info, fmt.Errorf("provider %s costs money, so a file cannot choose it; leave the provider out and pass --provider %[1]s", id)
+		default:
+			return info, nil
+		}
+	}
+	return engine.ProviderInfo{}, engine.Unknown("provider", strings.TrimSpace(id), known)
+}
