@@ -1,0 +1,141 @@
+// Package demo is a presenter's script and its recording, without a user interface.
+//
+// [Parse] reads a [Script]. Its [Script.Show] is what a player draws, beat by
+// beat, and [Script.Prepare] measures the beats ahead of the talk. A finished
+// [Show] can be saved and played again on a machine with no sandbox.
+package demo
+
+import (
+	"context"
+	"strings"
+
+	"blastlab/engine/lesson/trial"
+	"blastlab/engine/text"
+)
+
+const maxBeats = 100
+
+// Script is a talk that has been checked and is ready to measure.
+type Script struct {
+	title string
+	beats []scriptBeat
+}
+
+type scriptBeat struct {
+	title, text, takeaway string
+	round                 trial.Round
+}
+
+type scriptFile struct {
+	trial.Setup
+	Title string     `toml:"title"`
+	Beats []beatFile `toml:"beat"`
+}
+
+type beatFile struct {
+	trial.Setup
+	Title    string        `toml:"title"`
+	Text     string        `toml:"text"`
+	Takeaway string        `toml:"takeaway"`
+	Picture  bool          `toml:"picture"`
+	Guesses  []trial.Entry `toml:"guess"`
+}
+
+// Load reads the script at path. See [Parse].
+func Load(path string, library trial.Library) (*Script, error) {
+	source, err := text.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	if strings.HasPrefix(strings.TrimSpace(source), "{") {
+		return nil, &text.Error{File: path, Message: "this is JSON, and a script is TOML; if it is a recording, use `blastlab replay`"}
+	}
+	return Parse(path, source, library)
+}
+
+// Parse reads a script's TOML. A mistake is a *text.Error with its line.
+func Parse(name, source string, library trial.Library) (*Script, error) {
+	var file scriptFile
+	if err := text.DecodeTOML(name, source, &file); err != nil {
+		return nil, err
+	}
+	top := trial.Placed{Setup: file.Setup, Place: trial.Place{File: name, Source: source}}
+	switch {
+	case oneLine(file.Title) == "":
+		return nil, top.Place.Errorf("a script needs a title")
+	case len(file.Beats) == 0 || len(file.Beats) > maxBeats:
+		return nil, top.Place.Errorf("a script needs from 1 to %d [[beat]] tables", maxBeats)
+	}
+	script := &Script{title: oneLine(file.Title)}
+	for i, beat := range file.Beats {
+		place := top.Place.Item("beat", i)
+		switch {
+		case oneLine(beat.Title) == "":
+			return nil, place.Errorf("a beat needs a title")
+		case beat.Picture && len(beat.Guesses) > 0:
+			return nil, place.In("picture").Errorf("a picture fills the screen; give the guesses a beat of their own")
+		case beat.Takeaway != "" && len(beat.Guesses) == 0:
+			return nil, place.In("takeaway").Errorf("a takeaway is shown only when the guesses end as their why foresees; add a [[beat.guess]], or use text")
+		}
+		round, err := trial.NewRound(library, "guess", beat.Guesses, beat.Picture, top, trial.Placed{Setup: beat.Setup, Place: place})
+		if err != nil {
+			return nil, err
+		}
+		script.beats = append(script.beats, scriptBeat{oneLine(beat.Title), beat.Text, oneLine(beat.Takeaway), round})
+	}
+	return script, nil
+}
+
+func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
+
+// Show returns the talk with nothing measured yet.
+func (s *Script) Show() *Show {
+	show := &Show{Title: s.title}
+	for _, beat := range s.beats {
+		show.Beats = append(show.Beats, beat.unmeasured())
+	}
+	return show
+}
+
+// Prepare measures the beats that need it, in order, and hands each to ready. What
+// this machine cannot measure is a finding that says so: the only error is the context's.
+func (s *Script) Prepare(ctx context.Context, bench trial.Bench, ready func(index int, beat Beat)) error {
+	for i, beat := range s.beats {
+		if beat.unmeasured().Ready() {
+			continue
+		}
+		measured, err := beat.round.Measure(ctx, bench)
+		if err != nil {
+			return err
+		}
+		ready(i, beat.with(measured))
+	}
+	return nil
+}
+
+func (b scriptBeat) unmeasured() Beat {
+	beat := Beat{Title: b.title, Text: b.text}
+	for _, t := range b.round.Trials {
+		beat.Guesses = append(beat.Guesses, Guess{Title: t.Title, Setup: t.Plan.Where(), Outcomes: t.Outcomes})
+	}
+	if survey := b.round.Survey; survey != nil {
+		beat.Picture = &Picture{Setup: survey.Plan.Where()}
+	}
+	return beat
+}
+
+func (b scriptBeat) with(measured trial.Measurement) Beat {
+	beat := b.unmeasured()
+	beat.Takeaway = b.takeaway
+	for i, t := range b.round.Trials {
+		guess := &beat.Guesses[i]
+		guess.Found, guess.Why = &measured.Findings[i], oneLine(t.Explanation(measured.Findings[i]))
+		if guess.Why == "" {
+			beat.Takeaway = ""
+		}
+	}
+	if beat.Picture != nil {
+		beat.Picture.Found = measured.Radius
+	}
+	return beat
+}
