@@ -7,6 +7,7 @@ import (
 	"blastlab/tui/internal/compare"
 	"blastlab/tui/internal/desk"
 	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/labscreen"
 	"blastlab/tui/internal/matrix"
 	"blastlab/tui/internal/providers"
 	"blastlab/tui/internal/timeline"
@@ -15,6 +16,7 @@ import (
 // assemble makes the screens and joins them to one another.
 func assemble(d *desk.Desk, o Options) app.Options {
 	benchScreen, compareScreen := bench.New(d, func() {}), compare.New(d)
+	lab := labscreen.New(d.Env, labscreen.Options{Workbench: o.Workbench, Provider: func() string { return d.Provider }, Course: o.Course, Lesson: o.Lesson})
 	showBench := func() { app.Show(d.Env, benchScreen) }
 
 	// What is opened becomes a column on Compare, and goes to the Bench from anywhere else.
@@ -41,7 +43,7 @@ func assemble(d *desk.Desk, o Options) app.Options {
 			Bench:     {Title: "Bench", Screen: benchScreen},
 			Matrix:    {Title: "Matrix", Screen: matrix.New(d)},
 			Compare:   {Title: "Compare", Screen: compareScreen},
-			Lab:       {Title: "Lab", Screen: matrix.New(d)},
+			Lab:       {Title: "Lab", Screen: lab},
 			Lifecycle: {Title: "Lifecycle", Screen: timeline.New(d)},
 			Providers: {Title: "Providers", Screen: providers.New(d, showBench)},
 		},

@@ -15,6 +15,7 @@ import (
 	"blastlab/engine"
 	"blastlab/engine/config"
 	"blastlab/engine/experiment"
+	"blastlab/engine/lesson"
 	"blastlab/tui/internal/app"
 	"blastlab/tui/internal/desk"
 )
@@ -48,6 +49,9 @@ type Options struct {
 	Scenarios []string
 	// Screen is the one to start on.
 	Screen Screen
+	// Course replaces the Lab's built-in one, and Lesson is the one of its lessons to open at once.
+	Course *lesson.Course
+	Lesson *lesson.Lesson
 	// ASCII draws with ASCII characters only.
 	ASCII bool
 	// Version is blastlab's own, for exported reports.

@@ -1,0 +1,267 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"blastlab/assets/lessons"
+	"blastlab/engine"
+	"blastlab/engine/lesson"
+	"blastlab/engine/lesson/plain"
+	"blastlab/engine/lesson/trial"
+	"blastlab/engine/report"
+	"blastlab/engine/text"
+	"blastlab/tui"
+)
+
+func init() { register(newLabCommand) }
+
+// classroom is what the lab's commands share.
+type classroom struct {
+	*app
+	selection
+	dir string
+}
+
+// course returns the course, and those of its lessons that are named.
+func (c *classroom) course(names ...string) (course *lesson.Course, named []*lesson.Lesson, err error) {
+	bench, err := c.workbenchWith(c.provider)
+	if err != nil {
+		return nil, nil, err
+	}
+	if c.dir == "" {
+		course, err = lesson.Load(lessons.Course(), "lessons", bench)
+	} else {
+		course, err = lesson.LoadDir(c.dir, bench)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, name := range names {
+		one, err := course.Lesson(name)
+		if err != nil {
+			return nil, nil, err
+		}
+		named = append(named, one)
+	}
+	return course, named, nil
+}
+
+// student opens the saved work on a course.
+func (c *classroom) student(course *lesson.Course) *lesson.Lab {
+	return &lesson.Lab{Course: course, Progress: lesson.OpenProgress(lesson.ProgressPath(course)), Bench: trial.NewBench(c.bench, c.provider)}
+}
+
+func (c *classroom) tellNotices(lab *lesson.Lab) {
+	for _, notice := range lab.Progress.Notices() {
+		c.notef("%s", notice)
+	}
+}
+
+func (c *classroom) lessonIDs(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+	course, _, err := c.course()
+	if err != nil {
+		return nil, cobra.ShellCompDirectiveNoFileComp
+	}
+	return idsOf(course.Lessons, func(l *lesson.Lesson) string { return l.ID }), cobra.ShellCompDirectiveNoFileComp
+}
+
+func newLabCommand(a *app) *cobra.Command {
+	c := &classroom{app: a}
+	var plainText, ascii bool
+	cmd := &cobra.Command{
+		Use:     "lab [LESSON]",
+		GroupID: groupTeach,
+		Short:   "Work through the guided lessons",
+		Long: `Work through the guided lessons: predict, run for real, see the evidence, read why.
+Name a lesson by its number or id to open it at once. Your work is saved as you go.`,
+		Example: `  blastlab lab
+  blastlab lab exercise
+  blastlab lab report --name "Your Name" -o hand-in.md`,
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: c.lessonIDs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			course, named, err := c.course(args...)
+			if err != nil {
+				return err
+			}
+			var first *lesson.Lesson
+			if len(named) > 0 {
+				first = named[0]
+			}
+			if plainText || !tui.Usable() {
+				return plain.Run(cmd.Context(), c.student(course), plain.Options{
+					In: a.stdin, Out: a.stdout, Width: terminalWidth(a.stdout), Echo: !term.IsTerminal(int(os.Stdin.Fd())), Lesson: first,
+				})
+			}
+			config, err := a.bench.Profile("course")
+			if err != nil {
+				return err
+			}
+			return tui.Run(cmd.Context(), tui.Options{
+				Workbench: a.bench, Provider: c.provider, Config: config, Import: c.readingOptions(a),
+				Screen: tui.Lab, Course: course, Lesson: first, ASCII: ascii, Version: currentVersion(),
+			})
+		},
+	}
+	cmd.PersistentFlags().StringVar(&c.dir, "lessons", "", "`folder` of lessons to use in place of the built-in course")
+	cmd.Flags().BoolVar(&plainText, "plain", false, "line-by-line text, for screen readers (the default without a terminal)")
+	cmd.Flags().BoolVar(&ascii, "ascii", false, "use only ASCII characters")
+	c.addProviderFlag(a, cmd)
+	cmd.AddCommand(c.reportCommand(), c.verifyCommand(), c.resetCommand(), c.glossaryCommand(), c.copyCommand())
+	return cmd
+}
+
+func (c *classroom) reportCommand() *cobra.Command {
+	var out output
+	var name string
+	cmd := &cobra.Command{
+		Use:               "report [LESSON...]",
+		Short:             "Write the hand-in: your predictions, the results and the evidence",
+		ValidArgsFunction: c.lessonIDs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			course, named, err := c.course(args...)
+			if err != nil {
+				return err
+			}
+			lab := c.student(course)
+			c.tellNotices(lab)
+			handIn := lesson.NewHandIn(lab, name, named...)
+			write := handIn.WriteMarkdown
+			if out.format == report.JSON {
+				write = handIn.WriteJSON
+			} else if !cmd.Flags().Changed("format") {
+				write = handIn.WriterFor(out.file)
+			}
+			return out.write(c.app, func(w io.Writer, _ report.Options) error { return write(w) })
+		},
+	}
+	out.addFlags(cmd, report.Markdown, report.JSON)
+	out.format = report.Markdown
+	cmd.Flags().Lookup("format").DefValue = out.String()
+	cmd.Flags().StringVar(&name, "name", "", "your `name`, for the heading")
+	return cmd
+}
+
+func (c *classroom) verifyCommand() *cobra.Command {
+	var out output
+	cmd := &cobra.Command{
+		Use:   "verify [LESSON...]",
+		Short: "Play the lessons headless, to see that they work on this machine",
+		Long: `Play the lessons headless: every prediction, and every challenge both as given
+and with its solution. Nobody's progress is touched.
+
+Exit status: 0 every challenge fails as given and passes with its solution;
+1 one does not; 3 one cannot be measured here, or the lab itself failed.`,
+		ValidArgsFunction: c.lessonIDs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			course, named, err := c.course(args...)
+			if err != nil {
+				return err
+			}
+			if len(named) == 0 {
+				named = course.Lessons
+			}
+			provider, err := c.providerID(cmd.Context(), c.provider)
+			if err != nil {
+				return err
+			}
+			all := lesson.NewVerification(course)
+			for _, one := range named {
+				c.notef("lesson %d: %s", one.Number, one.Title)
+				checks, err := lesson.Verify(cmd.Context(), one, trial.NewBench(c.bench, provider))
+				if err != nil {
+					return err
+				}
+				all.Add(checks)
+			}
+			if out.format == report.JSON {
+				err = writeListing(c.app, &out, all, nil)
+			} else {
+				err = out.write(c.app, func(w io.Writer, _ report.Options) error { return all.WriteText(w) })
+			}
+			if status := map[lesson.Soundness]int{lesson.Unsound: exitCheckFailed, lesson.Unverified: exitLabFailed}[all.Worst]; err == nil && status != exitOK {
+				return exitStatus(status)
+			}
+			return err
+		},
+	}
+	out.addFlags(cmd, report.Table, report.JSON)
+	c.addProviderFlag(c.app, cmd)
+	return cmd
+}
+
+func (c *classroom) resetCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "reset [LESSON]",
+		Short:             "Forget your work on one lesson or on all, keeping a copy",
+		Args:              cobra.MaximumNArgs(1),
+		ValidArgsFunction: c.lessonIDs,
+		RunE: func(_ *cobra.Command, args []string) error {
+			course, named, err := c.course(args...)
+			if err != nil {
+				return err
+			}
+			lab := c.student(course)
+			backup, err := lab.Reset(append(named, nil)[0])
+			c.tellNotices(lab)
+			switch {
+			case err != nil:
+				return &engine.InputError{Cause: "cannot reset: " + err.Error()}
+			case backup == "":
+				c.notef("there was no saved work to forget")
+			default:
+				c.notef("reset; your work as it was is in %s", backup)
+			}
+			return nil
+		},
+	}
+}
+
+func (c *classroom) glossaryCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "glossary [TERM]",
+		Short: "Define the course's terms",
+		RunE: func(_ *cobra.Command, args []string) error {
+			course, _, err := c.course()
+			if err != nil {
+				return err
+			}
+			word := strings.Join(args, " ")
+			terms := course.Define(word)
+			if len(terms) == 0 && word != "" {
+				cure := "`blastlab lab glossary` shows every term"
+				if near := text.Suggest(word, idsOf(course.Glossary, func(t lesson.Term) string { return t.Name })); near != "" {
+					cure = fmt.Sprintf("did you mean %q? %s", near, cure)
+				}
+				return &engine.InputError{Cause: fmt.Sprintf("the glossary has nothing on %q", word), Cure: cure}
+			}
+			var rows [][]string
+			for _, entry := range terms {
+				rows = append(rows, []string{entry.Name, entry.Meaning})
+			}
+			_, err = io.WriteString(c.stdout, columns(rows, terminalWidth(c.stdout)))
+			return err
+		},
+	}
+}
+
+func (c *classroom) copyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "copy DIR",
+		Short: "Copy the built-in course into a folder, to edit it",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if err := lesson.Copy(lessons.Course(), args[0]); err != nil {
+				return err
+			}
+			c.notef("copied; after editing, check it with `blastlab lab verify --lessons %s`", text.ShellQuote(args[0]))
+			return nil
+		},
+	}
+}

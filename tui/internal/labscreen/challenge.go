@@ -1,0 +1,113 @@
+package labscreen
+
+import (
+	"fmt"
+	"slices"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"blastlab/engine/lesson"
+	"blastlab/engine/lesson/trial"
+	"blastlab/engine/text"
+	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/teachkit"
+)
+
+const flagsWidth = 28
+
+func (s *Screen) challengeKey(msg tea.KeyMsg) bool {
+	p := s.page
+	switches := p.step.Challenge.Switches
+	switch {
+	case switchKey.Is(msg):
+		if s.busy() {
+			s.stopRun()
+		}
+		s.lab.Switch(p.step, switches[p.cursor.Index].Flag.ID)
+	case goOnKey.Is(msg):
+		s.run()
+	default:
+		return p.cursor.Key(msg, len(switches))
+	}
+	return true
+}
+
+func (s *Screen) viewChallenge(size kit.Size) []string {
+	c := s.page.step.Challenge
+	left := min(flagsWidth, size.W/2)
+	goals := s.goalLines(size.W - left - 4)
+	return s.viewAsking(size, max(len(c.Switches), len(goals)), func(size kit.Size) []string {
+		right := kit.Size{W: size.W - left, H: size.H}
+		panel := kit.Panel{Title: "Goals", Note: s.env.Theme.Paint(kit.Dim, "from "+text.Line(c.Given.Where()))}
+		return kit.Beside(s.viewSwitches(kit.Size{W: left, H: size.H}), s.env.Theme.Panel(panel, kit.Clip(goals, right.Inner()), right))
+	}, s.challengeNote(size.Inner().W))
+}
+
+func (s *Screen) viewSwitches(size kit.Size) []string {
+	t, p, switched := s.env.Theme, s.page, s.work().Switched()
+	c := p.step.Challenge
+	lines := make([]string, len(c.Switches))
+	for i, flag := range c.Switches {
+		line := "[ ] " + flag.Flag.ID
+		if flag.On(switched) {
+			line = "[x] " + flag.Flag.ID
+		}
+		if slices.Contains(switched, flag.Flag.ID) {
+			line = t.Paint(kit.Strong, line+"*")
+		}
+		if lines[i] = "  " + line; i == p.cursor.Index {
+			lines[i] = t.Highlight("› "+line, size.Inner().W)
+		}
+	}
+	count := ""
+	if c.Most > 0 {
+		count = fmt.Sprintf("%d of %d changes", len(switched), c.Most)
+	}
+	if c.TooMany(switched) {
+		count = t.Paint(kit.Bad, count)
+	}
+	shown := p.cursor.Window(lines, p.cursor.Index, size.Inner().H)
+	return t.Panel(kit.Panel{Title: "Flags", Note: count, Foot: p.cursor.More(len(lines)), Focused: true}, shown, size)
+}
+
+// goalLines lists the goals under what is wanted of them. A result is shown only
+// beside the flags that gave it.
+func (s *Screen) goalLines(width int) []string {
+	t, attempt, goals := s.env.Theme, s.work().Attempt(), s.page.step.Challenge.Goals
+	var lines []string
+	for i, goal := range goals {
+		if i == 0 || goal.Want != goals[i-1].Want {
+			lines = append(lines, t.Paint(kit.Accent, goal.Verb()+":"))
+		}
+		look := kit.Look{Symbol: "·", Word: "not run", Tone: kit.Dim}
+		if s.busy() {
+			look = kit.Pending
+		} else if attempt != nil && !attempt.Stale {
+			look = teachkit.Look(attempt.Findings[i])
+		}
+		lines = append(lines, kit.Spread("  "+text.Line(goal.Scenario.Title), kit.Fit(t.Label(look), kit.VerdictWidth), width))
+	}
+	return lines
+}
+
+func (s *Screen) challengeNote(width int) note {
+	t, attempt := s.env.Theme, s.work().Attempt()
+	flag := s.page.step.Challenge.Switches[s.page.cursor.Index].Flag
+	about := teachkit.Prose(t, kit.Plain, "`"+flag.ID+"`  "+flag.Summary, width)
+	switch {
+	case s.busy():
+		return s.runningNote(width)
+	case attempt == nil || attempt.Stale:
+		return note{"Switch flags, then run", about}
+	case attempt.Status == lesson.Done:
+		lines := s.takeaway(width)
+		if len(lines) == 0 {
+			lines = t.Para(kit.Good, attempt.Sentence, width)
+		}
+		return note{"✓ Solved", lines}
+	case attempt.Status == lesson.Unmeasurable:
+		unmeasured := attempt.Findings[slices.IndexFunc(attempt.Findings, func(f trial.Finding) bool { return !f.Measured() })]
+		return note{"Not measurable here: you can go on", t.Para(kit.Unsure, unmeasured.Reason, width)}
+	}
+	return note{"Try again", append(t.Para(kit.Bad, attempt.Sentence, width), about...)}
+}

@@ -1,0 +1,161 @@
+package labscreen
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"blastlab/engine/lesson"
+	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/teachkit"
+)
+
+// A wide terminal gains an outline on the left, and then an aside on the right.
+const (
+	stepWidth    = 80
+	sidebarWidth = 38
+	asideWidth   = 80
+	sidebarFrom  = sidebarWidth + stepWidth
+	asideFrom    = sidebarFrom + asideWidth
+)
+
+// View implements kit.Screen.
+func (s *Screen) View(size kit.Size) []string {
+	t := s.env.Theme
+	switch {
+	case s.problem != nil:
+		return t.Panel(kit.Panel{Title: "The lessons cannot be read"}, t.Problem(s.problem, size.Inner().W), size)
+	case s.lab == nil:
+		return nil
+	case s.page == nil:
+		return s.viewMenu(size)
+	}
+	body := kit.Size{W: size.W, H: size.H - 1}
+	var left, right []string
+	if size.W >= sidebarFrom && !s.page.picture {
+		left = s.outline(kit.Size{W: sidebarWidth, H: body.H})
+		body.W -= sidebarWidth
+	}
+	if size.W >= asideFrom && !s.page.picture {
+		width := max(asideWidth, body.W/2)
+		right = s.aside(kit.Size{W: width, H: body.H})
+		body.W -= width
+	}
+	return append([]string{s.heading(size.W)}, kit.Beside(left, s.viewStep(body), right)...)
+}
+
+func (s *Screen) viewStep(size kit.Size) []string {
+	switch p := s.page; {
+	case p.picture && s.work().Radius() != nil:
+		return s.viewPicture(size)
+	case p.step.Kind == lesson.Reading:
+		return s.viewStory(s.text(size), 0, size)
+	case p.step.Kind == lesson.Question:
+		return s.viewQuestion(size)
+	case p.step.Kind == lesson.Puzzle:
+		return s.viewChallenge(size)
+	case s.asking() || s.busy():
+		return s.viewPredictions(size)
+	}
+	return s.viewResults(size)
+}
+
+func (s *Screen) text(size kit.Size) []string {
+	return teachkit.Prose(s.env.Theme, kit.Plain, s.page.step.Text, size.Inner().W)
+}
+
+func (s *Screen) viewStory(lines []string, start int, size kit.Size) []string {
+	t, p := s.env.Theme, s.page
+	shown := p.story.window(lines, start, size.Inner().H)
+	return t.Panel(kit.Panel{Title: p.step.Title, Note: t.Paint(kit.Dim, string(p.step.Kind)), Foot: p.story.more()}, shown, size)
+}
+
+// note is the panel at the foot of a step that asks something.
+type note struct {
+	title string
+	lines []string
+}
+
+// viewAsking stacks the step's text, what it asks in rows lines, and a note. When
+// room is short the text scrolls first, and then the rows.
+func (s *Screen) viewAsking(size kit.Size, rows int, ask func(kit.Size) []string, n note) []string {
+	const frame = 2
+	text := s.text(size)
+	noteHeight := min(max(len(n.lines), 1)+frame, size.H/2)
+	askHeight := max(min(rows+frame, size.H-noteHeight-frame-1), frame+1)
+	textHeight := max(min(len(text)+frame, size.H-askHeight-noteHeight), frame+1)
+	rest := kit.Size{W: size.W, H: size.H - textHeight - askHeight}
+	return slices.Concat(
+		s.viewStory(text, 0, kit.Size{W: size.W, H: textHeight}),
+		ask(kit.Size{W: size.W, H: askHeight}),
+		s.env.Theme.Panel(kit.Panel{Title: n.title}, kit.Clip(n.lines, rest.Inner()), rest))
+}
+
+func (s *Screen) runningNote(width int) note {
+	return note{"Running", s.env.Theme.Para(kit.Accent, "Measuring for real, with a control run to check each answer…", width)}
+}
+
+func (s *Screen) takeaway(width int) []string {
+	return teachkit.Prose(s.env.Theme, kit.Strong, s.work().Takeaway(), width)
+}
+
+func (s *Screen) viewPicture(size kit.Size) []string {
+	t, radius := s.env.Theme, s.work().Radius()
+	panel := kit.Panel{Title: "Blast radius: " + radius.Setup, Note: t.Tally(radius.Results)}
+	return t.Panel(panel, teachkit.Radius(t, radius, size.Inner()), size)
+}
+
+// outline lists the lessons, and the steps of the one in view.
+func (s *Screen) outline(size kit.Size) []string {
+	t, here := s.env.Theme, s.page.step
+	var lines []string
+	focus := 0
+	for _, l := range s.lab.Course.Lessons {
+		lines = append(lines, t.Paint(kit.Strong, fmt.Sprintf("%d %s", l.Number, l.Title)))
+		if l != here.Lesson {
+			lines = append(lines, "  "+s.track(l, nil))
+			continue
+		}
+		for _, step := range l.Steps {
+			if lines = append(lines, "  "+s.stepLine(step)); step == here {
+				focus = len(lines) - 1
+				lines[focus] = t.Highlight("› "+s.stepLine(step), size.Inner().W)
+			}
+		}
+	}
+	var cursor kit.Cursor
+	return t.Panel(kit.Panel{Title: "Course"}, cursor.Window(lines, focus, size.Inner().H), size)
+}
+
+// aside shows the picture and the evidence once there are any, and until then the terms that the step uses.
+func (s *Screen) aside(size kit.Size) []string {
+	const pictureHeight = 27
+	t, work := s.env.Theme, s.work()
+	var top []string
+	if work.Radius() != nil && size.H > pictureHeight {
+		top = s.viewPicture(kit.Size{W: size.W, H: pictureHeight})
+		size.H -= pictureHeight
+	}
+	title, lines := "Evidence", s.evidence(size.Inner().W)
+	if attempt := work.Attempt(); len(lines) == 0 || attempt != nil && attempt.Stale {
+		title, lines = "Terms", s.terms(s.termsUsed(), size.Inner().W)
+	}
+	return append(top, t.Panel(kit.Panel{Title: title}, kit.Clip(lines, size.Inner()), size)...)
+}
+
+// termsUsed returns the terms that the step mentions or, if it has none, them all.
+func (s *Screen) termsUsed() []lesson.Term {
+	step := s.page.step
+	words := []string{step.Title, step.Text}
+	for _, trial := range step.Round.Trials {
+		words = append(words, trial.Outcomes...)
+	}
+	said := strings.ToLower(strings.Join(strings.Fields(strings.Join(words, " ")), " "))
+	used := slices.DeleteFunc(slices.Clone(s.lab.Course.Glossary), func(term lesson.Term) bool {
+		return !strings.Contains(said, strings.ToLower(term.Name))
+	})
+	if len(used) == 0 {
+		return s.lab.Course.Glossary
+	}
+	return used
+}

@@ -1,0 +1,144 @@
+package labscreen
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"blastlab/engine/lesson"
+	"blastlab/engine/text"
+	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/teachkit"
+)
+
+func (s *Screen) predictKey(msg tea.KeyMsg) bool {
+	p, work := s.page, s.work()
+	row := work.Rows()[p.cursor.Index]
+	outcomes := row.Trial.Outcomes
+	switch at := slices.Index(outcomes, row.Guess); {
+	case kit.Left.Is(msg):
+		s.lab.Guess(p.step, p.cursor.Index, outcomes[max(at-1, 0)])
+	case kit.Right.Is(msg):
+		s.lab.Guess(p.step, p.cursor.Index, outcomes[min(max(at+1, 1), len(outcomes)-1)])
+	case !goOnKey.Is(msg):
+		return p.cursor.Key(msg, len(work.Rows()))
+	case row.Guess == "":
+		s.env.Notify(kit.Unsure, fmt.Sprintf("Predict first: ← for %s, → for %s.", outcomes[0], text.List(outcomes[1:], "or")))
+	case work.Unguessed() >= 0:
+		p.cursor.Index = work.Unguessed()
+	default:
+		s.run()
+	}
+	return true
+}
+
+func (s *Screen) viewPredictions(size kit.Size) []string {
+	t, p, rows, width := s.env.Theme, s.page, s.work().Rows(), size.Inner().W
+	lines, focus := s.predictionLines(rows, width)
+	selected := rows[p.cursor.Index].Trial
+	about := note{selected.Title, kit.Wrap("The lab will "+selected.Tried+".", width)}
+	if s.busy() {
+		about = s.runningNote(width)
+	}
+	return s.viewAsking(size, len(lines), func(size kit.Size) []string {
+		shown := p.cursor.Window(lines, focus, size.Inner().H)
+		return t.Panel(kit.Panel{Title: "What will happen?", Foot: p.cursor.More(len(lines)), Focused: true}, shown, size)
+	}, about)
+}
+
+// predictionLines draws the rows, each with its setup beside it or, if that does
+// not fit, under a heading. It also returns the line of the cursor.
+func (s *Screen) predictionLines(rows []lesson.Row, width int) (lines []string, focus int) {
+	t := s.env.Theme
+	var titles, setups, options []string
+	for _, row := range rows {
+		titles = append(titles, text.Line(row.Trial.Title))
+		setups = append(setups, text.Line(row.Trial.Plan.Where()))
+		options = append(options, s.outcomeButtons(row))
+	}
+	room := width - 2 - kit.Widest(options)
+	beside := kit.Widest(titles)+kit.Widest(setups)+3 <= room
+	for i := range rows {
+		label := titles[i]
+		if beside {
+			label = kit.Fit(label, kit.Widest(titles)+2) + t.Paint(kit.Accent, setups[i])
+		} else if i == 0 || setups[i] != setups[i-1] {
+			lines = append(lines, t.Paint(kit.Accent, setups[i]))
+		}
+		line := kit.Fit(label, room-1) + " " + options[i]
+		if lines = append(lines, "  "+line); i == s.page.cursor.Index {
+			focus = len(lines) - 1
+			lines[focus] = t.Highlight("› "+line, width)
+		}
+	}
+	return lines, focus
+}
+
+func (s *Screen) outcomeButtons(row lesson.Row) string {
+	// As wide as "breached", so that the buttons of attacks and tasks line up.
+	const leastWidth = 8
+	buttons := make([]string, len(row.Trial.Outcomes))
+	for i, outcome := range row.Trial.Outcomes {
+		word := outcome
+		if i < len(buttons)-1 {
+			word = fmt.Sprintf("%-*s", leastWidth, outcome)
+		}
+		if buttons[i] = "○ " + word; outcome == row.Guess {
+			buttons[i] = s.env.Theme.Paint(kit.Strong, "● "+word)
+		}
+	}
+	return strings.Join(buttons, " ")
+}
+
+// viewResults shows the step's text, and opens where the results begin.
+func (s *Screen) viewResults(size kit.Size) []string {
+	t, work, width := s.env.Theme, s.work(), size.Inner().W
+	intro := s.text(size)
+	blocks := [][]string{intro}
+	for _, row := range work.Rows() {
+		blocks = append(blocks, s.result(row, width))
+	}
+	if work.Status() == lesson.Unmeasurable {
+		blocks = append(blocks, t.Para(kit.Unsure, "What was not measured counts neither for you nor against you. You can go on.", width))
+	}
+	lines := s.page.story.window(teachkit.Stack(append(blocks, s.takeaway(width))...), len(intro)+1, size.Inner().H)
+	return t.Panel(kit.Panel{Title: work.Step.Title, Note: s.resultsNote(), Foot: s.page.story.more(), Focused: true}, lines, size)
+}
+
+func (s *Screen) resultsNote() string {
+	score := s.lab.Score([]*lesson.Step{s.page.step})
+	if score.Predictions == 0 {
+		return ""
+	}
+	note := fmt.Sprintf("%d of %d as predicted", score.PredictionsRight, score.Predictions)
+	if on := provider(s.work().Exhibits()); on != "" && on != "none" {
+		note += " · on " + text.Line(on)
+	}
+	return note
+}
+
+func (s *Screen) result(row lesson.Row, width int) []string {
+	t := s.env.Theme
+	judgement := ""
+	if row.Right() {
+		judgement = t.Paint(kit.Dim, "as you said")
+	} else if row.Judged() {
+		judgement = t.Paint(kit.Selected, " you said "+text.Line(row.Guess)+" ")
+	}
+	heading := t.Label(teachkit.Look(*row.Found)) + "  " + t.Paint(kit.Strong, text.Line(row.Trial.Title))
+	setup := text.Line(row.Trial.Plan.Where())
+	var facts []kit.Field
+	if kit.Width(heading)+kit.Width(setup)+kit.Width(judgement)+3 <= width {
+		heading += "  " + t.Paint(kit.Accent, setup)
+	} else {
+		facts = []kit.Field{{Label: "In", Text: setup, Tone: kit.Accent}}
+	}
+	lines := t.Fields(width-2, append(facts, teachkit.Facts(row.Found.Glance())...)...)
+	label := t.Paint(kit.Dim, "Why  ")
+	for _, line := range teachkit.Prose(t, kit.Plain, row.Why(), width-7) {
+		lines, label = append(lines, label+line), kit.Spaces(5)
+	}
+	return append([]string{kit.Spread(heading, judgement, width)}, kit.Indent("  ", lines)...)
+}

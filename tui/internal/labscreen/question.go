@@ -1,0 +1,57 @@
+package labscreen
+
+import (
+	"slices"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"blastlab/engine/lesson"
+	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/teachkit"
+)
+
+func (s *Screen) questionKey(msg tea.KeyMsg) bool {
+	p := s.page
+	if !goOnKey.Is(msg) {
+		return p.cursor.Key(msg, len(p.step.Choices))
+	}
+	s.lab.Answer(p.step, p.cursor.Index)
+	return true
+}
+
+func (s *Screen) viewQuestion(size kit.Size) []string {
+	t, p, work, width := s.env.Theme, s.page, s.work(), size.Inner().W
+	// Once the question is answered, moving over the other choices explains them too.
+	open := func(i int) bool { return work.Status() == lesson.Done || slices.Contains(work.Answers(), i) }
+	var lines []string
+	focus := 0
+	for i, choice := range p.step.Choices {
+		mark := "○"
+		if picked := slices.Contains(work.Answers(), i); picked && choice.Right {
+			mark = t.Paint(kit.Good, "✓")
+		} else if picked {
+			mark = t.Paint(kit.Bad, "✗")
+		}
+		cursor := "› "
+		for _, line := range kit.Wrap(choice.Text, width-4) {
+			if lines = append(lines, "  "+mark+" "+line); i == p.cursor.Index {
+				focus = len(lines) - 1
+				lines[focus] = t.Highlight(cursor+mark+" "+line, width)
+			}
+			mark, cursor = " ", "  "
+		}
+	}
+	var about note
+	if choice := p.step.Choices[p.cursor.Index]; open(p.cursor.Index) {
+		about = note{"Not this one", teachkit.Prose(t, kit.Plain, choice.Why, width)}
+		if choice.Right {
+			about = note{"Right", teachkit.Stack(about.lines, s.takeaway(width))}
+		}
+	} else {
+		about.lines = t.Para(kit.Dim, "Choose an answer to see why it is right or wrong.", width)
+	}
+	return s.viewAsking(size, len(lines), func(size kit.Size) []string {
+		shown := p.cursor.Window(lines, focus, size.Inner().H)
+		return t.Panel(kit.Panel{Title: "Your answer", Foot: p.cursor.More(len(lines)), Focused: true}, shown, size)
+	}, about)
+}

@@ -1,0 +1,143 @@
+package labscreen
+
+import (
+	"fmt"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"blastlab/engine/lesson"
+	"blastlab/tui/internal/kit"
+)
+
+// page is the step in view.
+type page struct {
+	step   *lesson.Step
+	cursor kit.Cursor
+	story  reader
+	// picture is true while the picture fills the screen, and pictureSeen once it has been shown.
+	picture, pictureSeen bool
+}
+
+func (s *Screen) work() lesson.Work { return s.lab.Work(s.page.step) }
+
+func (s *Screen) busy() bool { return s.running == s.page.step }
+
+// asking reports whether the step waits for the student, and is not just there to be read.
+func (s *Screen) asking() bool {
+	work := s.work()
+	switch work.Step.Kind {
+	case lesson.Prediction:
+		return work.Runs() == 0
+	case lesson.Puzzle:
+		return !work.Status().Settled() || work.Attempt().Stale
+	case lesson.Question:
+		return work.Status() != lesson.Done
+	}
+	return false
+}
+
+func (s *Screen) stepKey(msg tea.KeyMsg) bool {
+	p, work := s.page, s.work()
+	switch {
+	case leaveKey.Is(msg) && s.busy():
+		s.stopRun()
+	case leaveKey.Is(msg):
+		s.open(nil)
+	case nextKey.Is(msg):
+		s.turn()
+	case previousKey.Is(msg):
+		s.open(s.lab.Course.Beside(p.step, -1))
+	case hintKey.Is(msg):
+		s.openHints()
+	case evidenceKey.Is(msg):
+		s.openEvidence()
+	case pictureKey.Is(msg) && work.Radius() != nil:
+		p.picture, p.pictureSeen = !p.picture, true
+	case retryKey.Is(msg) && work.Status() == lesson.Unmeasurable:
+		s.run()
+	case goOnKey.Is(msg) && s.busy():
+	case goOnKey.Is(msg) && !s.asking():
+		s.goOn()
+	case kit.PageUp.Is(msg), kit.PageDown.Is(msg):
+		return p.story.key(msg)
+	case p.step.Kind == lesson.Puzzle:
+		return s.challengeKey(msg)
+	case p.step.Kind == lesson.Question:
+		return s.questionKey(msg)
+	case s.asking():
+		return s.busy() && pickKey.Is(msg) || s.predictKey(msg)
+	default:
+		return p.story.key(msg)
+	}
+	return true
+}
+
+// goOn shows whatever of a settled step has not been seen, and then the next.
+func (s *Screen) goOn() {
+	switch p := s.page; {
+	case s.unread():
+		p.story.pageDown()
+	case s.work().Radius() != nil && !p.pictureSeen:
+		p.picture, p.pictureSeen = true, true
+	default:
+		s.lab.MarkRead(p.step)
+		s.turn()
+	}
+}
+
+func (s *Screen) unread() bool {
+	p := s.page
+	return !p.picture && p.story.below() > 0 && (p.step.Kind == lesson.Reading || p.step.Kind == lesson.Prediction)
+}
+
+// turn goes to the next step or, at a lesson's end, to the list with the next lesson selected.
+func (s *Screen) turn() {
+	step := s.page.step
+	s.open(s.lab.Course.Beside(step, 1))
+	if step.Number == len(step.Lesson.Steps) {
+		s.open(nil)
+		s.openScore(step.Lesson)
+	}
+}
+
+func (s *Screen) stepFooter() []kit.Key {
+	p, work := s.page, s.work()
+	var keys []kit.Key
+	switch {
+	case s.busy():
+		return []kit.Key{leaveKey.As("stop")}
+	case s.unread() && !s.asking():
+		keys = []kit.Key{goOnKey.As("read on"), moveKey.As("scroll")}
+	case work.Radius() != nil && !p.pictureSeen:
+		keys = []kit.Key{goOnKey.As("see the picture")}
+	case !s.asking():
+		keys = []kit.Key{goOnKey}
+	case p.step.Kind == lesson.Question:
+		keys = []kit.Key{moveKey, goOnKey.As("answer")}
+	case p.step.Kind == lesson.Puzzle:
+		keys = []kit.Key{moveKey, switchKey, goOnKey.As("run")}
+	case work.Unguessed() >= 0:
+		keys = []kit.Key{pickKey, goOnKey.As("next row")}
+	default:
+		keys = []kit.Key{goOnKey.As("run it"), pickKey, moveKey}
+	}
+	add := func(applies bool, key kit.Key) {
+		if applies {
+			keys = append(keys, key)
+		}
+	}
+	add(s.asking() && len(p.step.Hints) > 0, hintKey)
+	add(work.Status() == lesson.Unmeasurable, retryKey)
+	add(work.Runs() > 0, evidenceKey)
+	add(p.pictureSeen && !p.picture, pictureKey)
+	add(p.picture, pictureKey.As("results"))
+	add(s.asking(), nextKey)
+	return append(keys, leaveKey, previousKey, glossaryKey)
+}
+
+func (s *Screen) heading(width int) string {
+	t, step := s.env.Theme, s.page.step
+	return " " + kit.Spread(
+		t.Paint(kit.Strong, fmt.Sprintf("Lesson %d: %s", step.Lesson.Number, step.Lesson.Title)),
+		kit.Cut(s.track(step.Lesson, step), width/4)+fmt.Sprintf("  step %d of %d", step.Number, len(step.Lesson.Steps)), width-2)
+}

@@ -1,0 +1,153 @@
+// Package player shows a demo to a room: one key a beat, with each verdict hidden
+// until it is asked for. It plays a live show and a recording alike, and marks a
+// recording on every frame.
+package player
+
+import (
+	"context"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"blastlab/engine/demo"
+	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/teachkit"
+)
+
+var (
+	forwardKey  = kit.NewKey("space right enter pgdown down l j", "next", "reveal the next answer, or go to the next beat")
+	backKey     = kit.NewKey("left backspace pgup up h k", "back", "hide the last answer, or go back a beat")
+	skipKey     = kit.NewKey("n", "skip", "go to the next beat, whatever is hidden")
+	previousKey = kit.NewKey("p", "previous", "go to the previous beat")
+	firstKey    = kit.NewKey("g home", "start", "go back to the start, with all hidden again")
+	evidenceKey = kit.NewKey("e", "evidence", "show the evidence for what has been revealed")
+	helpKey     = kit.NewKey("?", "help", "show the keys")
+)
+
+// Prepare measures a live show's beats, and hands over each as it becomes ready.
+type Prepare func(ctx context.Context, ready func(index int, beat demo.Beat)) error
+
+// Player is the demo's one screen.
+type Player struct {
+	env     *kit.Env
+	show    *demo.Show
+	prepare Prepare
+	job     kit.Job
+
+	at int
+	// revealed counts the answers asked for in the beat at hand.
+	revealed int
+}
+
+// New returns a player for the show. Prepare is nil for a recording.
+func New(env *kit.Env, show *demo.Show, prepare Prepare) *Player {
+	return &Player{env: env, show: show, prepare: prepare}
+}
+
+// Show implements kit.Screen. It starts every run of a live show, well ahead of its beat.
+func (p *Player) Show() {
+	prepare := p.prepare
+	if p.prepare = nil; prepare == nil {
+		return
+	}
+	p.env.Start(&p.job, func(ctx context.Context, post kit.Post) {
+		// The only error is the context's, and that means the program is ending.
+		_ = prepare(ctx, func(i int, beat demo.Beat) { post(func() { p.show.Beats[i] = beat }) })
+	})
+}
+
+func (p *Player) beat() demo.Beat { return p.show.Beats[p.at] }
+
+func (p *Player) last() bool { return p.at == len(p.show.Beats)-1 }
+
+// Key implements kit.Screen.
+func (p *Player) Key(msg tea.KeyMsg) bool {
+	switch {
+	case forwardKey.Is(msg) && p.revealed < p.beat().Reveals():
+		p.revealed++
+	case forwardKey.Is(msg) && !p.beat().Ready():
+		// An answer that was asked for is still on its way: do not let a second press lose it.
+	case forwardKey.Is(msg), skipKey.Is(msg):
+		if !p.last() {
+			p.at, p.revealed = p.at+1, 0
+		}
+	case backKey.Is(msg) && p.revealed > 0:
+		p.revealed--
+	case backKey.Is(msg):
+		if p.at > 0 {
+			p.at--
+			p.revealed = p.beat().Reveals()
+		}
+	case previousKey.Is(msg):
+		p.at, p.revealed = max(p.at-1, 0), 0
+	case firstKey.Is(msg):
+		p.at, p.revealed = 0, 0
+	case evidenceKey.Is(msg):
+		p.openEvidence()
+	case helpKey.Is(msg):
+		p.openHelp()
+	default:
+		return false
+	}
+	return true
+}
+
+// Footer implements kit.Screen.
+func (p *Player) Footer() []kit.Key {
+	var keys []kit.Key
+	if p.revealed < p.beat().Reveals() {
+		keys = append(keys, forwardKey.As("reveal"))
+	} else if !p.last() {
+		keys = append(keys, forwardKey)
+	}
+	if p.at > 0 || p.revealed > 0 {
+		keys = append(keys, backKey)
+	}
+	if p.revealed > 0 {
+		keys = append(keys, evidenceKey)
+	}
+	return keys
+}
+
+// Help implements kit.Screen.
+func (p *Player) Help() kit.KeyGroup {
+	return kit.KeyGroup{Title: "Demo", Keys: []kit.Key{forwardKey, backKey, skipKey, previousKey, firstKey, evidenceKey}}
+}
+
+// open shows a dialog. It can cover the heading, so it carries a recording's mark itself.
+func (p *Player) open(title string, lines func(width int) []string) {
+	if mark := p.show.Mark(); mark != "" {
+		title = mark + " · " + title
+	}
+	p.env.Open(&kit.Pager{Title: title, Lines: lines})
+}
+
+func (p *Player) openHelp() {
+	var fields []kit.Field
+	for _, key := range append(p.Help().Keys, kit.NewKey("q", "quit", "clean up and quit")) {
+		names := key.Names()
+		label := names[0]
+		if len(names) > 1 {
+			label += ", " + names[1]
+		}
+		fields = append(fields, kit.Field{Label: label, Text: key.Help})
+	}
+	p.open("Keys", func(width int) []string { return p.env.Theme.Fields(width, fields...) })
+}
+
+func (p *Player) openEvidence() {
+	t, beat, revealed := p.env.Theme, p.beat(), p.revealed
+	if revealed == 0 || !beat.Ready() {
+		p.env.Notify(kit.Dim, "The evidence would give the answer away: reveal it first.")
+		return
+	}
+	p.open("Evidence", func(width int) []string {
+		var blocks [][]string
+		if beat.Picture != nil {
+			return p.surveyEvidence(beat.Picture, width)
+		}
+		for _, guess := range beat.Guesses[:revealed] {
+			blocks = append(blocks, teachkit.Evidence(t, guess.Title, guess.Setup, *guess.Found, width))
+		}
+		return teachkit.Stack(blocks...)
+	})
+}

@@ -1,0 +1,96 @@
+// Package teachkit draws what the Lab screen and the demo player share: an
+// author's prose, findings, and a surveyed blast radius.
+package teachkit
+
+import (
+	"strings"
+
+	"blastlab/engine/lesson/trial"
+	"blastlab/engine/text"
+	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/picture"
+)
+
+// Prose lays out an author's text in a tone, with `code` picked out.
+func Prose(t kit.Theme, tone kit.Tone, source string, width int) []string {
+	var lines []string
+	for _, p := range trial.Paragraphs(source) {
+		if p.Apart {
+			lines = append(lines, "")
+		}
+		switch p.Kind {
+		case trial.Verbatim:
+			lines = append(lines, kit.Cut("  "+p.Text, width))
+		case trial.Bullet:
+			item := kit.Indent("  ", flow(t, tone, p.Text, width-2))
+			item[0] = t.Paint(kit.Accent, "•") + item[0][1:]
+			lines = append(lines, item...)
+		case trial.Flowing:
+			lines = append(lines, flow(t, tone, p.Text, width)...)
+		}
+	}
+	return lines
+}
+
+func flow(t kit.Theme, tone kit.Tone, paragraph string, width int) []string {
+	lines := kit.Wrap(paragraph, width)
+	paired, inCode := strings.Count(paragraph, "`")%2 == 0, false
+	for i, line := range lines {
+		pieces := []string{line}
+		if paired {
+			pieces = strings.Split(line, "`")
+		}
+		for j, piece := range pieces {
+			if inCode = inCode != (j > 0); inCode {
+				pieces[j] = t.Paint(kit.Accent, piece)
+			} else {
+				pieces[j] = t.Paint(tone, piece)
+			}
+		}
+		lines[i] = strings.Join(pieces, "")
+	}
+	return lines
+}
+
+// Look returns how a finding is shown. An experiment's own outcome is neither good nor bad.
+func Look(found trial.Finding) kit.Look {
+	if verdict, ok := found.Verdict(); ok {
+		return kit.LookOf(verdict)
+	}
+	return kit.Look{Symbol: "→", Word: text.Line(found.Outcome), Tone: kit.Accent}
+}
+
+// Facts turns evidence into fields.
+func Facts(facts []trial.Fact) []kit.Field {
+	fields := make([]kit.Field, len(facts))
+	for i, fact := range facts {
+		fields[i] = kit.Field{Label: fact.Label, Text: fact.Text}
+	}
+	return fields
+}
+
+// Evidence shows all that stands behind a finding, under a heading.
+func Evidence(t kit.Theme, title, setup string, found trial.Finding, width int) []string {
+	heading := t.Label(Look(found)) + "  " + t.Paint(kit.Strong, text.Line(title)) + "  " + t.Paint(kit.Dim, text.Line(setup))
+	return append([]string{kit.Cut(heading, width)}, kit.Indent("  ", t.Fields(width-2, Facts(found.Facts())...))...)
+}
+
+// Radius draws a survey's picture, with as much of its sentence below as leaves the picture room.
+func Radius(t kit.Theme, radius *trial.Radius, size kit.Size) []string {
+	const pictureHeight = 17
+	sentence := kit.Clip(kit.Wrap(text.Line(radius.Sentence), size.W), kit.Size{W: size.W, H: min(size.H-pictureHeight, 6)})
+	drawn := picture.Picture{Results: radius.Results, Unconfined: radius.Unconfined}
+	return append(drawn.Draw(t, kit.Size{W: size.W, H: size.H - len(sentence)}), sentence...)
+}
+
+// Stack joins blocks top to bottom, with a blank line between those that are not empty.
+func Stack(blocks ...[]string) []string {
+	var lines []string
+	for _, block := range blocks {
+		if len(lines) > 0 && len(block) > 0 {
+			lines = append(lines, "")
+		}
+		lines = append(lines, block...)
+	}
+	return lines
+}
