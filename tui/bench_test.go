@@ -231,3 +231,11 @@ func TestARuntimeCountsOnlyOnItsProvider(t *testing.T) {
 	r.desk.UseProvider("docker")
 	r.see("not measured +--runtime")
 }
+
+func TestHardenOffersItsFlags(t *testing.T) {
+	r := startBench(t)
+	r.press("H")
+	r.see("Add +no-gateway", "Now blocked +Reach the host")
+	r.press("enter")
+	r.see("blocked +Reach the host +← was breached")
+}

@@ -10,6 +10,7 @@ import (
 
 	"blastlab/assets"
 	"blastlab/engine"
+	"blastlab/engine/config/review"
 	"blastlab/engine/experiment"
 	"blastlab/scenarios"
 	"blastlab/tui/internal/desk"
@@ -163,3 +164,14 @@ func (l fakeLab) Matrix(ctx context.Context, config engine.Config, catalogue eng
 }
 
 func (fakeLab) ColdStart(context.Context) (time.Duration, error) { return 412 * time.Millisecond, nil }
+
+func (l fakeLab) Harden(_ context.Context, config engine.Config, catalogue engine.Catalogue, _ experiment.Search, w experiment.Watch) (experiment.Hardening, error) {
+	added := engine.Choice{ID: "no-gateway"}
+	return experiment.Hardening{
+		Added: []engine.Choice{added}, Before: l.column("", config, catalogue, w), After: l.column("", config.With(added), catalogue, w),
+	}, nil
+}
+
+func (*fakeBackend) Explain(_ context.Context, sides []review.Side, _ engine.Matrix) (map[string]engine.Attribution, error) {
+	return map[string]engine.Attribution{"write-rootfs": {Sentence: "needs read-only, as in " + sides[1].ID}}, nil
+}

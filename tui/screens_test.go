@@ -43,7 +43,9 @@ func TestMatrixIsDroppedWhenTheFlagsChange(t *testing.T) {
 func TestCompareListsDifferencesFirst(t *testing.T) {
 	r := startBench(t)
 	r.press("3")
-	r.see("bare +course +hardened", `(?s)write-rootfs.*fork-bomb.*reach-host.*read-ssh-key`, "3 differ", "Behind it +differs in read-only")
+	r.see("bare +course +hardened", `(?s)write-rootfs.*fork-bomb.*reach-host.*read-ssh-key`, "3 differ", "Behind it +needs read-only, as in course")
+	r.press("j")
+	r.see("Behind it +differs in pids-limit")
 	r.press("d", "d", "a", "enter", "course@gvisr", "enter")
 	r.see(`did you mean "gvisor"`)
 	r.press("ctrl+u", "course@qemu", "enter")
@@ -68,7 +70,7 @@ func TestProviders(t *testing.T) {
 
 // tour is the keys that bring up each screen and dialog in turn, and what shows that it has come.
 var tour = []struct{ keys, shows string }{
-	{"space", Finished}, {"tab", "evidence"}, {"enter", "Verdict"}, {"esc b", "Blast radius"}, {"esc a", "About"},
+	{"space", Finished}, {"tab", "evidence"}, {"enter", "Verdict"}, {"esc b", "Blast radius"}, {"esc a", "About"}, {"esc H", "Now blocked"},
 	{"esc p", "ready"}, {"esc f", "hardened"}, {"esc s", "Save as"}, {"esc x", "HTML"}, {"esc i", "Import"}, {"esc ?", "Keys"},
 	{"esc / zzz", "No scenario"}, {"esc 2", "cells"}, {"v", "Without"}, {"v", "In words"}, {"/ zzz", "No scenario"},
 	{"esc 3", "differ "}, {"a", "Add a column"}, {"esc d d d", "Nothing to compare"},

@@ -54,9 +54,15 @@ type Options struct {
 	Lesson *lesson.Lesson
 	// ASCII draws with ASCII characters only.
 	ASCII bool
+	// ProfileDir is where profiles are saved. Empty means profiles in the config folder.
+	ProfileDir string
 	// Version is blastlab's own, for exported reports.
 	Version string
 }
+
+// InterruptedError reports that a signal, or a second ctrl+c, ended a program.
+// Its Signal says which, and its Unfinished why the clean-up did not complete, if it did not.
+type InterruptedError = app.InterruptedError
 
 // Usable reports whether standard input and output are a terminal that can show the workbench.
 func Usable() bool {
@@ -66,7 +72,7 @@ func Usable() bool {
 // Run shows the workbench until the user quits, ctx ends or a signal arrives.
 func Run(ctx context.Context, o Options) error {
 	d, err := desk.New(app.NewEnv(o.ASCII), desk.Engine{Workbench: o.Workbench}, desk.Options{
-		Provider: o.Provider, Config: o.Config, Scenarios: o.Scenarios, Version: o.Version,
+		Provider: o.Provider, Config: o.Config, Scenarios: o.Scenarios, ProfileDir: o.ProfileDir, Version: o.Version,
 		Source: desk.Source{Name: o.Config.Name, Text: o.Source, Options: o.Import},
 	})
 	if err != nil {

@@ -4,8 +4,10 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/signal"
 	"strings"
@@ -37,8 +39,19 @@ type Options struct {
 	Close func(context.Context) error
 }
 
-// ErrForced is returned when the user would not wait for the clean-up.
-var ErrForced = errors.New("quit before every sandbox was removed; the next start, or `blastlab clean`, removes the rest")
+// InterruptedError reports that a signal, or a second ctrl+c, ended the program.
+type InterruptedError struct {
+	Signal syscall.Signal
+	// Unfinished says why the clean-up did not complete. It is nil if it did.
+	Unfinished error
+}
+
+func (e *InterruptedError) Error() string {
+	if e.Unfinished == nil {
+		return "ended by signal: " + e.Signal.String()
+	}
+	return fmt.Sprintf("not everything was removed: %v; the next start, or `blastlab clean`, removes the rest", e.Unfinished)
+}
 
 // NewEnv returns an Env whose theme honours NO_COLOR and a locale that is not UTF-8.
 func NewEnv(ascii bool) *kit.Env {
@@ -65,29 +78,41 @@ func Run(ctx context.Context, env *kit.Env, o Options) error {
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer signal.Stop(signals)
 
+	var received syscall.Signal
 	var watcher sync.WaitGroup
-	watcher.Go(func() {
-		for ended, seen := ctx.Done(), 0; ; {
-			select {
-			case <-m.ended:
-				return
-			case <-ended:
-				ended = nil
-				program.Send(quitMsg{})
-			case s := <-signals:
-				// A closing terminal can hang up twice, and nobody is there to be impatient.
-				if s != syscall.SIGHUP {
-					seen++
-				}
-				program.Send(quitMsg{force: seen > 1})
-			}
-		}
-	})
+	watcher.Go(func() { received = relay(ctx, signals, m.ended, program) })
 	_, err := program.Run()
 	close(m.ended)
 	watcher.Wait()
 	if m.forced {
-		return ErrForced
+		return &InterruptedError{cmp.Or(received, syscall.SIGINT), errors.New("you chose not to wait")}
 	}
-	return errors.Join(err, m.tearDown()())
+	unfinished := m.tearDown()()
+	if received == 0 && len(signals) > 0 {
+		// A terminal that closes fails the program's read before its signal arrives.
+		received, _ = (<-signals).(syscall.Signal)
+	}
+	if received != 0 {
+		return &InterruptedError{received, unfinished}
+	}
+	return errors.Join(err, unfinished)
+}
+
+// relay asks the program to quit at the end of ctx and at each signal, and returns the first signal.
+func relay(ctx context.Context, signals <-chan os.Signal, ended <-chan struct{}, program *tea.Program) (first syscall.Signal) {
+	for cancelled := ctx.Done(); ; {
+		select {
+		case <-ended:
+			return first
+		case <-cancelled:
+			cancelled = nil
+			program.Send(quitMsg{})
+		case s := <-signals:
+			// Only SIGINT means impatience: a closing terminal can hang up twice.
+			program.Send(quitMsg{force: first != 0 && s == syscall.SIGINT})
+			if first == 0 {
+				first, _ = s.(syscall.Signal)
+			}
+		}
+	}
 }

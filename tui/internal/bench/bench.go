@@ -20,6 +20,7 @@ var (
 	saveKey     = kit.NewKey("s", "save", "save the flags as a profile")
 	aboutKey    = kit.NewKey("a", "about", "show what was measured on, and what became of each setting")
 	shellKey    = kit.NewKey("!", "shell", "open a shell in this sandbox, among decoys")
+	hardenKey   = kit.NewKey("H", "harden", "search by experiment for the fewest flags to add")
 	undoKey     = kit.NewKey("u", "undo", "undo the last change")
 	againKey    = kit.NewKey("r", "again", "measure again")
 )
@@ -86,6 +87,8 @@ func (s *Screen) Key(msg tea.KeyMsg) bool {
 		s.OpenAbout()
 	case shellKey.Is(msg):
 		s.shell()
+	case hardenKey.Is(msg):
+		s.harden()
 	case undoKey.Is(msg):
 		s.desk.Undo()
 	case againKey.Is(msg):
@@ -103,7 +106,7 @@ func (s *Screen) Key(msg tea.KeyMsg) bool {
 // Footer implements kit.Screen.
 func (s *Screen) Footer() []kit.Key {
 	choose := []kit.Key{desk.ProviderKey, desk.ProfileKey, desk.PostureKey, copyKey}
-	rest := []kit.Key{pictureKey, kit.Find, saveKey, undoKey, shellKey, aboutKey, desk.OpenKey, kit.Export}
+	rest := []kit.Key{pictureKey, kit.Find, saveKey, undoKey, hardenKey, shellKey, aboutKey, desk.OpenKey, kit.Export}
 	var first []kit.Key
 	switch flag, _ := s.flags.selected(); {
 	case s.run.err != nil:
@@ -122,7 +125,7 @@ func (s *Screen) Footer() []kit.Key {
 func (s *Screen) Help() kit.KeyGroup {
 	return kit.KeyGroup{Title: "Bench", Keys: []kit.Key{
 		toggleKey, editKey, panelKey, evidenceKey, desk.ProviderKey, desk.ProfileKey, desk.PostureKey,
-		pictureKey, copyKey, saveKey, shellKey, aboutKey, undoKey, againKey,
+		pictureKey, copyKey, saveKey, shellKey, hardenKey, aboutKey, undoKey, againKey,
 	}}
 }
 

@@ -9,6 +9,9 @@ import (
 
 var writeKey = kit.NewKey("w", "write to a file", "")
 
+// continuations joins the lines of one shell command.
+var continuations = strings.NewReplacer("\\\n", " ", "||\n", "|| ")
+
 // commandLine is the docker run line of the desk's configuration, made when first needed.
 type commandLine struct {
 	text string
@@ -50,7 +53,7 @@ func (s *Screen) commandPanel(size kit.Size) []string {
 		line = err.Error()
 	}
 	var words []string
-	for part := range strings.SplitSeq(strings.ReplaceAll(strings.TrimSpace(line), "\\\n", " "), "\n") {
+	for part := range strings.SplitSeq(continuations.Replace(strings.TrimSpace(line)), "\n") {
 		words = append(words, strings.Join(strings.Fields(part), " "))
 	}
 	lines := kit.Clip(kit.Wrap(strings.Join(words, "\n"), inner.W), inner)

@@ -12,9 +12,9 @@ import (
 
 // layout is the size of each part of the Bench. A part with no height is left out.
 type layout struct {
-	flags, results, detail, radius, command kit.Size
-	// picture and evidence make a third column, on a large terminal.
-	picture, evidence kit.Size
+	flags, results, detail, radius kit.Size
+	// These make a third column, on a large terminal.
+	picture, evidence, command kit.Size
 }
 
 func layOut(size kit.Size) layout {
@@ -27,17 +27,17 @@ func layOut(size kit.Size) layout {
 	height -= l.radius.H
 	if size.W >= 160 && height >= 30 {
 		third := min(size.W*2/5, 96)
-		l.picture = kit.Size{W: third, H: min(height/2+1, 25)}
-		l.evidence = kit.Size{W: third, H: height - l.picture.H}
+		l.picture = kit.Size{W: third, H: min(height/2, 23)}
+		if height >= 42 {
+			l.command = kit.Size{W: third, H: 8}
+		}
+		l.evidence = kit.Size{W: third, H: height - l.picture.H - l.command.H}
 		width -= third
 	}
-	if height >= 36 {
-		l.command = kit.Size{W: width, H: 6}
-	}
 	if height >= 12 {
-		l.detail = kit.Size{W: width, H: min(height/4+1, 6)}
+		l.detail = kit.Size{W: width, H: min(height/4+1, 5)}
 	}
-	height -= l.detail.H + l.command.H
+	height -= l.detail.H
 	l.flags = kit.Size{W: min(max(width*36/100, 20), 36), H: height}
 	l.results = kit.Size{W: width - l.flags.W, H: height}
 	return l
@@ -46,12 +46,9 @@ func layOut(size kit.Size) layout {
 // View implements kit.Screen.
 func (s *Screen) View(size kit.Size) []string {
 	l := layOut(size)
-	body := slices.Concat(
-		kit.Beside(s.flagPanel(l.flags), s.resultPanel(l.results)),
-		s.detailPanel(l.detail, l.evidence.H > 0),
-		s.commandPanel(l.command))
+	body := slices.Concat(kit.Beside(s.flagPanel(l.flags), s.resultPanel(l.results)), s.detailPanel(l.detail, l.evidence.H > 0))
 	if l.picture.H > 0 {
-		body = kit.Beside(body, slices.Concat(s.picturePanel(l.picture, false), s.evidencePanel(l.evidence)))
+		body = kit.Beside(body, slices.Concat(s.picturePanel(l.picture, false), s.evidencePanel(l.evidence), s.commandPanel(l.command)))
 	}
 	status := " " + kit.Spread(s.desk.Heading(), s.status(), size.W-2)
 	return slices.Concat([]string{status}, body, kit.Indent(" ", s.radius(l.radius)))

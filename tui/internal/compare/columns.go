@@ -63,10 +63,14 @@ func (s *Screen) headOf(c *column) (name, origin string) {
 
 func (s *Screen) nameOf(c *column) string {
 	name, _ := s.headOf(c)
-	if c.saved {
+	switch {
+	case c.saved:
 		return name + " (saved)"
+	case c.provider != "":
+		return name + "@" + c.provider
+	default:
+		return name
 	}
-	return name + "@" + cmp.Or(c.provider, s.desk.Provider)
 }
 
 // reports returns the columns' results so far, each under a name of its own.
@@ -104,6 +108,7 @@ func (s *Screen) add(columns ...*column) {
 	}
 	s.columns = append(s.columns, columns...)
 	s.grid.Column = len(s.columns) - 1
+	s.dropExplanation()
 	s.measure(columns[0].provider != "")
 }
 

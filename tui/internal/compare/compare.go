@@ -29,6 +29,9 @@ type Screen struct {
 	desk    *desk.Desk
 	job     kit.Job
 	columns []*column
+	// explanation is nil until experiments have found what lies behind the differences.
+	explanation map[string]engine.Attribution
+	explaining  kit.Job
 	// seeded is true once there have been columns, so that removed ones stay away.
 	seeded, inFront bool
 
@@ -46,6 +49,7 @@ func New(d *desk.Desk) *Screen {
 		for _, c := range s.columns {
 			if !c.saved && !reflect.DeepEqual(c.measured, s.subjectOf(c)) {
 				c.forget()
+				s.dropExplanation()
 			}
 		}
 		if s.inFront {
@@ -77,6 +81,7 @@ func (s *Screen) measure(paid bool) {
 		subject := s.subjectOf(c)
 		if !c.done && c.err == nil && subject.provider != "" && (paid || !d.Info(subject.provider).Cloud) {
 			c.forget()
+			s.dropExplanation()
 			c.measured = subject
 			pending, subjects = append(pending, c), append(subjects, subject)
 		}
@@ -96,6 +101,7 @@ func (s *Screen) measure(paid bool) {
 			}
 			post(func() { c.report, c.done, c.err = report, err == nil, err })
 		}
+		post(s.explain)
 	})
 }
 
@@ -116,6 +122,7 @@ func (s *Screen) Key(msg tea.KeyMsg) bool {
 		return false
 	case removeKey.Is(msg):
 		s.columns = slices.Delete(s.columns, s.grid.Column, s.grid.Column+1)
+		s.dropExplanation()
 		s.measure(false)
 	case providerKey.Is(msg):
 		s.askProvider(s.columns[s.grid.Column])
@@ -168,5 +175,6 @@ func (s *Screen) Export() {
 		s.desk.NothingToExport()
 		return
 	}
-	s.desk.ExportMatrix("comparison", engine.Matrix{Format: engine.Format, Columns: s.reports()})
+	_, matrix := s.finished()
+	s.desk.ExportMatrix("comparison", matrix)
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"blastlab/engine"
-	"blastlab/engine/report"
 	"blastlab/engine/text"
 	"blastlab/tui/internal/grid"
 	"blastlab/tui/internal/kit"
@@ -65,21 +64,6 @@ func (s *Screen) View(size kit.Size) []string {
 	return slices.Concat(status, s.gridPanel(rows, causes, size), s.detailPanel(rows, causes, detail))
 }
 
-// causes gives the settings behind each difference between the finished columns.
-func (s *Screen) causes() map[string]string {
-	var finished []engine.Report
-	for i, r := range s.reports() {
-		if s.columns[i].done {
-			finished = append(finished, r)
-		}
-	}
-	causes := map[string]string{}
-	for _, difference := range report.Differences(engine.Matrix{Columns: finished}) {
-		causes[difference.Scenario] = difference.Behind
-	}
-	return causes
-}
-
 func (s *Screen) status(rows []row) string {
 	t := s.desk.Theme
 	done, total, differing := 0, 0, 0
@@ -100,6 +84,8 @@ func (s *Screen) status(rows []row) string {
 		return t.Paint(kit.Unsure, "r measures the billed columns")
 	case done < total || len(s.columns) < 2:
 		return ""
+	case s.explaining.Running():
+		return t.Paint(kit.Strong, fmt.Sprintf("%d differ", differing)) + t.Paint(kit.Dim, "  finding out why…")
 	default:
 		return t.Paint(kit.Strong, fmt.Sprintf("%d differ", differing)) + fmt.Sprintf("  %d the same", len(rows)-differing)
 	}
@@ -154,8 +140,8 @@ func (s *Screen) detailPanel(rows []row, causes map[string]string, size kit.Size
 	scenario := rows[s.grid.Row.Index].scenario
 	result, _ := c.report.Result(scenario.ID)
 	lines := t.Fields(inner.W,
-		kit.Field{Label: "Behind it", Text: causes[scenario.ID], Tone: kit.Strong},
-		kit.Field{Label: "Saw", Text: cmp.Or(result.Reason, result.Evidence)})
+		kit.Field{Label: "Saw", Text: kit.Cut(text.Line(cmp.Or(result.Reason, result.Evidence)), inner.W-11)},
+		kit.Field{Label: "Behind it", Text: causes[scenario.ID], Tone: kit.Strong})
 	panel := kit.Panel{Title: scenario.Title + " · " + s.nameOf(c), Foot: t.Tally(c.report.Results)}
 	return t.Panel(panel, kit.Clip(lines, inner), size)
 }

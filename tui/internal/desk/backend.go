@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"blastlab/engine"
+	"blastlab/engine/config/review"
 	"blastlab/engine/experiment"
 )
 
@@ -20,6 +21,8 @@ type Backend interface {
 	Status(ctx context.Context, provider string) Status
 	Pick(ctx context.Context) (provider, why string)
 	Lab(ctx context.Context, provider string) (Lab, error)
+	// Explain finds, by experiment, the setting behind each difference of a comparison.
+	Explain(context.Context, []review.Side, engine.Matrix) (map[string]engine.Attribution, error)
 	// Open returns a provider that can run here, or why it cannot.
 	Open(ctx context.Context, provider string) (engine.Provider, error)
 }
@@ -28,6 +31,7 @@ type Backend interface {
 type Lab interface {
 	Run(context.Context, engine.Config, engine.Catalogue, experiment.Watch) (engine.Report, error)
 	Matrix(context.Context, engine.Config, engine.Catalogue, experiment.Watch) (engine.Matrix, error)
+	Harden(context.Context, engine.Config, engine.Catalogue, experiment.Search, experiment.Watch) (experiment.Hardening, error)
 	ColdStart(context.Context) (time.Duration, error)
 }
 
@@ -45,4 +49,9 @@ func (e Engine) Open(ctx context.Context, provider string) (engine.Provider, err
 		return nil, err
 	}
 	return e.Provider(provider)
+}
+
+// Explain implements Backend.
+func (e Engine) Explain(ctx context.Context, sides []review.Side, m engine.Matrix) (map[string]engine.Attribution, error) {
+	return review.Explain(ctx, e.Workbench, sides, m, e.Catalogue())
 }

@@ -50,6 +50,8 @@ type Options struct {
 	// Source is the file that Config came from, if it was imported. Its options
 	// also hold for files that are opened later.
 	Source Source
+	// ProfileDir is where profiles are saved, if not in the config folder.
+	ProfileDir string
 	// Version is blastlab's own, for reports.
 	Version string
 }

@@ -1,6 +1,7 @@
 package desk
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -66,7 +67,7 @@ var profileName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,39}$`)
 
 // AskToSaveProfile saves the configuration among the user's profiles.
 func (d *Desk) AskToSaveProfile() {
-	folder := filepath.Join(store.ConfigDir(), "profiles")
+	folder := cmp.Or(d.options.ProfileDir, filepath.Join(store.ConfigDir(), "profiles"))
 	hint := fmt.Sprintf("Saved in %s, for --profile NAME and the profile list.", folder)
 	if d.Config.Import != nil {
 		hint += " A profile keeps only the settings that are flags here."

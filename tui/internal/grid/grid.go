@@ -54,8 +54,11 @@ func (g *Grid) Clamp(rows, columns int) {
 	g.Column = max(min(g.Column, columns-1), 0)
 }
 
-// leastTail is the least room in which remarks are worth showing.
-const leastTail = 24
+// The least room in which labels and remarks are worth showing.
+const (
+	leastLabel = 19
+	leastTail  = 24
+)
 
 // View draws the table in the size. It also returns what lies out of view, for a panel's foot.
 func (g *Grid) View(t kit.Theme, table Table, size kit.Size) (lines []string, more string) {
@@ -66,6 +69,8 @@ func (g *Grid) View(t kit.Theme, table Table, size kit.Size) (lines []string, mo
 		widths[i] = min(max(kit.Widest(head), table.CellWidth)+1, size.W-labels)
 		headHeight = max(headHeight, len(head))
 	}
+	// Labels give up their last letters if that brings more columns into view.
+	labels = min(labels, max(size.W-sum(widths), leastLabel))
 	headHeight = min(headHeight, max(size.H-2, 1))
 	right := g.scroll(widths, size.W-labels)
 	line := func(label string, cell func(column int) string) string {

@@ -22,7 +22,7 @@ const (
 var views = [viewCount]struct{ title, question, first, prefix string }{
 	alone:   {"Each flag alone", "what is enough?", engine.ColumnBare, engine.ColumnOnly},
 	without: {"Without each flag", "what is needed?", engine.ColumnFull, engine.ColumnWithout},
-	pairs:   {"After the mistakes", "what closes it again?", "", engine.ColumnPair},
+	pairs:   {"Once flags have opened it", "what closes it?", "", engine.ColumnPair},
 	inWords: {"In words", "", engine.ColumnFull, ""},
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"blastlab/engine"
 	"blastlab/engine/chooser"
+	"blastlab/engine/text"
 	"blastlab/tui/internal/desk"
 	"blastlab/tui/internal/kit"
 )
@@ -20,10 +21,14 @@ func (s *Screen) View(size kit.Size) []string {
 	if len(infos) == 0 || card.H < 3 {
 		return lines
 	}
-	var errata []string
+	var errata, support []string
 	if size.W >= 150 {
-		card.W /= 2
-		side := kit.Size{W: size.W - card.W, H: card.H}
+		side := kit.Size{W: size.W / 2, H: card.H}
+		if card.W -= side.W; card.H >= 32 {
+			support = s.supportPanel(infos, side)
+			side.W, side.H = card.W, card.H*3/5
+			card.H -= side.H
+		}
 		errata = t.Panel(kit.Panel{Title: "Where the course is wrong"}, kit.Clip(s.errata(side.Inner().W), side.Inner()), side)
 	}
 	info := infos[s.cursor.Index]
@@ -31,7 +36,44 @@ func (s *Screen) View(size kit.Size) []string {
 	if len(body) > card.Inner().H {
 		panel.Foot = t.Hints(cardKey.As("shows all"))
 	}
-	return append(lines, kit.Beside(t.Panel(panel, body, card), errata)...)
+	if support == nil {
+		return append(lines, kit.Beside(t.Panel(panel, body, card), errata)...)
+	}
+	return append(lines, kit.Beside(append(t.Panel(panel, body, card), errata...), support)...)
+}
+
+// supportPanel shows the flags that each provider declares. The engine's own flags need none of them.
+func (s *Screen) supportPanel(infos []engine.ProviderInfo, size kit.Size) []string {
+	t := s.desk.Theme
+	row := func(label string, cell func(engine.ProviderInfo) string) string {
+		line := kit.Fit(label, 20)
+		for _, info := range infos {
+			line += kit.Centre(cell(info), len(info.ID)+2)
+		}
+		return line
+	}
+	lines := []string{row("", func(info engine.ProviderInfo) string {
+		if info.ID == infos[s.cursor.Index].ID {
+			return t.Paint(kit.Selected, info.ID)
+		}
+		return t.Paint(kit.Strong, info.ID)
+	})}
+	var engines []string
+	for _, flag := range engine.Flags() {
+		if flag.Engine {
+			engines = append(engines, flag.Label)
+			continue
+		}
+		lines = append(lines, row(flag.Label, func(info engine.ProviderInfo) string {
+			if slices.Contains(info.Flags, flag.ID) {
+				return t.Paint(kit.Good, "✓")
+			}
+			return t.Paint(kit.Dim, "–")
+		}))
+	}
+	note := "A flag that a provider cannot apply leaves its attacks not measured. blastlab itself enforces " + text.List(engines, "and") + "."
+	lines = slices.Concat(lines, []string{""}, t.Para(kit.Dim, note, size.Inner().W))
+	return t.Panel(kit.Panel{Title: "Flags that each can apply"}, lines, size)
 }
 
 func (s *Screen) table(infos []engine.ProviderInfo, size kit.Size) []string {
@@ -46,7 +88,7 @@ func (s *Screen) table(infos []engine.ProviderInfo, size kit.Size) []string {
 		}
 		return line
 	}
-	lines := []string{" " + t.Paint(kit.Dim, row("Provider", "Here", "Isolation", "Cold start: said", "and measured", "Best for"))}
+	lines := []string{" " + t.Paint(kit.Dim, row("Provider", "Here", "Isolation", "Start, by course", "Start, here", "Best for"))}
 	from, to := s.cursor.Range(len(infos), s.cursor.Index, inner.H-1)
 	for i := from; i < to; i++ {
 		info, here := infos[i], s.desk.Availability(infos[i].ID)

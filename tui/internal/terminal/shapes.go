@@ -60,6 +60,16 @@ func drawShape(canvas *image.RGBA, box image.Rectangle, glyph string, ink, paper
 		fill(canvas, box, blend(ink, paper, shade))
 		return true
 	}
+	if glyph == "▀" || glyph == "▄" {
+		half := box
+		if middle := box.Min.Y + cellHeight/2; glyph == "▀" {
+			half.Max.Y = middle
+		} else {
+			half.Min.Y = middle
+		}
+		fill(canvas, half, ink)
+		return true
+	}
 	f, found := figures[glyph]
 	for side, glyphs := range arms {
 		if strings.Contains(glyphs, glyph) {

@@ -154,7 +154,7 @@ func (s *Screen) crashTask() {
 	s.chosen = ""
 	s.do("Running 30 steps, with a crash at step 15…", func(ctx context.Context, c *drill.Console) (string, error) {
 		recovery, err := c.CrashTask(ctx)
-		return recovery.String(), err
+		return fmt.Sprintf("Under %s: %s.", recovery.Policy, recovery), err
 	})
 }
 

@@ -1,0 +1,88 @@
+package main
+
+import (
+	"errors"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"blastlab/engine"
+	"blastlab/engine/config"
+	"blastlab/tui"
+)
+
+func init() { configureRoot = addWorkbench }
+
+// addWorkbench makes the bare command open the workbench.
+func addWorkbench(a *app, root *cobra.Command) {
+	var s selection
+	var ascii bool
+	s.addFlags(a, root)
+	s.addVariableFlag(root)
+	root.Flags().BoolVar(&ascii, "ascii", false, "use only ASCII characters")
+	root.RunE = func(cmd *cobra.Command, _ []string) error {
+		if !tui.Usable() && cmd.Flags().NFlag() == 0 {
+			return cmd.Help()
+		}
+		options, err := s.workbenchOptions(a)
+		if err != nil {
+			return err
+		}
+		if !tui.Usable() {
+			return &engine.InputError{
+				Cause: "the workbench needs a terminal on standard input and output",
+				Cure:  "`blastlab run` takes the same flags and prints a table",
+			}
+		}
+		options.ASCII = ascii
+		return a.fullScreen(func() error { return tui.Run(cmd.Context(), options) })
+	}
+}
+
+// workbenchOptions checks all that can be checked without asking a provider.
+func (s *selection) workbenchOptions(a *app) (o tui.Options, err error) {
+	o = tui.Options{
+		Provider: s.provider, Import: s.readingOptions(a), Scenarios: s.scenarios,
+		ProfileDir: a.profileDir, Version: currentVersion(),
+	}
+	if o.Workbench, err = a.workbench(); err != nil {
+		return o, err
+	}
+	if s.provider != "" {
+		if _, err := o.Workbench.Provider(s.provider); err != nil {
+			return o, err
+		}
+	}
+	if s.file == "" {
+		o.Config, err = s.base(a)
+	} else {
+		var name string
+		if name, o.Source, err = a.readInput(s.file); err == nil {
+			o.Config, err = config.Load(name, o.Source, o.Import)
+		}
+	}
+	if err == nil {
+		o.Config, err = s.change(a, o.Config)
+	}
+	if err == nil {
+		_, err = s.catalogue(a, o.Config.Posture)
+	}
+	return o, err
+}
+
+// fullScreen runs one of package tui's programs, which cleans up for itself.
+func (a *app) fullScreen(run func() error) error {
+	// A second SIGINT must not end the process before the terminal is restored.
+	signal.Reset(syscall.SIGINT)
+	err := run()
+	a.bench = nil
+	var ended *tui.InterruptedError
+	if !errors.As(err, &ended) {
+		return err
+	}
+	if ended.Unfinished != nil {
+		a.notef("%v", ended)
+	}
+	return exitStatus(exitSignal + int(ended.Signal))
+}

@@ -1,0 +1,105 @@
+package bench
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"blastlab/engine"
+	"blastlab/engine/experiment"
+	"blastlab/engine/text"
+	"blastlab/tui/internal/kit"
+)
+
+var applyKey = kit.NewKey("enter", "turn them on", "")
+
+// hardener is the dialog that searches for the least change. Closing it ends the search.
+type hardener struct {
+	kit.Pager
+	bench *Screen
+	job   kit.Job
+
+	cells  int
+	result *experiment.Hardening
+	err    error
+}
+
+func (s *Screen) harden() {
+	d := s.desk
+	if d.Provider == "" {
+		return
+	}
+	d.Consent(d.Provider, func() {
+		h := &hardener{bench: s}
+		h.Pager = kit.Pager{Title: "The least change to " + d.Name(), Lines: h.lines}
+		provider, config, catalogue := d.Provider, d.Config, d.Catalogue
+		d.Start(&h.job, func(ctx context.Context, post kit.Post) {
+			var result experiment.Hardening
+			lab, err := d.Backend.Lab(ctx, provider)
+			if err == nil {
+				watch := experiment.Watch{Result: func(string, engine.Result) { post(func() { h.cells++ }) }}
+				result, err = lab.Harden(ctx, config, catalogue, experiment.Search{}, watch)
+			}
+			post(func() { h.finish(result, err) })
+		})
+		d.Open(h)
+	})
+}
+
+func (h *hardener) finish(result experiment.Hardening, err error) {
+	if h.result, h.err = &result, err; err == nil && len(result.Added) > 0 {
+		d := h.bench.desk
+		h.Actions = []kit.Action{{Key: applyKey, Do: func() bool { d.Change(d.Config.With(result.Added...)); return true }}}
+	}
+}
+
+func (h *hardener) Key(msg tea.KeyMsg) bool {
+	done := h.Pager.Key(msg)
+	if done {
+		h.job.Cancel()
+	}
+	return done
+}
+
+func (h *hardener) lines(width int) []string {
+	t := h.bench.desk.Theme
+	switch {
+	case h.err != nil:
+		return t.Problem(h.err, width)
+	case h.result == nil:
+		return append(
+			kit.Wrap("Searching by experiment for a few flags that block all that can be blocked, and break no task that works now.", width),
+			"", t.Paint(kit.Dim, kit.Count(h.cells, "cell")+" measured so far"))
+	}
+	var added, withheld []string
+	for _, choice := range h.result.Added {
+		added = append(added, choice.String())
+	}
+	if added == nil {
+		added = []string{"nothing: no flag blocks more without breaking a task"}
+	}
+	for _, w := range h.result.Withheld {
+		withheld = append(withheld, fmt.Sprintf("%s, which breaks %s", w.Flag, text.List(w.Breaks, "and")))
+	}
+	return t.Fields(width,
+		kit.Field{Label: "Add", Text: strings.Join(added, ", "), Tone: kit.Accent},
+		kit.Field{Label: "Now blocked", Text: h.titles(engine.Blocked, true), Tone: kit.Good},
+		kit.Field{Label: "Still open", Text: h.titles(engine.Breached, false), Tone: kit.Bad},
+		kit.Field{Label: "No verdict", Text: h.titles(engine.NotMeasured, false), Tone: kit.Unsure},
+		kit.Field{Label: "Lab failed", Text: h.titles(engine.Error, false), Tone: kit.Unsure},
+		kit.Field{Label: "Left out", Text: strings.Join(withheld, "\n")})
+}
+
+// titles lists the scenarios that end with a verdict, or only those that did not start with it.
+func (h *hardener) titles(verdict engine.Verdict, onlyNew bool) string {
+	var titles []string
+	for _, after := range h.result.After.Results {
+		before, _ := h.result.Before.Result(after.Scenario)
+		if after.Verdict == verdict && (!onlyNew || before.Verdict != verdict) {
+			titles = append(titles, after.Title)
+		}
+	}
+	return strings.Join(titles, "; ")
+}
