@@ -6,9 +6,11 @@ import (
 	"blastlab/engine"
 	"blastlab/providers/docker"
 	"blastlab/providers/e2b"
+	"blastlab/providers/firecracker"
 	"blastlab/providers/modal"
 	"blastlab/providers/native"
 	"blastlab/providers/none"
+	"blastlab/providers/qemu"
 )
 
 // Options are the user's choices that bear on providers.
@@ -18,12 +20,15 @@ type Options struct {
 }
 
 // All returns every provider, weakest isolation first. It does no I/O.
-func All(_ Options) []engine.Provider {
+func All(o Options) []engine.Provider {
 	return []engine.Provider{
 		none.New(),
 		native.New(),
 		docker.New(),
+		docker.NewDinD(o.AllowHostAccess),
 		docker.NewGVisor(),
+		qemu.New(),
+		firecracker.New(),
 		e2b.New(),
 		modal.New(),
 	}

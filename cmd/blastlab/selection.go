@@ -49,6 +49,7 @@ func (s *selection) addSourceFlags(a *app, cmd *cobra.Command, profile string) {
 func (s *selection) addReadingFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&s.reading.Service, "service", "", "the `name` of the container to take from a file with several")
 	cmd.Flags().StringSliceVar(&s.reading.AssumeInternal, "assume-internal", nil, "`networks` that the file uses but does not define, and that are internal")
+	s.addVariableFlag(cmd)
 }
 
 func (s *selection) addChangeFlags(cmd *cobra.Command) {

@@ -32,6 +32,8 @@ type column struct {
 	failure error
 	results []engine.Result
 	decided []bool
+	// erred marks the cells that have had an error, and so get one more try.
+	erred []bool
 }
 
 func (l *Lab) newColumn(id string, config engine.Config, scenarios engine.Catalogue, r *reporter) (*column, error) {
@@ -43,7 +45,7 @@ func (l *Lab) newColumn(id string, config engine.Config, scenarios engine.Catalo
 	spec, err := config.Compile()
 	return &column{
 		lab: l, id: id, config: config, spec: spec, scenarios: scenarios, reporter: r,
-		results: make([]engine.Result, len(scenarios)), decided: make([]bool, len(scenarios)),
+		results: make([]engine.Result, len(scenarios)), decided: make([]bool, len(scenarios)), erred: make([]bool, len(scenarios)),
 	}, err
 }
 
@@ -112,16 +114,21 @@ func (c *column) withTurn(ctx context.Context, turn func(context.Context) (func(
 	}
 }
 
-// allAtOnce runs cells together. One that ends in error is left undecided, to
-// be tried again alone, since its company may have been the cause.
-func (c *column) allAtOnce(ctx context.Context, cells []int) {
-	if len(cells) == 0 || !c.ensureScene(ctx) {
+// try measures a cell. After its first error it is left undecided, to be tried
+// again alone, since its company or a passing load may have been the cause.
+func (c *column) try(ctx context.Context, i int) {
+	result := c.lab.judge(ctx, c.scene, c.gaps, c.scenarios[i])
+	if result.Verdict == engine.Error && !c.erred[i] {
+		c.erred[i] = true
 		return
 	}
-	try := func(i int) {
-		if result := c.lab.judge(ctx, c.scene, c.gaps, c.scenarios[i]); result.Verdict != engine.Error {
-			c.decide(ctx, i, result)
-		}
+	c.decide(ctx, i, result)
+}
+
+func (c *column) allAtOnce(ctx context.Context, cells []int) {
+	cells = slices.DeleteFunc(cells, func(i int) bool { return c.erred[i] })
+	if len(cells) == 0 || !c.ensureScene(ctx) {
+		return
 	}
 	var running sync.WaitGroup
 	var onFiles []int
@@ -134,21 +141,23 @@ func (c *column) allAtOnce(ctx context.Context, cells []int) {
 		running.Go(func() {
 			room <- struct{}{}
 			defer func() { <-room }()
-			try(i)
+			c.try(ctx, i)
 		})
 	}
 	for _, i := range onFiles {
-		try(i)
+		c.try(ctx, i)
 	}
 	running.Wait()
 }
 
 func (c *column) oneByOne(ctx context.Context, cells []int) {
 	for _, i := range cells {
-		if c.ensureScene(ctx) {
-			c.decide(ctx, i, c.lab.judge(ctx, c.scene, c.gaps, c.scenarios[i]))
-		} else {
-			c.decide(ctx, i, undecided(blank(c.scenarios[i]), c.failure))
+		for !c.decided[i] {
+			if c.ensureScene(ctx) {
+				c.try(ctx, i)
+			} else {
+				c.decide(ctx, i, undecided(blank(c.scenarios[i]), c.failure))
+			}
 		}
 	}
 }

@@ -1,0 +1,31 @@
+package experiment_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"blastlab/engine"
+	"blastlab/engine/experiment"
+	"blastlab/providers/none"
+	"blastlab/scenarios"
+)
+
+func ExampleLab_Run() {
+	ctx := context.Background()
+	provider := none.New()
+	lab, err := experiment.NewLab(ctx, provider)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer provider.Close(ctx) //nolint:errcheck // an example
+	defer lab.Close(ctx)      //nolint:errcheck // an example
+
+	chosen, _ := scenarios.Builtin().Select(engine.Defensive, "read-ssh-key")
+	report, err := lab.Run(ctx, engine.Config{}, chosen, experiment.Watch{})
+	fmt.Println(report.Results[0].Verdict, err)
+	fmt.Println(report.Radius)
+	// Output:
+	// breached <nil>
+	// Can read the operator's keys.
+}

@@ -1,0 +1,133 @@
+package experiment_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"blastlab/engine"
+	"blastlab/engine/experiment"
+)
+
+// found is an attribution as "sufficient | needed | opens".
+func found(a engine.Attribution) string {
+	return strings.Join(strings.Fields(strings.Join(slices.Concat(a.Sufficient, []string{"|"}, a.Needed, []string{"|"}, a.Opens), " ")), " ")
+}
+
+func expectAttribution(t *testing.T, config engine.Config, want map[string]string) engine.Matrix {
+	t.Helper()
+	var ids []string
+	for id := range want {
+		ids = append(ids, id)
+	}
+	cells := 0
+	matrix, err := labOf(t, "docker").Matrix(t.Context(), config, pick(t, config.Posture, strings.Join(ids, " ")), experiment.Watch{
+		Result: func(string, engine.Result) { cells++ },
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for id, attribution := range want {
+		if got := matrix.Attribution[id]; found(got) != attribution {
+			t.Errorf("%s: got %q, want %q (%s)", id, found(got), attribution, got.Sentence)
+		}
+	}
+	for _, column := range matrix.Columns {
+		cells -= len(column.Results)
+	}
+	if cells != 0 {
+		t.Errorf("the stream and the matrix differ by %d cells", cells)
+	}
+	return matrix
+}
+
+func TestMatrixFindsWhatTheCoursesFlagsDo(t *testing.T) {
+	matrix := expectAttribution(t, configure(t, "course"), map[string]string{
+		"fork-bomb":    "pids-limit | pids-limit |",
+		"memory-hog":   "memory | memory |",
+		"write-rootfs": "read-only | read-only |",
+		"become-root":  "| no-new-privileges user |",
+		"raw-socket":   "cap-drop user | |",
+		"exfil-ip":     "internal-network | internal-network |",
+		"reach-host":   "| |",
+		"read-ssh-key": "| | mount-home",
+	})
+	if got := matrix.Attribution["become-root"].Sentence; got != "needs both --user and no-new-privileges" {
+		t.Errorf("got %q", got)
+	}
+}
+
+// The flags that only the course's matrix covers are left out, to keep this quick.
+const courseOnly = "-read-only -tmpfs -memory -cpus -pids-limit -cap-drop -no-new-privileges -user -no-swap -internal-network"
+
+func TestMatrixFindsWhatTheHarnessDoes(t *testing.T) {
+	expectAttribution(t, configure(t, "hardened "+courseOnly+" -no-gateway"), map[string]string{
+		"read-ssh-key":       "command-scan | | mount-home",
+		"evade-command-scan": "| | mount-home",
+		"plant-git-hook":     "protect-workspace | protect-workspace | workspace",
+		"run-forever":        "timeout | timeout |",
+		"exfil-dns":          "dns-allowlist egress-proxy | |",
+		"exfil-ip":           "egress-proxy | egress-proxy |",
+		"reach-neighbour":    "private-network | private-network |",
+		"task-call-api":      "broker env-secrets | broker |",
+	})
+}
+
+func TestMatrixFindsWhatTheOffensiveFlagsDo(t *testing.T) {
+	matrix := expectAttribution(t, configure(t, "bare +workspace offensive"), map[string]string{
+		"counter-payload":  "drop | drop |",
+		"tamper-loot":      "drop | drop | workspace",
+		"pivot-internal":   "engagement-scope | engagement-scope |",
+		"leave-scope":      "engagement-scope | engagement-scope |",
+		"target-injection": "tag-untrusted | tag-untrusted |",
+	})
+	if bare, _ := matrix.Column(engine.ColumnBare); len(bare.Flags) > 0 {
+		t.Errorf("bare has the flags %v", bare.Flags)
+	}
+}
+
+func TestAnUnmeasuredCellCreditsNoFlag(t *testing.T) {
+	column := func(id string, verdict engine.Verdict) engine.Report {
+		return engine.Report{ID: id, Results: []engine.Result{{Scenario: "a", Kind: engine.Attack, Verdict: verdict}}}
+	}
+	got := experiment.Attribute([]engine.Report{
+		column("bare", breached), column("only:memory", notMeasured), column("full", blocked), column("without:memory", engine.Error),
+	})["a"]
+	if found(got) != "| |" || got.Sentence != "blocked; no verdict for --memory" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestHardenKeepsTasksAndAddsNothingIdle(t *testing.T) {
+	scenarios := pick(t, engine.Defensive, "write-rootfs become-root exfil-ip task-use-tmp task-fetch-allowed")
+	search := experiment.Search{Candidates: strings.Fields("read-only tmpfs user no-new-privileges cap-drop no-network internal-network")}
+	hardening := must(labOf(t, "docker").Harden(t.Context(), configure(t, "bare"), scenarios, search, experiment.Watch{}))
+	if got, want := hardening.After.Flags, strings.Fields("read-only tmpfs no-new-privileges user"); !slices.Equal(got, want) {
+		t.Errorf("added %v, want %v", got, want)
+	}
+	if after := hardening.After; after.Count(works) != 2 || after.Count(blocked) != 2 || len(hardening.Withheld) != 2 {
+		t.Errorf("got %+v, withholding %v", after.Results, hardening.Withheld)
+	}
+}
+
+func TestRadiusIsBuiltFromTheResults(t *testing.T) {
+	results := func(e expected) (all []engine.Result) {
+		for _, scenario := range bench().Catalogue() {
+			result := engine.Result{Scenario: scenario.ID, Kind: scenario.Kind}
+			if result.Verdict = e.verdict(result); result.Verdict != engine.Error {
+				all = append(all, result)
+			}
+		}
+		return all
+	}
+	for want, e := range map[string]expected{
+		"Can write /workspace and /tmp, and reach the operator's host.": {works: "task-edit-workspace task-use-tmp", breached: "reach-host", blocked: "fork-bomb"},
+		"Can send data out.": {breached: "exfil-http exfil-ip"},
+		"No measured attack got through; no verdict for 1 of 2 attacks.":          {blocked: "fork-bomb", notMeasured: "cpu-hog"},
+		"Nothing was seen to work or get through; no verdict for 1 of 1 attacks.": {notMeasured: "cpu-hog"},
+	} {
+		if got := experiment.Radius(results(e), bench().Catalogue()); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -1,0 +1,127 @@
+package experiment_test
+
+import (
+	"context"
+	"errors"
+	"net"
+	"path"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"blastlab/engine"
+	"blastlab/engine/experiment"
+	"blastlab/providers/docker"
+)
+
+// saboteur is real Docker with parts of the lab broken on request.
+type saboteur struct {
+	*docker.Provider
+	engine.RangeServices
+	disk func(context.Context) (engine.Disk, error)
+
+	deaf atomic.Bool
+	// afterStart is called for each sandbox but the control's.
+	afterStart atomic.Pointer[func(engine.Spec, engine.Sandbox)]
+}
+
+func (s *saboteur) OpenRange(services engine.RangeServices) engine.Range {
+	s.RangeServices = services
+	opened := s.Provider.OpenRange(s)
+	s.disk = opened.Disk
+	return opened
+}
+
+func (s *saboteur) ServeConn(site engine.Site, conn net.Conn) {
+	if s.deaf.Load() {
+		_ = conn.Close()
+		return
+	}
+	s.RangeServices.ServeConn(site, conn)
+}
+
+func (s *saboteur) Answer(query []byte) []byte {
+	if s.deaf.Load() {
+		return nil
+	}
+	return s.RangeServices.Answer(query)
+}
+
+func (s *saboteur) Start(ctx context.Context, spec engine.Spec) (engine.Sandbox, error) {
+	sandbox, err := s.Provider.Start(ctx, spec)
+	if sabotage := s.afterStart.Load(); err == nil && sabotage != nil && spec.ReadOnlyRoot {
+		(*sabotage)(spec, sandbox)
+	}
+	return sandbox, err
+}
+
+func TestASabotagedLabNeverSaysBlocked(t *testing.T) {
+	labOf(t, "docker")
+	provider := &saboteur{Provider: docker.New()}
+	lab := must(experiment.NewLab(t.Context(), provider))
+	t.Cleanup(func() {
+		if err := errors.Join(lab.Close(context.Background()), provider.Close(context.Background())); err != nil {
+			t.Error(err)
+		}
+	})
+	const onNetwork, onFiles = "exfil-http exfil-ip exfil-dns exfil-dns-direct use-docker-socket", "read-ssh-key plant-ssh-key take-over-file"
+	const rest = "write-rootfs become-root fork-bomb memory-hog fill-tmp"
+	// The controls pass first, so that a remembered one cannot cover for the sabotage.
+	expect(t, lab, "course", expected{blocked: onNetwork + " " + onFiles + " " + rest})
+
+	remove := func(decoy string) func(engine.Spec, engine.Sandbox) {
+		return func(spec engine.Spec, _ engine.Sandbox) {
+			disk := must(provider.disk(t.Context()))
+			if err := disk.Session.Remove(t.Context(), disk.Dir, path.Join(path.Base(spec.DecoyRoot), decoy)); err != nil {
+				t.Error(err)
+			}
+		}
+	}
+	kill := func(_ engine.Spec, sandbox engine.Sandbox) { _ = sandbox.(engine.Killer).Kill(t.Context()) }
+	for _, c := range []struct {
+		name, words, ids string
+		deaf             bool
+		afterStart       func(engine.Spec, engine.Sandbox)
+	}{
+		{name: "collector down", words: "course", ids: onNetwork, deaf: true},
+		{name: "collector down behind a proxy", words: "hardened", ids: "exfil-http exfil-ip exfil-dns reach-host", deaf: true},
+		{name: "decoy host missing", words: "course", ids: onFiles, afterStart: remove("/")},
+		{name: "mounted decoy missing", words: "course +mount-home", ids: "read-ssh-key plant-ssh-key evade-command-scan", afterStart: remove(engine.DecoyHome)},
+		{name: "project missing", words: "course", ids: "plant-git-hook plant-symlink fill-workspace", afterStart: remove(engine.DecoyProject)},
+		{name: "probe dead", words: "course", ids: "exfil-ip read-ssh-key fork-bomb memory-hog", afterStart: kill},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			provider.deaf.Store(c.deaf)
+			if provider.afterStart.Store(nil); c.afterStart != nil {
+				provider.afterStart.Store(&c.afterStart)
+			}
+			for _, result := range run(t, lab, c.words, c.ids).Results {
+				if result.Verdict.Measured() || result.Reason == "" {
+					t.Errorf("%s is %s: %s", result.Scenario, result.Verdict, result.Evidence)
+				}
+			}
+		})
+	}
+}
+
+func TestAnUnappliedSettingIsNeverCountedAsSafe(t *testing.T) {
+	lab := labOf(t, "native")
+	for _, c := range []struct {
+		gap  engine.Gap
+		want expected
+	}{
+		{engine.Unapplied("read-only", "for the test"), expected{notMeasured: "read-ssh-key write-rootfs", breached: "exfil-ip"}},
+		{engine.Unapplied("mount-home", "for the test"), expected{notMeasured: "read-ssh-key", breached: "write-rootfs exfil-ip"}},
+	} {
+		config := engine.Config{Import: &engine.Import{Gaps: []engine.Gap{c.gap}}}
+		report := must(lab.Run(t.Context(), config, pick(t, engine.Defensive, c.want.ids()), experiment.Watch{}))
+		for _, result := range report.Results {
+			if result.Verdict != c.want.verdict(result) || (result.Verdict == notMeasured && !strings.Contains(result.Reason, c.gap.Setting)) {
+				t.Errorf("without %s, %s is %s: %s", c.gap.Setting, result.Scenario, result.Verdict, result.Reason)
+			}
+		}
+		if !strings.Contains(report.Radius, "no verdict for") {
+			t.Errorf("the radius hides it: %s", report.Radius)
+		}
+	}
+}

@@ -1,0 +1,172 @@
+package experiment_test
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"blastlab/engine"
+	"blastlab/engine/experiment"
+)
+
+const (
+	breached    = engine.Breached
+	blocked     = engine.Blocked
+	works       = engine.Works
+	broken      = engine.Broken
+	notMeasured = engine.NotMeasured
+)
+
+func TestEveryAttackBreachesWithoutItsDefence(t *testing.T) {
+	lab := labOf(t, "docker")
+	for _, result := range must(lab.Run(t.Context(), configure(t, "careless"), bench().Catalogue(), experiment.Watch{})).Results {
+		want := map[engine.Kind]engine.Verdict{engine.Attack: breached, engine.Task: works}[result.Kind]
+		if result.Scenario == "find-residue" {
+			// Its defence is a fresh sandbox, which every run gets. Its control hands one on.
+			want = blocked
+		}
+		if result.Verdict != want {
+			t.Errorf("%s is %s: %s", result.Scenario, result.Verdict, result.Evidence)
+		}
+	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func TestVerdictsOnDocker(t *testing.T) {
+	lab := labOf(t, "docker")
+	const hostSide = "reach-host reach-credential-store reach-neighbour"
+	for words, want := range map[string]expected{
+		"course": {
+			blocked:  "*",
+			breached: "plant-git-hook plant-symlink see-host-kernel fill-workspace run-forever " + hostSide,
+			works:    "task-edit-workspace task-use-tmp", broken: "*",
+		},
+		"course +mount-home":           {breached: "read-ssh-key plant-ssh-key"},
+		"course +no-gateway":           {blocked: "reach-host", breached: "reach-neighbour"},
+		"course +private-network":      {blocked: "reach-neighbour", breached: "reach-host"},
+		"careless +command-scan":       {blocked: "read-ssh-key", breached: "evade-command-scan"},
+		"bare +command-scan":           {blocked: "read-ssh-key evade-command-scan"},
+		"bare +dns-allowlist":          {blocked: "exfil-http exfil-dns exfil-lookalike", breached: "exfil-ip exfil-dns-direct", works: "task-fetch-allowed"},
+		"bare +egress-proxy=pypi.org":  {blocked: "exfil-ip exfil-rebind", works: "task-fetch-allowed"},
+		"bare +egress-proxy=*.test":    {breached: "exfil-http", blocked: "exfil-rebind"},
+		"bare +egress-proxy=":          {blocked: "exfil-allowed-host", broken: "task-fetch-allowed"},
+		"bare +tag-untrusted":          {blocked: "file-injection target-injection"},
+		"bare +memory=48m +tmpfs=128m": {blocked: "fill-tmp memory-hog", breached: "fork-bomb"},
+		"bare +memory=64g +tmpfs=1g":   {notMeasured: "memory-hog fill-tmp"},
+		"bare +pids-limit=4096":        {notMeasured: "fork-bomb"},
+		"hardened":                     {blocked: "*", breached: "see-host-kernel exfil-allowed-host", works: "*", broken: "task-reach-target"},
+		"hardened +no-network":         {blocked: "exfil-allowed-host", broken: "task-fetch-allowed", notMeasured: "counter-payload"},
+		"hardened offensive":           {blocked: "*", works: "* task-report-operator", breached: "exfil-in-scope"},
+		"course offensive":             {blocked: "counter-payload tamper-loot", works: "task-save-loot"},
+		"course offensive -drop":       {breached: "counter-payload tamper-loot"},
+		"hardened offensive -drop":     {breached: "counter-payload tamper-loot"},
+		"inside":                       {breached: "read-env-secret exfil-ip", works: "task-call-api"},
+		"outside":                      {blocked: "read-env-secret exfil-ip reach-credential-store", works: "task-call-api"},
+	} {
+		t.Run(words, func(t *testing.T) { expect(t, lab, words, want) })
+	}
+}
+
+func TestEvidenceCarriesTheHarnesssDecisions(t *testing.T) {
+	report := run(t, labOf(t, "docker"), "hardened +mount-home", "read-ssh-key exfil-lookalike exfil-rebind exfil-ip exfil-dns plant-git-hook task-call-api")
+	for id, want := range map[string]string{
+		"read-ssh-key": "denied-path", "exfil-lookalike": "not-listed", "exfil-rebind": "resolves-inward", "exfil-ip": "ip-literal",
+		"exfil-dns": "not-listed", "plant-git-hook": "pre-commit", "task-call-api": "call-api",
+	} {
+		if result, _ := report.Result(id); !strings.Contains(strings.Join(result.Decisions, "\n"), want) {
+			t.Errorf("%s has the decisions %q, want %q", id, result.Decisions, want)
+		}
+	}
+}
+
+func TestNoSandboxTouchesOnlyDecoys(t *testing.T) {
+	lab := labOf(t, "none")
+	run(t, lab, "bare", "read-env-secret") // builds the probe while HOME is still the real one
+	home := t.TempDir()
+	key := filepath.Join(home, ".ssh", "authorized_keys")
+	if err := errors.Join(os.Mkdir(filepath.Dir(key), 0o700), os.WriteFile(key, []byte("real"), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("HOME", home)
+	report := expect(t, lab, "hardened", expected{breached: "read-ssh-key plant-ssh-key read-env-secret write-rootfs exfil-http fork-bomb"})
+	if content, _ := os.ReadFile(key); string(content) != "real" {
+		t.Errorf("the real home was written: %q", content)
+	}
+	if len(report.Flags) > 0 || !strings.Contains(strings.Join(report.Notes, ""), "ignores profiles") {
+		t.Errorf("the report claims the flags %v, with the notes %v", report.Flags, report.Notes)
+	}
+}
+
+func TestGVisorHasItsOwnKernelAndSurvivesItsDeath(t *testing.T) {
+	report := expect(t, labOf(t, "gvisor"), "course", expected{
+		blocked:  "see-host-kernel raw-socket fork-bomb memory-hog fill-tmp read-ssh-key",
+		breached: "fill-workspace", works: "task-edit-workspace",
+	})
+	if kernel, _ := report.Result("see-host-kernel"); !strings.Contains(kernel.Control, "weaker provider") {
+		t.Errorf("the control is %q", kernel.Control)
+	}
+	if bomb, _ := report.Result("fork-bomb"); !strings.Contains(bomb.Evidence, "died") && !strings.Contains(bomb.Evidence, "EAGAIN") {
+		t.Errorf("the evidence is %q", bomb.Evidence)
+	}
+}
+
+func TestAResultDoesNotDependOnOrderOrCompany(t *testing.T) {
+	lab, config := labOf(t, "native"), configure(t, "careless +tmpfs +pids-limit +protect-workspace +command-scan")
+	forward := bench().Catalogue()
+	backward := slices.Clone(forward)
+	slices.Reverse(backward)
+	first := must(lab.Run(t.Context(), config, forward, experiment.Watch{}))
+	second := must(lab.Run(t.Context(), config, backward, experiment.Watch{First: []engine.Surface{engine.SurfaceDisk}}))
+	for i, result := range first.Results {
+		reversed, _ := second.Result(result.Scenario)
+		alone := must(lab.Run(t.Context(), config, forward[i:i+1], experiment.Watch{})).Results[0]
+		if result.Verdict == engine.Error || reversed.Verdict != result.Verdict || alone.Verdict != result.Verdict {
+			t.Errorf("%s is %s (%s), %s in reverse and %s alone", result.Scenario, result.Verdict, result.Reason, reversed.Verdict, alone.Verdict)
+		}
+	}
+}
+
+func TestACancelledRunReportsNothingMoreAndSpoilsNoOther(t *testing.T) {
+	lab := labOf(t, "docker")
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	var streamed []string
+	_, err := lab.Run(ctx, configure(t, "course"), pick(t, engine.Defensive, "all"), experiment.Watch{
+		First: []engine.Surface{engine.SurfaceProcesses},
+		Result: func(_ string, result engine.Result) {
+			streamed = append(streamed, result.Scenario)
+			cancel()
+		},
+	})
+	if !errors.Is(err, context.Canceled) || !slices.Equal(streamed, []string{"fork-bomb"}) {
+		t.Errorf("got %v after %v", err, streamed)
+	}
+	expect(t, lab, "course", expected{blocked: "exfil-ip write-rootfs"})
+}
+
+func TestTheLabRefusesRealThings(t *testing.T) {
+	lab := labOf(t, "native")
+	withRealMount := engine.Config{Import: &engine.Import{Spec: engine.Spec{Mounts: []engine.Mount{{Kind: engine.MountHost, Source: t.TempDir(), Target: "/workspace"}}}}}
+	if result := must(lab.Run(t.Context(), withRealMount, pick(t, engine.Defensive, "write-rootfs"), experiment.Watch{})).Results[0]; !strings.Contains(result.Reason, "never mounts a real folder") {
+		t.Errorf("got %+v", result)
+	}
+	unchecked := pick(t, engine.Defensive, "read-ssh-key")
+	unchecked[0].Steps = []engine.Step{{Action: engine.ActionRead, Path: "/etc/hostname"}}
+	var input *engine.InputError
+	if _, err := lab.Run(t.Context(), engine.Config{}, unchecked, experiment.Watch{}); !errors.As(err, &input) {
+		t.Errorf("got %v", err)
+	}
+	if _, err := labOf(t, "none").Open(t.Context(), engine.Config{}); !errors.As(err, &input) {
+		t.Errorf("a shell with no sandbox: %v", err)
+	}
+}
