@@ -69,6 +69,7 @@ func (l *Lab) change(step *Step, edit func(Work, *record) bool) {
 		r := work.record
 		changed := edit(work, &r)
 		r.Fingerprint, r.Time = step.fingerprint, time.Now().UTC().Truncate(time.Second)
+		r.Final = changed && Work{Step: step, record: r}.Status() == Done
 		return r, changed
 	})
 }
@@ -148,13 +149,13 @@ func (l *Lab) Run(ctx context.Context, step *Step) error {
 	if err != nil {
 		return err
 	}
-	l.change(step, func(_ Work, r *record) bool {
+	l.change(step, func(now Work, r *record) bool {
 		r.Measured, r.Runs = &measured, r.Runs+1
 		r.Guesses, r.Attempted = before.record.Guesses, before.record.Switched
 		if step.Kind == Puzzle && step.Challenge.Judge(r.Attempted, measured.Findings).Status == Done {
 			r.Switched = r.Attempted
 		}
-		return true
+		return now.Status() != Done
 	})
 	return nil
 }

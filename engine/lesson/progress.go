@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"sync"
 	"time"
@@ -30,6 +31,8 @@ type Progress struct {
 	path string
 	// disk orders this instance's turns at the file; a file lock orders the instances'.
 	disk sync.Mutex
+	// seen is the steps as the file last had them, to tell what others have changed since.
+	seen map[string]record
 
 	mu      sync.Mutex
 	state   progressFile
@@ -59,7 +62,7 @@ func OpenProgress(path string) *Progress {
 	if err != nil {
 		p.notices, p.failing = append(p.notices, unsavedError{err}.Error()), true
 	} else {
-		p.state = state
+		p.state, p.seen = state, maps.Clone(state.Steps)
 	}
 	return p
 }
@@ -132,7 +135,7 @@ func (p *Progress) Save() error {
 			return err
 		}
 		for key, ours := range saving {
-			if !merged.Steps[key].aheadOf(ours) {
+			if theirs := merged.Steps[key]; !theirs.aheadOf(ours) || reflect.DeepEqual(theirs, p.seen[key]) {
 				merged.Steps[key] = ours
 			}
 		}
@@ -150,16 +153,15 @@ func (p *Progress) Save() error {
 		}
 		return err
 	}
-	p.failing = false
+	p.failing, p.seen = false, maps.Clone(merged.Steps)
 	maps.Copy(merged.Steps, p.unsaved)
 	p.state.Steps = merged.Steps
 	return nil
 }
 
-// aheadOf reports whether r, saved by another instance, has measurements or
-// answers that other has not caught up with.
+// aheadOf reports whether r, saved by another instance, has come further than other.
 func (r record) aheadOf(other record) bool {
-	return r.Fingerprint == other.Fingerprint && r.Runs+len(r.Answers) > other.Runs+len(other.Answers)
+	return r.Fingerprint == other.Fingerprint && (r.Final || !other.Final && r.Runs > other.Runs)
 }
 
 // Forget drops the steps whose key starts with prefix, and returns the name of a

@@ -28,7 +28,9 @@ type record struct {
 	Fingerprint string    `json:"fingerprint"`
 	Time        time.Time `json:"time"`
 	Read        bool      `json:"read,omitempty"`
-	HintsShown  int       `json:"hints,omitempty"`
+	// Final is true once the step is done, so that no other instance can undo it.
+	Final      bool `json:"final,omitempty"`
+	HintsShown int  `json:"hints,omitempty"`
 	// Guesses has an outcome, or "", for each trial.
 	Guesses []string `json:"guesses,omitempty"`
 	// Answers are the choices picked, in order, from 0.
@@ -56,7 +58,7 @@ func (r record) fits(step *Step) bool {
 		rows = len(step.Challenge.Goals)
 	}
 	return r.Fingerprint == step.fingerprint && r.HintsShown >= 0 &&
-		(r.Measured == nil || len(r.Measured.Findings) == rows) &&
+		(r.Measured == nil && r.Runs == 0 || r.Measured != nil && r.Runs > 0 && len(r.Measured.Findings) == rows) &&
 		(r.Guesses == nil || len(r.Guesses) == len(step.Round.Trials)) &&
 		!slices.ContainsFunc(r.Answers, func(i int) bool { return i < 0 || i >= len(step.Choices) })
 }
@@ -71,7 +73,7 @@ func (w Work) Status() Status {
 		return w.Step.Challenge.Judge(r.Attempted, r.Measured.Findings).Status
 	case r.Measured != nil && slices.ContainsFunc(r.Measured.Findings, func(f trial.Finding) bool { return !f.Measured() }):
 		return Unmeasurable
-	case r.Read, r.Measured != nil, slices.ContainsFunc(r.Answers, func(i int) bool { return w.Step.Choices[i].Right }):
+	case r.Read && w.Step.Kind == Reading, r.Measured != nil, slices.ContainsFunc(r.Answers, func(i int) bool { return w.Step.Choices[i].Right }):
 		return Done
 	}
 	return Started

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"blastlab/engine"
+	"blastlab/engine/text"
 )
 
 // Library is what a file may name. *experiment.Workbench is one.
@@ -46,6 +47,27 @@ type Plan struct {
 	Label string
 
 	unconfined bool
+	// changed holds the ids of the flags that the label names.
+	changed []string
+}
+
+// Legend explains the words of the label: the profile, and each flag added or removed.
+func (p Plan) Legend() []Fact {
+	if p.unconfined {
+		return []Fact{{p.Label, "An ordinary process of yours, pointed at the lab's decoys."}}
+	}
+	legend := []Fact{{text.Line(p.Config.Name), text.Line(p.Config.Summary)}}
+	for _, flag := range engine.Flags() {
+		if !slices.Contains(p.changed, flag.ID) {
+			continue
+		}
+		label := "- " + flag.ID
+		if _, on := p.Config.Choice(flag.ID); on {
+			label = "+ " + flag.ID
+		}
+		legend = append(legend, Fact{label, flag.Summary})
+	}
+	return legend
 }
 
 // Where returns the label, with the provider if the plan insists on one.
@@ -109,28 +131,29 @@ func (layer Placed) apply(plan Plan) (Plan, error) {
 		}
 		plan.Config = plan.Config.WithPosture(posture)
 	}
-	plan, err := plan.Change(layer.With, nil)
+	plan, err := plan.change(layer.With, nil)
 	if err != nil {
 		return Plan{}, layer.Place.In("with").Wrap(err)
 	}
-	if plan, err = plan.Change(nil, layer.Without); err != nil {
+	if plan, err = plan.change(nil, layer.Without); err != nil {
 		return Plan{}, layer.Place.In("without").Wrap(err)
 	}
 	return plan, nil
 }
 
-// Change returns the plan with flags added and removed, as [engine.Config.Change] takes them.
-func (p Plan) Change(with, without []string) (Plan, error) {
+// change returns the plan with flags added and removed, as [engine.Config.Change] takes them.
+func (p Plan) change(with, without []string) (Plan, error) {
 	config, err := p.Config.Change(with, without)
 	if err != nil {
 		return Plan{}, err
 	}
 	p.Config = config
 	for _, flag := range with {
-		p.Label += " + " + flag
+		choice, _ := engine.ParseChoice(flag) // Change has accepted it.
+		p.Label, p.changed = p.Label+" + "+flag, append(slices.Clip(p.changed), choice.ID)
 	}
 	for _, flag := range without {
-		p.Label += " - " + flag
+		p.Label, p.changed = p.Label+" - "+flag, append(slices.Clip(p.changed), flag)
 	}
 	return p, nil
 }

@@ -98,16 +98,16 @@ func (s *Screen) challengeNote(width int) note {
 	case s.busy():
 		return s.runningNote(width)
 	case attempt == nil || attempt.Stale:
-		return note{"Switch flags, then run", about}
+		return note{title: "Switch flags, then run", lines: about}
 	case attempt.Status == lesson.Done:
 		lines := s.takeaway(width)
 		if len(lines) == 0 {
 			lines = t.Para(kit.Good, attempt.Sentence, width)
 		}
-		return note{"✓ Solved", lines}
+		return note{title: "✓ Solved", lines: lines}
 	case attempt.Status == lesson.Unmeasurable:
 		unmeasured := attempt.Findings[slices.IndexFunc(attempt.Findings, func(f trial.Finding) bool { return !f.Measured() })]
-		return note{"Not measurable here: you can go on", t.Para(kit.Unsure, unmeasured.Reason, width)}
+		return note{title: "Not measurable here: you can go on", lines: t.Para(kit.Unsure, unmeasured.Reason, width)}
 	}
-	return note{"Try again", append(t.Para(kit.Bad, attempt.Sentence, width), about...)}
+	return note{title: "Try again", lines: append(t.Para(kit.Bad, attempt.Sentence, width), about...)}
 }

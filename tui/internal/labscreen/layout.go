@@ -74,6 +74,19 @@ func (s *Screen) viewStory(lines []string, start int, size kit.Size) []string {
 type note struct {
 	title string
 	lines []string
+	// extra holds blocks that are shown, whole, as far as there is room to spare.
+	extra [][]string
+}
+
+func (n note) fit(size kit.Size) []string {
+	lines := kit.Clip(n.lines, size)
+	for _, block := range n.extra {
+		if len(lines)+len(block) > size.H {
+			break
+		}
+		lines = append(lines, block...)
+	}
+	return lines
 }
 
 // viewAsking stacks the step's text, what it asks in rows lines, and a note. When
@@ -88,11 +101,11 @@ func (s *Screen) viewAsking(size kit.Size, rows int, ask func(kit.Size) []string
 	return slices.Concat(
 		s.viewStory(text, 0, kit.Size{W: size.W, H: textHeight}),
 		ask(kit.Size{W: size.W, H: askHeight}),
-		s.env.Theme.Panel(kit.Panel{Title: n.title}, kit.Clip(n.lines, rest.Inner()), rest))
+		s.env.Theme.Panel(kit.Panel{Title: n.title}, n.fit(rest.Inner()), rest))
 }
 
 func (s *Screen) runningNote(width int) note {
-	return note{"Running", s.env.Theme.Para(kit.Accent, "Measuring for real, with a control run to check each answer…", width)}
+	return note{title: "Running", lines: s.env.Theme.Para(kit.Accent, "Measuring for real, with a control run to check each answer…", width)}
 }
 
 func (s *Screen) takeaway(width int) []string {

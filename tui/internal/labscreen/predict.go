@@ -38,7 +38,10 @@ func (s *Screen) viewPredictions(size kit.Size) []string {
 	t, p, rows, width := s.env.Theme, s.page, s.work().Rows(), size.Inner().W
 	lines, focus := s.predictionLines(rows, width)
 	selected := rows[p.cursor.Index].Trial
-	about := note{selected.Title, kit.Wrap("The lab will "+selected.Tried+".", width)}
+	about := note{title: selected.Title, lines: kit.Wrap("It will "+selected.Tried+".", width)}
+	for _, fact := range selected.Plan.Legend() {
+		about.extra = append(about.extra, teachkit.Prose(t, kit.Dim, "`"+fact.Label+"`  "+fact.Text, width))
+	}
 	if s.busy() {
 		about = s.runningNote(width)
 	}

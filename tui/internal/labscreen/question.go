@@ -43,9 +43,9 @@ func (s *Screen) viewQuestion(size kit.Size) []string {
 	}
 	var about note
 	if choice := p.step.Choices[p.cursor.Index]; open(p.cursor.Index) {
-		about = note{"Not this one", teachkit.Prose(t, kit.Plain, choice.Why, width)}
+		about = note{title: "Not this one", lines: teachkit.Prose(t, kit.Plain, choice.Why, width)}
 		if choice.Right {
-			about = note{"Right", teachkit.Stack(about.lines, s.takeaway(width))}
+			about = note{title: "Right", lines: teachkit.Stack(about.lines, s.takeaway(width))}
 		}
 	} else {
 		about.lines = t.Para(kit.Dim, "Choose an answer to see why it is right or wrong.", width)

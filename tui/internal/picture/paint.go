@@ -53,7 +53,7 @@ func (p Picture) paint(size kit.Size, ascii bool) canvas {
 	}
 	if d.walled {
 		d.box(d.wall, double, kit.Accent)
-		d.centre(rect{x: area.middle(0) - area.w*5/28}, d.wall.y, " wall ", kit.Accent)
+		d.centre(rect{x: area.middle(0) - area.w*5/28}, d.wall.y, " sandbox ", kit.Accent)
 	}
 	for side, ids := range ring {
 		row := rect{area.x, area.y + side*(area.h-zoneHeight), area.w, zoneHeight}

@@ -1,6 +1,8 @@
 package picture
 
 import (
+	"flag"
+	"os"
 	"strings"
 	"testing"
 
@@ -10,6 +12,12 @@ import (
 	"blastlab/engine"
 	"blastlab/tui/internal/kit"
 )
+
+// TestMain seeds the property. -rapid.seed overrides it.
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1")
+	os.Exit(m.Run())
+}
 
 var projector = kit.Size{W: 76, H: 17}
 

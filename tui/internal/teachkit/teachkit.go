@@ -77,7 +77,7 @@ func Evidence(t kit.Theme, title, setup string, found trial.Finding, width int) 
 
 // Radius draws a survey's picture, with as much of its sentence below as leaves the picture room.
 func Radius(t kit.Theme, radius *trial.Radius, size kit.Size) []string {
-	const pictureHeight = 17
+	const pictureHeight = 15
 	sentence := kit.Clip(kit.Wrap(text.Line(radius.Sentence), size.W), kit.Size{W: size.W, H: min(size.H-pictureHeight, 6)})
 	drawn := picture.Picture{Results: radius.Results, Unconfined: radius.Unconfined}
 	return append(drawn.Draw(t, kit.Size{W: size.W, H: size.H - len(sentence)}), sentence...)

@@ -1,0 +1,166 @@
+package demo_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"blastlab/assets/demos"
+	"blastlab/engine"
+	"blastlab/engine/demo"
+	"blastlab/engine/lesson/trial/trialtest"
+	"blastlab/engine/text"
+)
+
+const talk = `title = "A talk"
+
+[[beat]]
+title = "Hello"
+
+[[beat]]
+title = "Does it hold?"
+takeaway = "Cap it."
+
+[[beat.guess]]
+scenario = "fork-bomb"
+with = ["pids-limit"]
+why.blocked = "The cap held."
+
+[[beat]]
+title = "The picture"
+picture = true
+`
+
+func capHolds() *trialtest.Bench {
+	return &trialtest.Bench{Rules: map[string]string{"fork-bomb": "pids-limit"}, Evidence: "counted"}
+}
+
+func prepared(t *testing.T, source string, bench *trialtest.Bench) *demo.Show {
+	t.Helper()
+	script, err := demo.Parse("talk.toml", source, trialtest.Library(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	show := script.Show()
+	if err := script.Prepare(t.Context(), bench, func(i int, beat demo.Beat) { show.Beats[i] = beat }); err != nil {
+		t.Fatal(err)
+	}
+	return show
+}
+
+func transcript(t *testing.T, show *demo.Show) string {
+	t.Helper()
+	var out strings.Builder
+	if err := show.WriteText(&out); err != nil {
+		t.Fatal(err)
+	}
+	return out.String()
+}
+
+func saved(t *testing.T, show *demo.Show) string {
+	t.Helper()
+	path, err := show.Save(filepath.Join(t.TempDir(), "talk.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestWordsFollowTheMeasurement(t *testing.T) {
+	foreseen := transcript(t, prepared(t, talk, capHolds()))
+	if !strings.Contains(foreseen, "blocked. The cap held.\nCap it.") || strings.Contains(foreseen, "RECORDING") {
+		t.Errorf("a foreseen outcome:\n%s", foreseen)
+	}
+	surprise := transcript(t, prepared(t, talk, &trialtest.Bench{Evidence: "counted"}))
+	if !strings.Contains(surprise, "breached. counted") || strings.Contains(surprise, "held") || strings.Contains(surprise, "Cap it") {
+		t.Errorf("an unforeseen outcome:\n%s", surprise)
+	}
+}
+
+func TestScriptMistakesNameTheirLine(t *testing.T) {
+	for _, c := range []struct {
+		old, new string
+		line     int
+		want     string
+	}{
+		{`title = "A talk"`, "", 0, "needs a title"},
+		{`title = "Hello"`, "", 3, "needs a title"},
+		{`title = "Hello"`, `titel = "Hello"`, 4, `did you mean "title"`},
+		{`takeaway = "Cap it."`, "picture = true", 8, "a beat of their own"},
+		{"picture = true", `takeaway = "Safe."`, 17, "use text"},
+		{"fork-bomb", "forkbomb", 11, `did you mean "fork-bomb"`},
+		{"picture = true", strings.Repeat("[[beat.guess]]\nscenario = \"fork-bomb\"\n", 9), 33, "split them up"},
+	} {
+		_, err := demo.Parse("talk.toml", strings.Replace(talk, c.old, c.new, 1), trialtest.Library(t))
+		if fault, ok := errors.AsType[*text.Error](err); !ok || fault.Line != c.line || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("with %q: %v; want line %d and %q", c.new, err, c.line, c.want)
+		}
+	}
+}
+
+func TestARecordingPlaysBackMarkedAndAsText(t *testing.T) {
+	live := prepared(t, demos.Script(), &trialtest.Bench{Evidence: trialtest.Hostile})
+	recording, err := demo.Open(saved(t, live))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if !reflect.DeepEqual(recording.Beats, live.Beats) {
+		t.Error("the recording differs from the live show")
+	}
+	played := transcript(t, recording)
+	if marks := strings.Count(played, "[RECORDING of "); marks != len(live.Beats)+1 || strings.ContainsAny(played, "\x1b\x07\u202e") {
+		t.Errorf("%d marks on %d beats:\n%q", marks, len(live.Beats), played)
+	}
+}
+
+func TestFilesThatAreNoRecording(t *testing.T) {
+	path := saved(t, prepared(t, talk, capHolds()))
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	good := string(data)
+	edit := func(old, replacement string) string { return strings.Replace(good, old, replacement, 1) }
+	for _, c := range [][2]string{
+		{"", "not a recording"},
+		{talk, "use `blastlab demo`"},
+		{good[:len(good)/2], "cut short"},
+		{`{"format": 1, "results": []}`, "not a recording"},
+		{`{"beats": ` + strings.Repeat("[", 20000), "damaged"},
+		{good + strings.Repeat(" ", demo.MaxRecording), "limit of 8 MiB"},
+		{edit(`"format": 1`, `"format": 2`), "newer blastlab"},
+		{edit(`"recorded"`, `"when"`), "when it was recorded"},
+		{edit(`"found"`, `"lost"`), "beat 2 has no measurement"},
+		{edit(`"outcome": "blocked"`, `"outcome": "safe"`), "cannot have"},
+		{edit(`"verdict": "breached"`, `"verdict": "fine"`), "unknown verdict"},
+		{edit(`"title": "Hello"`, `"title": 7`), "cannot be a number"},
+	} {
+		if err := os.WriteFile(path, []byte(c[0]), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		_, err := demo.Open(path)
+		if _, ok := errors.AsType[*text.Error](err); !ok || !strings.Contains(err.Error(), c[1]) {
+			t.Errorf("%.40q: %v, want %q", c[0], err, c[1])
+		}
+	}
+}
+
+func TestRecordingDestroysNothingBetter(t *testing.T) {
+	path := saved(t, prepared(t, talk, capHolds()))
+	if err := demo.CheckDestination(path); err != nil {
+		t.Errorf("a recording cannot be made again: %v", err)
+	}
+	holes := prepared(t, talk, &trialtest.Bench{Err: &engine.UnavailableError{Provider: "docker", Cause: "no daemon"}})
+	if savedAs, err := holes.Save(path); err != nil || savedAs != path+".partial" {
+		t.Errorf("a recording with holes went to %q, error %v", savedAs, err)
+	}
+	if err := os.WriteFile(path, []byte(talk), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if demo.CheckDestination(path) == nil || demo.CheckDestination(filepath.Dir(path)) == nil {
+		t.Error("a script or a folder was accepted as the destination")
+	}
+}

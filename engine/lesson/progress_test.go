@@ -1,0 +1,217 @@
+package lesson
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+)
+
+func (f fixture) save(t *testing.T) {
+	t.Helper()
+	if err := f.Progress.Save(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (f fixture) reopen(t *testing.T, edits ...string) fixture {
+	return newFixture(t, f.Progress.path, edits...)
+}
+
+func (f fixture) notices() string { return strings.Join(f.Progress.Notices(), "\n") }
+
+func write(t *testing.T, path, content string) {
+	t.Helper()
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func read(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+func TestWorkResumesInTheMiddleOfAStep(t *testing.T) {
+	f := newFixture(t, "")
+	equal(t, "a new student's place", f.Resume(), nil)
+	f.Visit(f.guess)
+	f.Guess(f.guess, 0, "blocked")
+	f.Switch(f.solve, "memory")
+	f.save(t)
+	f = f.reopen(t)
+	equal(t, "place", f.Enter(f.guess.Lesson), f.guess)
+	equal(t, "guess", f.Work(f.guess).Rows()[0].Guess, "blocked")
+	equal(t, "next to guess", f.Work(f.guess).Unguessed(), 1)
+	equal(t, "switched", fmt.Sprint(f.Work(f.solve).Switched()), "[memory]")
+}
+
+func TestADamagedFileIsKeptAside(t *testing.T) {
+	for _, damage := range []string{"", `{"format": 1, "steps": {"forks/re`, "\x00\x01\x02", "[]", "null", `{"format": 1}`, `{"format": 1, "steps": {"a": {}}}`, strings.Repeat("[", 20000)} {
+		path := filepath.Join(t.TempDir(), "progress.json")
+		write(t, path, damage)
+		write(t, path+".damaged", "an earlier one")
+		f := newFixture(t, path)
+		contains(t, f.notices(), "damaged", path+".damaged-2")
+		f.MarkRead(f.read)
+		f.save(t)
+		equal(t, "kept", read(t, path+".damaged-2"), damage)
+		equal(t, "the earlier one", read(t, path+".damaged"), "an earlier one")
+		equal(t, "new work", f.reopen(t).Work(f.read).Outdated, false)
+	}
+}
+
+func TestDamageWhileRunningLosesNoWork(t *testing.T) {
+	f := newFixture(t, "")
+	f.MarkRead(f.read)
+	f.save(t)
+	write(t, f.Progress.path, "{oops")
+	f.Answer(f.ask, 1)
+	f.save(t)
+	equal(t, "kept", read(t, f.Progress.path+".damaged"), "{oops")
+	f = f.reopen(t)
+	equal(t, "done", f.Score(f.Course.Steps()).Done, 2)
+}
+
+func TestAFileSavedByAnEditorStillReads(t *testing.T) {
+	f := newFixture(t, "")
+	finish(t, f)
+	f.save(t)
+	write(t, f.Progress.path, "\ufeff"+strings.ReplaceAll(read(t, f.Progress.path), "\n", "\r\n"))
+	f = f.reopen(t)
+	equal(t, "done", f.Score(f.Course.Steps()).Done, 4)
+}
+
+func TestANewerFormatIsLeftAlone(t *testing.T) {
+	const newer = `{"format": 2, "steps": ["another shape"]}`
+	path := filepath.Join(t.TempDir(), "progress.json")
+	write(t, path, newer)
+	f := newFixture(t, path)
+	f.MarkRead(f.read)
+	equal(t, "saved", f.Progress.Save() == nil, false)
+	contains(t, f.notices(), "newer blastlab")
+	equal(t, "the file", read(t, path), newer)
+}
+
+func TestAnUnwritableFolderIsToldOnceAndLosesNothing(t *testing.T) {
+	// A file in the folder's place stops even root.
+	obstacle := filepath.Join(t.TempDir(), "state")
+	write(t, obstacle, "")
+	f := newFixture(t, filepath.Join(obstacle, "progress.json"))
+	finish(t, f)
+	for range 2 {
+		equal(t, "saved", f.Progress.Save() == nil, false)
+	}
+	equal(t, "notices", strings.Count(f.notices(), "Progress is not being saved"), 1)
+	equal(t, "done, in the hand-in", NewHandIn(f.Lab, "").Score.Done, 4)
+
+	if err := os.Remove(obstacle); err != nil {
+		t.Fatal(err)
+	}
+	f.save(t)
+	f = f.reopen(t)
+	equal(t, "done, once it can be saved", f.Score(f.Course.Steps()).Done, 4)
+}
+
+func TestInstancesKeepEachOthersWork(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "progress.json")
+	var instances sync.WaitGroup
+	for i := range 8 {
+		instances.Go(func() {
+			progress := OpenProgress(path)
+			progress.update(fmt.Sprint("lesson/", i), func(record) (record, bool) { return record{Fingerprint: "f"}, true })
+			if err := progress.Save(); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	instances.Wait()
+	equal(t, "steps", len(OpenProgress(path).state.Steps), 8)
+}
+
+func TestAnInstanceThatIsBehindDoesNotUndoAResult(t *testing.T) {
+	ahead := newFixture(t, "")
+	behind := ahead.reopen(t)
+	finish(t, ahead)
+	ahead.save(t)
+	behind.Guess(behind.guess, 0, "blocked")
+	behind.Answer(behind.ask, 1)
+	for range 2 {
+		behind.run(t, behind.solve)
+	}
+	behind.save(t)
+	equal(t, "score", behind.Score(behind.Course.Steps()), ahead.Score(ahead.Course.Steps()))
+}
+
+func TestResetKeepsACopyAndIsNotUndoneByAnotherInstance(t *testing.T) {
+	running := newFixture(t, "")
+	finish(t, running)
+	running.save(t)
+	before := read(t, running.Progress.path)
+	other := running.reopen(t)
+	backup, err := other.Reset(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if again, err := other.Reset(nil); again != "" || err != nil {
+		t.Errorf("a second reset made the copy %q, error %v", again, err)
+	}
+	equal(t, "the copy", read(t, backup), before)
+	running.Visit(running.ask)
+	running.save(t)
+	equal(t, "done", running.Score(running.Course.Steps()).Done, 0)
+}
+
+func TestResetOfOneLessonLeavesTheOthers(t *testing.T) {
+	f := newFixture(t, "")
+	f.MarkRead(f.read)
+	f.Progress.update("forks-2/read", func(record) (record, bool) { return record{Fingerprint: "f"}, true })
+	f.save(t)
+	if _, err := f.Reset(f.read.Lesson); err != nil {
+		t.Fatal(err)
+	}
+	f = f.reopen(t)
+	equal(t, "reset", f.Work(f.read).Status(), Untouched)
+	equal(t, "the other", f.Progress.get("forks-2/read").Fingerprint, "f")
+}
+
+func TestEditsVoidOnlyTheWorkWhoseMeaningTheyChange(t *testing.T) {
+	f := newFixture(t, "")
+	finish(t, f)
+	f.save(t)
+	for _, edit := range []struct{ old, new, outdated string }{
+		{"The cap held.", "Reworded.", ""},
+		{`hints = ["One flag is enough."]`, "", ""},
+		{`with = ["pids-limit"]`, `with = ["memory"]`, "guess"},
+		{`text = "memory"`, `text = "cpus"`, "ask"},
+		{`keep = ["task-fetch-allowed"]`, "", "solve"},
+	} {
+		edited, outdated := f.reopen(t, edit.old, edit.new), ""
+		for _, step := range edited.Course.Steps() {
+			if work := edited.Work(step); work.Outdated && work.Status() == Untouched {
+				outdated += step.ID
+			}
+		}
+		equal(t, "outdated after an edit of "+edit.old, outdated, edit.outdated)
+	}
+}
+
+func TestARecordOfTheWrongShapeDoesNotCount(t *testing.T) {
+	f := newFixture(t, "")
+	finish(t, f)
+	f.Progress.update(f.ask.Key(), func(r record) (record, bool) { r.Answers = []int{7}; return r, true })
+	f.Progress.update(f.guess.Key(), func(r record) (record, bool) { r.Guesses = r.Guesses[:1]; return r, true })
+	f.Progress.update(f.solve.Key(), func(r record) (record, bool) { r.Measured = nil; return r, true })
+	equal(t, "done", NewHandIn(f.Lab, "").Score.Done, 1)
+	f.save(t)
+	f = f.reopen(t)
+	finish(t, f)
+	f.save(t)
+	equal(t, "done again", NewHandIn(f.Lab, "").Score.Done, 4)
+}
