@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"blastlab/engine"
+	"blastlab/engine/lifecycle"
 	"blastlab/engine/wire"
 	"blastlab/providers/providertest"
 )
@@ -96,9 +97,11 @@ func (b Box) Usage() engine.Usage {
 
 // Resize changes the caps.
 func (b Box) Resize(limits engine.Limits) error {
-	return b.Sandbox.(interface {
-		Resize(context.Context, engine.Limits) error
-	}).Resize(b.t.Context(), limits)
+	resizer, ok := b.Sandbox.(lifecycle.Resizer)
+	if !ok {
+		return errors.ErrUnsupported
+	}
+	return resizer.Resize(b.t.Context(), limits)
 }
 
 // Lacks reports whether the setting is among the sandbox's gaps.

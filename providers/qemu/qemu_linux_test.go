@@ -1,0 +1,117 @@
+package qemu
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"blastlab/engine"
+	"blastlab/providers/internal/localtest"
+	"blastlab/providers/internal/vm"
+	"blastlab/providers/providertest"
+	_ "blastlab/scenarios/probe/reexec"
+)
+
+func TestMain(m *testing.M) { localtest.Main(m) }
+
+func needsX86(t *testing.T) {
+	t.Helper()
+	if runtime.GOARCH != "amd64" {
+		t.Skip("microvm is an x86 machine")
+	}
+}
+
+func TestConformance(t *testing.T) {
+	t.Parallel()
+	providertest.Run(t, func(*testing.T) engine.Provider { return New() })
+}
+
+// The guest's cgroups are version 2, so this is that code's test on any host.
+func TestTheGuestAppliesTheSpec(t *testing.T) {
+	t.Parallel()
+	p := New()
+	environment := localtest.Open(t, p)
+	box := localtest.Start(t, p, localtest.GuestSpec())
+	box.CheckGuest(environment)
+	box.CheckLimits()
+	if err := box.Resize(engine.Limits{Memory: 64 << 30}); err == nil {
+		t.Error("the sandbox grew past its machine")
+	}
+	localtest.Must(t, box.Sandbox.(engine.Pauser).Pause(t.Context()))
+	if usage := box.Usage(); usage.Dead || usage.OOMKills == 0 {
+		t.Errorf("while paused it reads %+v", usage)
+	}
+}
+
+func TestTheMachineDiesWithTheLab(t *testing.T) {
+	needsX86(t)
+	const variable = "QEMU_TEST_LAB"
+	if os.Getenv(variable) != "" {
+		machine, err := hypervisor{}.Boot(t.Context(), vm.Machine{})
+		localtest.Must(t, err)
+		fmt.Println(machine.Process().PID())
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		return
+	}
+	// Like QEMU, this does not care that its input has ended.
+	localtest.OnPath(t, program, "exec sleep 300")
+	lab := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+	lab.Env = append(os.Environ(), variable+"=1", "TMPDIR="+t.TempDir())
+	_, inErr := lab.StdinPipe()
+	stdout, outErr := lab.StdoutPipe()
+	localtest.Must(t, errors.Join(inErr, outErr, lab.Start()))
+	var pid int
+	if _, err := fmt.Fscan(bufio.NewReader(stdout), &pid); err != nil || !localtest.Running(pid) {
+		t.Fatalf("no machine: %v", err)
+	}
+	localtest.Must(t, lab.Process.Kill())
+	_ = lab.Wait()
+	localtest.Eventually(t, "the machine has gone", func() bool { return !localtest.Running(pid) })
+}
+
+func TestAStartThatHangsEndsWithItsContext(t *testing.T) {
+	needsX86(t)
+	localtest.CheckHungStart(t, New(), program)
+}
+
+func TestAFailedBootQuotesTheConsoleAndQEMU(t *testing.T) {
+	needsX86(t)
+	localtest.FakeKernel(t)
+	localtest.OnPath(t, program, "echo Kernel panic; echo no such machine >&2; exit 1")
+	p := New()
+	defer p.Close(t.Context())
+	_, err := p.Start(t.Context(), engine.Spec{})
+	if got := fmt.Sprint(err); !strings.Contains(got, "Kernel panic") || !strings.Contains(got, "no such machine") {
+		t.Errorf("Start = %v", err)
+	}
+}
+
+func TestWithoutQEMUItSaysWhatToInstall(t *testing.T) {
+	needsX86(t)
+	t.Setenv("PATH", t.TempDir())
+	_, err := New().Check(t.Context())
+	if unavailable, ok := errors.AsType[*engine.UnavailableError](err); !ok || !strings.Contains(unavailable.Cure, "qemu-system-x86") {
+		t.Errorf("Check = %v", err)
+	}
+}
+
+func TestNoMachineGetsANetworkOrADisk(t *testing.T) {
+	for emulated, accelerator := range map[bool]string{true: "tcg", false: "kvm"} {
+		args := arguments(vm.Machine{}, emulated)
+		if !slices.Contains(args, "-nodefaults") || args[slices.Index(args, "-accel")+1] != accelerator {
+			t.Errorf("arguments = %q", args)
+		}
+		for i, arg := range args {
+			if arg == "-device" && !strings.Contains(args[i+1], "serial") {
+				t.Errorf("the machine gets %s", args[i+1])
+			}
+		}
+	}
+}
