@@ -113,7 +113,7 @@ func (p *Provider) launch(ctx context.Context, d *daemon, pl *plan) (*labContain
 	return c, nil
 }
 
-func (c *labContainer) start(ctx context.Context) error {
+func (c *labContainer) start(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, workTimeout)
 	defer cancel()
 	d := c.daemon
@@ -123,7 +123,12 @@ func (c *labContainer) start(ctx context.Context) error {
 	}
 	c.channel.Store(stream)
 	// Should the start hang and later go through, the probe finds its input ended.
-	defer context.AfterFunc(ctx, c.hangUp)()
+	stop := context.AfterFunc(ctx, c.hangUp)
+	defer func() {
+		if !stop() && err == nil {
+			err = context.Cause(ctx)
+		}
+	}()
 	if err := uninterrupted(ctx, func(ctx context.Context) error {
 		return d.api.ContainerStart(ctx, c.name, container.StartOptions{})
 	}); err != nil {

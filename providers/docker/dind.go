@@ -27,6 +27,7 @@ func NewDinD(allowHostAccess bool, options ...Option) *DinD {
 		Tested:  "a real nested engine built from the host's binaries; never the official image",
 	}
 	p := &DinD{allowed: allowHostAccess, outer: newProvider(info, options), inner: newProvider(info, nil)}
+	p.inner.nested = true
 	p.inner.dial = func(ctx context.Context) (*daemon, error) {
 		host, err := p.nested(ctx)
 		if err != nil {
@@ -126,13 +127,6 @@ func (p *DinD) Remove(ctx context.Context, leftover engine.Leftover) error {
 // Close removes the outer container, and with it all that is nested.
 func (p *DinD) Close(ctx context.Context) error {
 	waitErr := p.inner.tasks.stop(ctx)
-	// Only a paused container would hold the outer one up: a frozen process cannot die.
-	var failures []error
-	for _, value := range p.inner.containers.Range {
-		if c := value.(*labContainer); c.paused.Load() {
-			failures = append(failures, c.remove(ctx))
-		}
-	}
 	p.inner.forgetContainers()
-	return errors.Join(waitErr, errors.Join(failures...), p.outer.Close(ctx))
+	return errors.Join(waitErr, p.outer.Close(ctx))
 }

@@ -90,6 +90,8 @@ func isRefusal(err error) bool {
 func (d *daemon) diagnose(ctx context.Context, err error) error {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
+	// A daemon that is shutting down, and killing its containers, still answers on old connections.
+	_ = d.api.Close()
 	if _, pingErr := d.api.Ping(ctx); pingErr != nil && ctx.Err() == nil {
 		return d.explain("answer", pingErr)
 	}

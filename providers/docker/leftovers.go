@@ -17,17 +17,21 @@ import (
 )
 
 // Leftovers lists what dead runs of this provider left on the daemon, and then
-// the lab's images that no living run is using.
+// the lab's images that no living run is using. The provider "docker" lists what
+// its variants left too, as they may be unavailable by now.
 func (p *Provider) Leftovers(ctx context.Context) ([]engine.Leftover, error) {
 	d, err := p.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	objects, err := d.list(ctx, labelProvider+"="+p.info.ID, orphaned)
+	left := func(labels map[string]string) bool {
+		return (p.info.ID == dockerID || labels[labelProvider] == p.info.ID) && orphaned(labels)
+	}
+	objects, err := d.list(ctx, labelOwner, left)
 	if err != nil {
 		return nil, err
 	}
-	images, err := d.idleImages(ctx, p.info.ID)
+	images, err := d.idleImages(ctx, left)
 	var leftovers []engine.Leftover
 	for _, o := range append(objects, images...) {
 		leftovers = append(leftovers, engine.Leftover{Provider: p.info.ID, Kind: o.kind, ID: o.id, Cache: o.kind == kindImage})
@@ -37,8 +41,8 @@ func (p *Provider) Leftovers(ctx context.Context) ([]engine.Leftover, error) {
 
 func orphaned(labels map[string]string) bool { return owner.Dead(labels[labelOwner]) }
 
-// idleImages lists the lab's images that will be unused once the provider's orphans are gone.
-func (d *daemon) idleImages(ctx context.Context, provider string) ([]object, error) {
+// idleImages lists the lab's images that will be unused once the containers that were left are gone.
+func (d *daemon) idleImages(ctx context.Context, left func(labels map[string]string) bool) ([]object, error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	labelled := filters.NewArgs(filters.Arg("label", labelLab))
@@ -52,9 +56,7 @@ func (d *daemon) idleImages(ctx context.Context, provider string) ([]object, err
 	}
 	var idle []object
 	for _, found := range images {
-		if slices.ContainsFunc(containers, func(c container.Summary) bool {
-			return c.ImageID == found.ID && (!orphaned(c.Labels) || c.Labels[labelProvider] != provider)
-		}) {
+		if slices.ContainsFunc(containers, func(c container.Summary) bool { return c.ImageID == found.ID && !left(c.Labels) }) {
 			continue
 		}
 		tags := slices.DeleteFunc(found.RepoTags, func(tag string) bool { return tag == "<none>:<none>" })

@@ -42,6 +42,8 @@ func (s *sandbox) Usage(ctx context.Context) (engine.Usage, error) {
 	usage := engine.Usage{Dead: true, OOMKills: s.ooms.count(s.name)}
 	if state != nil && state.OOMKilled {
 		usage.OOMKills = max(usage.OOMKills, 1)
+	} else if err := s.daemon.diagnose(ctx, nil); err != nil {
+		return engine.Usage{}, err
 	}
 	return usage, nil
 }

@@ -2,16 +2,12 @@ package docker_test
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"runtime"
 	"strings"
 	"sync"
@@ -104,75 +100,6 @@ func (m *mockDaemon) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func check(t *testing.T, p engine.Provider) error {
-	defer p.Close(bounded(t))
-	_, err := p.Check(bounded(t))
-	return err
-}
-
-func TestEachUnavailabilityHasItsOwnCure(t *testing.T) {
-	windows, old := newMock(), newMock()
-	windows.info.OSType, old.version = "windows", "1.40"
-	notDocker := httptest.NewServer(http.NotFoundHandler())
-	defer notDocker.Close()
-	for host, want := range map[string][]string{
-		"unix://" + t.TempDir() + "/none.sock": {"no Docker daemon is running", "start Docker"},
-		"unix://":                              {"address cannot be used", "DOCKER_HOST"},
-		windows.serve(t):                       {"windows containers", "Linux containers"},
-		old.serve(t):                           {"too old", "20.10"},
-		"tcp://" + notDocker.Listener.Addr().String(): {"not a working Docker daemon"},
-	} {
-		failsAs[*engine.UnavailableError](t, check(t, docker.New(docker.WithHost(host))), want...)
-	}
-	failsAs[*engine.UnavailableError](t, check(t, docker.NewGVisor(docker.WithHost(newMock().serve(t)))), "gvisor", "runsc install")
-}
-
-func TestNoPermissionOnTheSocket(t *testing.T) {
-	if rerunUnprivileged(t) {
-		return
-	}
-	dir, err := os.MkdirTemp("/tmp", "blastlab-socket")
-	must(t, err)
-	defer os.RemoveAll(dir)
-	listener, err := net.Listen("unix", dir+"/s")
-	must(t, err)
-	defer listener.Close()
-	must(t, os.Chmod(dir+"/s", 0))
-	failsAs[*engine.UnavailableError](t, check(t, docker.New(docker.WithHost("unix://"+dir+"/s"))), "no permission", "docker group")
-}
-
-func TestTheDaemonIsFoundAsTheDockerCommandFindsIt(t *testing.T) {
-	config := t.TempDir()
-	hostOf := func(name string) string {
-		mock := newMock()
-		mock.info.ServerVersion = name
-		return mock.serve(t)
-	}
-	for _, name := range []string{"current", "named"} {
-		dir := filepath.Join(config, "contexts", "meta", fmt.Sprintf("%x", sha256.Sum256([]byte(name))))
-		must(t, os.MkdirAll(dir, 0o755))
-		meta := fmt.Sprintf(`{"Name":%q,"Metadata":{},"Endpoints":{"docker":{"Host":%q}}}`, name, hostOf(name))
-		must(t, os.WriteFile(dir+"/meta.json", []byte(meta), 0o644))
-	}
-	must(t, os.WriteFile(config+"/config.json", []byte("\uFEFF{\r\n\"currentContext\": \"current\"}"), 0o644))
-	t.Setenv("DOCKER_CONFIG", config)
-	t.Setenv("DOCKER_TLS_VERIFY", "")
-	for _, c := range []struct{ host, context, want string }{{"", "", "current"}, {"", "named", "named"}, {hostOf("host"), "named", "host"}} {
-		t.Setenv("DOCKER_HOST", c.host)
-		t.Setenv("DOCKER_CONTEXT", c.context)
-		p := docker.New()
-		// Without a Linux /proc, the stand-in's probe cannot say how much swap there is.
-		environment, _ := p.Check(bounded(t))
-		must(t, p.Close(bounded(t)))
-		if environment.Engine != c.want {
-			t.Errorf("%+v reached %q", c, environment.Engine)
-		}
-	}
-	t.Setenv("DOCKER_HOST", "")
-	t.Setenv("DOCKER_CONTEXT", "missing")
-	failsAs[*engine.UnavailableError](t, check(t, docker.New()), "missing", "docker context use")
-}
-
 func TestALimitThatIsLackingOrDiscardedIsAGap(t *testing.T) {
 	spec := engine.Spec{Network: offline, Limits: engine.Limits{Memory: 1 << 26, MemorySwap: 1 << 26, CPUs: 1, Pids: 9}}
 	lacking, discarding := newMock(), newMock()
@@ -239,16 +166,4 @@ func TestAHungStartEndsAtItsDeadlineAndIsUndoneLater(t *testing.T) {
 		_, present := mock.state()
 		return present == 0
 	})
-}
-
-func TestAFullDiskSaysSo(t *testing.T) {
-	mock := newMock()
-	mock.onStart = func(container.HostConfig) error {
-		return errors.New("write /var/lib/docker/x: no space left on device")
-	}
-	_, err := mock.provider(t).Start(bounded(t), engine.Spec{Network: offline})
-	failsAs[*engine.UnavailableError](t, err, "is full", "docker system df")
-	if _, present := mock.state(); present != 0 {
-		t.Error("the container was left behind")
-	}
 }

@@ -28,6 +28,8 @@ const (
 	importTimeout = 10 * time.Minute
 )
 
+const dockerID = "docker"
+
 // The labels on all that a provider creates. Images carry only the first.
 const (
 	labelLab      = "blastlab"
@@ -42,6 +44,8 @@ type Provider struct {
 	info engine.ProviderInfo
 	// gvisor runs the sandboxes, though not the range, under runsc.
 	gvisor bool
+	// nested is set when the daemon itself runs in a container.
+	nested bool
 	dial   func(context.Context) (*daemon, error)
 	// run tells this provider's objects from those of others in the process.
 	run   string
@@ -74,7 +78,7 @@ func WithHost(host string) Option {
 // New returns the provider "docker".
 func New(options ...Option) *Provider {
 	return newProvider(engine.ProviderInfo{
-		ID: "docker", Title: "Docker", Isolation: engine.IsolationNamespaces,
+		ID: dockerID, Title: "Docker", Isolation: engine.IsolationNamespaces,
 		Summary: "A container: namespaces, cgroups and seccomp, on the host's kernel.",
 		Tested:  "a real Docker engine",
 	}, options)
@@ -102,7 +106,8 @@ func (p *Provider) Info() engine.ProviderInfo {
 }
 
 // Close removes every container, network and volume that the provider made.
-// The lab image stays, as a cache.
+// The lab image stays, as a cache. It works in parallel, and so is quicker than
+// destroying each sandbox and closing the range first; after it, those do nothing.
 func (p *Provider) Close(ctx context.Context) error {
 	// What the daemon is still creating cannot be removed until it is there.
 	waitErr := p.tasks.stop(ctx)

@@ -67,11 +67,11 @@ func (r *labRange) Resolver(ctx context.Context) (netip.AddrPort, error) {
 func (r *labRange) Addresses(ctx context.Context, site engine.Site, from engine.Sandbox) ([]netip.AddrPort, error) {
 	var own bridge
 	if from != nil {
-		s, ok := from.(*sandbox)
-		if !ok || s.provider != r.provider {
+		s, ok := from.(interface{ private() *sandbox })
+		if !ok || s.private().provider != r.provider {
 			return nil, fmt.Errorf("sandbox %s was not started by this range's provider", from.ID())
 		}
-		own = s.network
+		own = s.private().network
 	}
 	var address netip.AddrPort
 	var err error

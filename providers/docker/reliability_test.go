@@ -193,6 +193,18 @@ func daemonStopped(t *testing.T, daemon *dockertest.Engine) {
 	must(t, err)
 	s := start(t, p, engine.Spec{Network: offline})
 	must(t, s.(engine.Pauser).Pause(ctx))
+	victim := start(t, p, engine.Spec{Network: offline})
+	// This client keeps a connection, on which the daemon still answers as it shuts down.
+	api := apiOf(t, daemon.Host)
+	_, err = api.Info(ctx)
+	must(t, err)
+	daemon.BeginShutdown()
+	eventually(t, "the daemon stops listening", func() bool { return check(t, docker.New(docker.WithHost(daemon.Host))) != nil })
+	_ = api.ContainerKill(ctx, victim.ID(), "KILL")
+	<-victim.Session().Done()
+	_, err = victim.(engine.Meter).Usage(ctx)
+	failsAs[*engine.UnavailableError](t, err, "stopped during the run")
+
 	daemon.Crash()
 	<-disk.Session.Done()
 
@@ -205,5 +217,16 @@ func daemonStopped(t *testing.T, daemon *dockertest.Engine) {
 	_, diskErr := r.Disk(ctx)
 	for _, err := range []error{usageErr, startErr, checkErr, diskErr, s.Destroy(ctx), r.Close(ctx), p.Close(ctx)} {
 		failsAs[*engine.UnavailableError](t, err, "stopped during the run", "blastlab clean")
+	}
+}
+
+func TestAFullDiskSaysSo(t *testing.T) {
+	t.Parallel()
+	daemon := dockertest.Start(t, dockertest.Options{DiskSize: 2 << 20})
+	p := dockerAt(t, daemon.Host)
+	_, err := p.Start(bounded(t), engine.Spec{Network: offline})
+	failsAs[*engine.UnavailableError](t, err, "is full", "docker system df")
+	if left := inventory(t, daemon.Host); len(left) > 0 {
+		t.Errorf("left behind: %v", left)
 	}
 }

@@ -53,12 +53,27 @@ func (s *sandbox) Forwarder() netip.AddrPort {
 	return embeddedDNS
 }
 
-func (s *sandbox) Pause(ctx context.Context) error {
+// pausable is a sandbox that can be frozen safely.
+type pausable struct{ *sandbox }
+
+// public returns the sandbox with the optional interfaces that it can honour.
+// Under cgroup v1 a frozen process cannot be killed, so a nested container that
+// was paused when the lab crashed would keep the outer one from ever being removed.
+func (s *sandbox) public() engine.Sandbox {
+	if s.provider.nested && s.daemon.info.CgroupVersion != "2" {
+		return s
+	}
+	return pausable{s}
+}
+
+func (s *sandbox) private() *sandbox { return s }
+
+func (s pausable) Pause(ctx context.Context) error {
 	s.paused.Store(true)
 	return s.control(ctx, "pause a container", s.daemon.api.ContainerPause, "already paused")
 }
 
-func (s *sandbox) Resume(ctx context.Context) error {
+func (s pausable) Resume(ctx context.Context) error {
 	err := s.control(ctx, "resume a container", s.daemon.api.ContainerUnpause, "is not paused")
 	s.paused.Store(err != nil)
 	return err

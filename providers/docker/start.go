@@ -42,7 +42,7 @@ func (p *Provider) Start(ctx context.Context, spec engine.Spec) (engine.Sandbox,
 		if r.err != nil {
 			return nil, r.err
 		}
-		return r.sandbox, nil
+		return r.sandbox.public(), nil
 	}
 }
 

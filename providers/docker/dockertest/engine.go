@@ -37,6 +37,8 @@ type Options struct {
 	Pool string
 	// StorageDriver is left to the daemon when empty.
 	StorageDriver string
+	// DiskSize caps the daemon's data, in bytes. Zero means no cap.
+	DiskSize int64
 }
 
 // Engine is a private Docker daemon. It has network, mount and pid namespaces
@@ -47,7 +49,7 @@ type Engine struct {
 	Host string
 
 	dir      string
-	lifeline io.Closer
+	lifeline io.WriteCloser
 	exited   chan struct{}
 	stop     func() error
 }
@@ -94,6 +96,9 @@ func (e *Engine) Crash() {
 	<-e.exited
 }
 
+// BeginShutdown asks the daemon to shut down in good order, and does not wait.
+func (e *Engine) BeginShutdown() { _, _ = io.WriteString(e.lifeline, "\n") }
+
 // Stop ends the engine and removes all its files and cgroups.
 func (e *Engine) Stop() error { return e.stop() }
 
@@ -112,7 +117,7 @@ func (e *Engine) launch(o Options) error {
 		return err
 	}
 	defer log.Close()
-	cmd := exec.Command("unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-c", initScript, "init", e.dir)
+	cmd := exec.Command("unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc", "sh", "-c", initScript, "init", e.dir, fmt.Sprint(o.DiskSize))
 	cmd.Stdout, cmd.Stderr = log, log
 	// Ctrl-C at the terminal must reach the tests first, and leave them a daemon to clean up with.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

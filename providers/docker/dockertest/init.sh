@@ -1,22 +1,33 @@
-# Process 1 of a private engine's namespaces; $1 is the engine's folder.
-# When it exits, the kernel kills the daemon and every container.
+# Process 1 of a private engine's namespaces. When it exits, the kernel kills
+# the daemon and every container. $1 is the engine's folder, and $2 its disk's size or 0.
 set -e
 ip link set lo up
 mkdir -p /run/docker /run/containerd
 mount -t tmpfs tmpfs /run/docker
 mount -t tmpfs tmpfs /run/containerd
 mkdir /run/docker/lib
-mount --bind "$1/data" /run/docker/lib
+if [ "$2" -gt 0 ]; then
+	mount -t tmpfs -o "size=$2" tmpfs /run/docker/lib
+else
+	mount --bind "$1/data" /run/docker/lib
+fi
 
-# Standard input ends when the process that started the engine does. A frozen
-# process cannot die, so paused containers are thawed on the way out.
+# A frozen process cannot die, so paused containers are thawed on the way out.
 thaw() {
 	for state in /sys/fs/cgroup/freezer/"${1##*/}"/*/freezer.state; do
 		[ ! -e "$state" ] || echo THAWED >"$state" || true
 	done
 }
-trap 'thaw "$1"; exit' TERM
+trap 'thaw "$1"' EXIT
+trap exit TERM
+
+# A line on standard input shuts the daemon down. The input ends when the
+# process that started the engine does.
 exec 3<&0
-{ cat <&3; kill -TERM 1; } >/dev/null &
 dockerd --config-file "$1/daemon.json" 3<&- &
-wait $!
+daemon=$!
+{
+	while read -r _; do kill -TERM "$daemon"; done <&3
+	kill -TERM 1
+} &
+wait "$daemon"
