@@ -124,6 +124,26 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.routes.ServeHTTP(w, r)
 }
 
+// Listen listens on a loopback address, and refuses any other: tokens and files
+// would cross the network unencrypted.
+func Listen(address string) (net.Listener, error) {
+	host, port, err := net.SplitHostPort(address)
+	if host == "localhost" {
+		host = "127.0.0.1"
+	}
+	if ip := net.ParseIP(host); err != nil || !ip.IsLoopback() {
+		return nil, &engine.InputError{
+			Cause: fmt.Sprintf("%q is not a loopback address and port", address),
+			Cure:  "use one such as 127.0.0.1:8080, and put a proxy with TLS in front to serve other machines",
+		}
+	}
+	listener, err := net.Listen("tcp", net.JoinHostPort(host, port))
+	if err != nil {
+		return nil, &engine.InputError{Cause: err.Error(), Cure: "choose another port, or 0 for any that is free"}
+	}
+	return listener, nil
+}
+
 // Serve answers on the listener until ctx ends. It then stops listening, gives
 // the requests under way the time of drain to finish, ends those that have not,
 // and closes the Server.

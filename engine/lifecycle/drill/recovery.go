@@ -81,7 +81,8 @@ func (p CrashPlan) withDefaults() (CrashPlan, error) {
 			Cure:  fmt.Sprintf("give 1 to %d steps, and crash at one of them", maxSteps),
 		}
 	}
-	return p, nil
+	_, err := lifecycle.ParsePolicy(string(p.Policy))
+	return p, err
 }
 
 func crashTask(ctx context.Context, m *lifecycle.Manager, plan CrashPlan) (Recovery, error) {

@@ -25,6 +25,17 @@ type Selection struct {
 	Started func(name string)
 }
 
+// Check returns an *engine.InputError if Run would refuse the selection.
+func (s Selection) Check() error {
+	for _, name := range s.Names {
+		if !slices.Contains(Experiments(), name) {
+			return &engine.InputError{Cause: fmt.Sprintf("unknown experiment %q", name), Cure: "choose from " + text.List(Experiments(), "and")}
+		}
+	}
+	_, err := s.Crash.withDefaults()
+	return err
+}
+
 // Report holds the measurements. An experiment that was not run is nil.
 type Report struct {
 	Format     int         `json:"format"`
@@ -40,12 +51,7 @@ type Report struct {
 // Run runs the chosen experiments, one after another.
 func (s Subject) Run(ctx context.Context, chosen Selection) (Report, error) {
 	r := Report{Format: 1, Provider: s.Provider.Info().ID, Profile: s.Config.Name}
-	for _, name := range chosen.Names {
-		if !slices.Contains(Experiments(), name) {
-			return r, &engine.InputError{Cause: fmt.Sprintf("unknown experiment %q", name), Cure: "choose from " + text.List(Experiments(), "and")}
-		}
-	}
-	if _, err := chosen.Crash.withDefaults(); err != nil {
+	if err := chosen.Check(); err != nil {
 		return r, err
 	}
 	for _, name := range Experiments() {
@@ -100,7 +106,7 @@ func kept[T any](measured T, err error) (*T, error) {
 func (r Report) WriteText(w io.Writer) error {
 	var out strings.Builder
 	row := func(name string, what fmt.Stringer) { fmt.Fprintf(&out, "%-9s %s\n", name, text.Line(what.String())) }
-	fmt.Fprintf(&out, "%s · %s\n\n", r.Provider, text.Line(r.Profile))
+	fmt.Fprintf(&out, "%s on %s\n\n", text.Line(r.Profile), r.Provider)
 	if r.Latency != nil {
 		row("latency", r.Latency)
 	}

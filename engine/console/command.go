@@ -1,0 +1,99 @@
+// Package console connects a person's terminal or a script's pipes to a
+// sandbox: Command runs one real command, and Shell is a shell among decoys.
+//
+//	status, err := console.Command{Provider: p, Plan: plan, Args: args, Streams: streams}.Run(ctx)
+//
+// What a sandbox prints reaches a terminal only escaped, and a pipe unchanged.
+package console
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"blastlab/engine"
+	"blastlab/engine/harness"
+	"blastlab/engine/untrusted"
+)
+
+// StatusTimedOut is the status of a command that was killed at its wall clock, as with timeout(1).
+const StatusTimedOut = 124
+
+// windUp bounds the copying back and the teardown, which an interrupt must not skip.
+const windUp = 5 * time.Minute
+
+// Command is one real command, in a sandbox of its own.
+type Command struct {
+	Provider engine.Provider
+	// Plan comes from harness.Prepare. Its Options.Log is replaced.
+	Plan harness.Plan
+	Args []string
+	// Dir and Env are as in engine.Command.
+	Dir string
+	Env []string
+	// Verbose reports what the controls allow too, and not only what they refuse.
+	Verbose bool
+	Streams
+}
+
+// Run returns the command's exit status. Whatever that is, and after an
+// interrupt too, its changes to the workspace are brought back.
+func (c Command) Run(ctx context.Context) (status int, err error) {
+	out := newDisplay(c.Streams)
+	defer out.flush()
+	for _, note := range c.Plan.Notes {
+		out.notef("%s", note)
+	}
+	spec, options := c.Plan.Spec, c.Plan.Options
+	spec.Lifetime = spec.Limits.WallClock + windUp
+	options.Log = func(e harness.Event) {
+		// The gate's refusal is the error that Run returns.
+		if e.Source != harness.SourceGate && (c.Verbose || !e.Allowed) {
+			out.notef("%s", e)
+		}
+	}
+	options.Operator = func(message []byte) { out.notef("the agent says: %q", message) }
+	box, err := harness.Start(ctx, c.Provider, spec, options)
+	if err != nil {
+		return 0, err
+	}
+	for _, gap := range box.Unapplied() {
+		out.notef("%s is not in force: %s", gap.Setting, gap.Reason)
+	}
+	exit, err := box.Exec(ctx, c.command(out))
+
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), windUp)
+	defer cancel()
+	if errors.Is(err, engine.ErrSandboxGone) {
+		err = fmt.Errorf("the sandbox died during the command, and what it had written is lost; if it ran out of memory, raise that cap (%w)", err)
+	} else if _, pullErr := box.Pull(ctx); pullErr != nil {
+		err = errors.Join(err, pullErr)
+	}
+	if err = errors.Join(err, box.Destroy(ctx)); exit.TimedOut {
+		out.notef("the command and all that it started were killed at the wall clock of %s", spec.Limits.WallClock)
+		return StatusTimedOut, err
+	}
+	return exit.Code, err
+}
+
+func (c Command) command(out *display) engine.Command {
+	cmd := engine.Command{Args: c.Args, Dir: c.Dir, Env: c.Env, Stdin: c.Stdin, Stdout: out.stdout, Stderr: out.stderr}
+	if c.Plan.Spec.Harness.TagUntrusted && len(c.Args) > 0 {
+		origin := "command:" + c.Args[0]
+		cmd.Stdout, cmd.Stderr = tagged{origin, out.stdout}, tagged{origin, out.stderr}
+	}
+	return cmd
+}
+
+// tagged wraps each piece of output as it comes, so that tagging does not hold up the stream.
+type tagged struct {
+	origin string
+	to     io.Writer
+}
+
+func (t tagged) Write(p []byte) (int, error) {
+	_, err := io.WriteString(t.to, untrusted.Wrap(t.origin, p)+"\n")
+	return len(p), err
+}
