@@ -65,7 +65,7 @@ func (r *realUse) connect(config engine.Config, o *harness.Options) (err error) 
 }
 
 // provider returns the provider that was named, or the default one, once it is known to work.
-func (a *app) provider(ctx context.Context, named string) (engine.Provider, error) {
+func (a *app) workingProvider(ctx context.Context, named string) (engine.Provider, error) {
 	lab, err := a.lab(ctx, named)
 	if err != nil {
 		return nil, err
@@ -116,7 +116,7 @@ and 3 if the provider fails.`,
 			if err := chosen.connect(config, &run.Plan.Options); err != nil {
 				return err
 			}
-			if run.Provider, err = a.provider(cmd.Context(), chosen.provider); err != nil {
+			if run.Provider, err = a.workingProvider(cmd.Context(), chosen.provider); err != nil {
 				return err
 			}
 			run.Args, run.Streams = args, a.streams()

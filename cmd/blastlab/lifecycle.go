@@ -49,7 +49,7 @@ func newLifecycleCommand(a *app) *cobra.Command {
 			if subject.Prices, err = lifecycle.LoadPrices(); err != nil {
 				return err
 			}
-			if subject.Provider, err = a.provider(cmd.Context(), chosen.provider); err != nil {
+			if subject.Provider, err = a.workingProvider(cmd.Context(), chosen.provider); err != nil {
 				return err
 			}
 			if events {

@@ -89,7 +89,7 @@ func (s *serveFlags) run(ctx context.Context, a *app, warmGiven bool) error {
 		return err
 	}
 	defer listener.Close()
-	provider, err := a.provider(ctx, s.provider)
+	provider, err := a.workingProvider(ctx, s.provider)
 	if err != nil {
 		return err
 	}

@@ -64,11 +64,15 @@ func (c Command) Run(ctx context.Context) (status int, err error) {
 	}
 	exit, err := box.Exec(ctx, c.command(out))
 
+	interrupted := ctx.Err() != nil
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), windUp)
 	defer cancel()
 	if errors.Is(err, engine.ErrSandboxGone) {
 		err = fmt.Errorf("the sandbox died during the command, and what it had written is lost; if it ran out of memory, raise that cap (%w)", err)
-	} else if _, pullErr := box.Pull(ctx); pullErr != nil {
+	} else if _, pullErr := box.Pull(ctx); pullErr != nil && interrupted {
+		// The caller will report the interrupt, and this must not hide behind it.
+		out.notef("%v", pullErr)
+	} else {
 		err = errors.Join(err, pullErr)
 	}
 	if err = errors.Join(err, box.Destroy(ctx)); exit.TimedOut {

@@ -117,3 +117,15 @@ func TestThereIsNoDrillWithoutASandbox(t *testing.T) {
 		t.Errorf("err = %v", err)
 	}
 }
+
+func TestLatenciesAreSampled(t *testing.T) {
+	t.Parallel()
+	subject := onDocker(t, "hardened")
+	latency, err := subject.Latency(t.Context(), 1)
+	must(t, err)
+	times, err := subject.APILatency(t.Context(), 2)
+	must(t, err)
+	if len(latency.Cold) != 1 || len(latency.Warm) != 1 || len(times) != 2 {
+		t.Errorf("got %#v and %v", latency, times)
+	}
+}
