@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"blastlab/engine"
+	"blastlab/providers/internal/unapplied"
 )
 
 // commonFlags are applied at every vendor: the network by its firewall, and the
@@ -37,34 +38,24 @@ func gaps(vendor Vendor, spec engine.Spec) []engine.Gap {
 		})
 	}
 	for _, m := range spec.Mounts {
-		if gap, ok := mountGap(title, m); ok {
-			gaps = append(gaps, gap)
+		if m.Kind != engine.MountScratch || m.ReadOnly {
+			gaps = append(gaps, unapplied.Mount(spec, m, mountReason(title, m)))
 		}
 	}
 	noHost := title + " gives a sandbox nothing of its host"
 	if spec.Network.Mode == engine.NetworkHost {
 		gaps = append(gaps, engine.Gap{Setting: "host network", Surfaces: []engine.Surface{engine.SurfaceNetwork}, Reason: noHost, Widens: true})
 	}
-	if spec.HostAccess.Any() {
-		// Not marked as widening: a security option can narrow too.
-		gaps = append(gaps, engine.Gap{Setting: "host access", Surfaces: engine.Surfaces(), Reason: noHost})
-	}
-	return gaps
+	return append(gaps, unapplied.HostAccess(spec, noHost)...)
 }
 
-func mountGap(title string, m engine.Mount) (engine.Gap, bool) {
-	notShared := fmt.Sprintf("%s cannot mount this machine's files at %s", title, m.Target)
-	switch {
-	case m.Kind == engine.MountScratch && !m.ReadOnly:
-		return engine.Gap{}, false
-	case m.Kind == engine.MountScratch:
-		return engine.Unapplied("read-only", fmt.Sprintf("%s cannot make %s read-only", title, m.Target)), true
-	case m.Kind == engine.MountTmpfs:
-		return engine.Unapplied("tmpfs", fmt.Sprintf("%s has no tmpfs setting, so %s is a plain folder", title, m.Target)), true
+func mountReason(title string, m engine.Mount) string {
+	switch m.Kind {
+	case engine.MountScratch:
+		return fmt.Sprintf("%s cannot make %s read-only", title, m.Target)
+	case engine.MountTmpfs:
+		return fmt.Sprintf("%s has no tmpfs setting, so %s is a plain folder", title, m.Target)
+	default:
+		return fmt.Sprintf("%s cannot mount this machine's files at %s", title, m.Target)
 	}
-	// A mount that a flag stands for goes by the flag's name.
-	if flags := (engine.Spec{Mounts: []engine.Mount{m}}).Choices(); len(flags) > 0 {
-		return engine.Unapplied(flags[0].ID, notShared), true
-	}
-	return engine.Gap{Setting: "mount " + m.Target, Surfaces: []engine.Surface{engine.SurfaceFiles}, Reason: notShared, Widens: !m.ReadOnly}, true
 }
