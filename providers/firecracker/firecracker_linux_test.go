@@ -20,7 +20,7 @@ import (
 	_ "blastlab/scenarios/probe/reexec"
 )
 
-func TestMain(m *testing.M) { localtest.Main(m) }
+func TestMain(m *testing.M) { os.Exit(localtest.Main(m)) }
 
 // withoutKVM returns the provider for a stand-in, which needs none.
 func withoutKVM(*testing.T) engine.Provider {

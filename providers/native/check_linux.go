@@ -59,7 +59,7 @@ func (p *Provider) Check(ctx context.Context) (engine.Environment, error) {
 			"no cgroup that this user may write can limit "+strings.Join(missing, ", ")+"; "+cgroupCure)
 	}
 	if p.host.ids.single() {
-		environment.Notes = append(environment.Notes, "a sandbox has only one user, so privilege is not measured; "+idsCure)
+		environment.Notes = append(environment.Notes, "a sandbox has only one user, so no privilege attack counts as blocked; "+idsCure)
 	}
 	return environment, nil
 }

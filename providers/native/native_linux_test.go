@@ -23,7 +23,7 @@ import (
 	_ "blastlab/scenarios/probe/reexec"
 )
 
-func TestMain(m *testing.M) { localtest.Main(m) }
+func TestMain(m *testing.M) { os.Exit(localtest.Main(m)) }
 
 var must = localtest.Must
 

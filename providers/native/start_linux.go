@@ -75,6 +75,8 @@ func (p *Provider) plan(ctx context.Context, s *sandbox, spec engine.Spec) (conf
 		gaps = append(gaps, engine.Gap{
 			Setting: "second user", Surfaces: []engine.Surface{engine.SurfacePrivilege},
 			Reason: "the sandbox has only one user, so there is no other to become or to rob; " + idsCure,
+			// What root breaches alone stands. Any other user needs a root to differ from.
+			Widens: plan.UID == 0,
 		})
 	}
 	if spec.Network.NoNeighbours && !plan.OwnNetwork {

@@ -1,6 +1,7 @@
 package none_test
 
 import (
+	"os"
 	"testing"
 
 	"blastlab/engine"
@@ -9,7 +10,7 @@ import (
 	"blastlab/providers/providertest"
 )
 
-func TestMain(m *testing.M) { localtest.Main(m) }
+func TestMain(m *testing.M) { os.Exit(localtest.Main(m)) }
 
 func newProvider(*testing.T) engine.Provider { return none.New() }
 

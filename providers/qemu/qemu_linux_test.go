@@ -19,7 +19,7 @@ import (
 	_ "blastlab/scenarios/probe/reexec"
 )
 
-func TestMain(m *testing.M) { localtest.Main(m) }
+func TestMain(m *testing.M) { os.Exit(localtest.Main(m)) }
 
 func needsX86(t *testing.T) {
 	t.Helper()

@@ -20,19 +20,19 @@ import (
 // homeVariable marks a process whose parent has chosen its BLASTLAB_HOME.
 const homeVariable = "BLASTLAB_TEST_HAS_HOME"
 
-// Main runs a package's tests with a BLASTLAB_HOME of their own.
-func Main(m *testing.M) {
+// Main runs a package's tests with a BLASTLAB_HOME of their own, and returns
+// the exit code.
+func Main(m interface{ Run() int }) int {
 	if os.Getenv(homeVariable) != "" {
-		m.Run()
-		return
+		return m.Run()
 	}
 	home, err := os.MkdirTemp("", "blastlab-test-home-")
 	if err = errors.Join(err, os.Setenv("BLASTLAB_HOME", home), os.Setenv(homeVariable, "1")); err != nil {
 		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
+		return 1
 	}
 	defer os.RemoveAll(home)
-	m.Run()
+	return m.Run()
 }
 
 // Open returns what the provider runs on, and closes the provider after the
