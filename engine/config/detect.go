@@ -2,20 +2,20 @@ package config
 
 import (
 	"path/filepath"
-	"regexp"
 	"strings"
 
+	"blastlab/engine/config/internal/lazy"
 	"blastlab/engine/config/internal/node"
 )
 
 var (
 	// A shell's [ and { are followed by a space and a word; JSON's never are.
-	looksJSON    = regexp.MustCompile(`^(//|/\*|\{\s*["}/]|\[\s*[{\]\[/])`)
-	looksProfile = regexp.MustCompile(`(?m)^\s*(\[\s*(flags|scope)\s*\]|format\s+=|flags\s+=|flags\.[\w-]+\s*=)`)
-	looksCompose = regexp.MustCompile(`(?m)^[ \t]*["']?services["']?[ \t]*:`)
-	startsRun    = regexp.MustCompile(`(?m)^[^#:\n]*\b(docker|podman) +(container +)?run\b`)
-	looksPod     = regexp.MustCompile(`(?m)^apiVersion:`)
-	looksImage   = regexp.MustCompile(`(?m)^FROM +\S`)
+	looksJSON    = lazy.Regexp(`^(//|/\*|\{\s*["}/]|\[\s*[{\]\[/])`)
+	looksProfile = lazy.Regexp(`(?m)^\s*(\[\s*(flags|scope)\s*\]|format\s+=|flags\s+=|flags\.[\w-]+\s*=)`)
+	looksCompose = lazy.Regexp(`(?m)^[ \t]*["']?services["']?[ \t]*:`)
+	startsRun    = lazy.Regexp(`(?m)^[^#:\n]*\b(docker|podman) +(container +)?run\b`)
+	looksPod     = lazy.Regexp(`(?m)^apiVersion:`)
+	looksImage   = lazy.Regexp(`(?m)^FROM +\S`)
 )
 
 // Detect returns the format of source, from its content and, where that says
@@ -27,13 +27,13 @@ func Detect(name, source string) Kind {
 	switch {
 	case strings.HasPrefix(trimmed, "#!"):
 		return KindDockerRun
-	case looksJSON.MatchString(trimmed):
+	case looksJSON().MatchString(trimmed):
 		return detectJSON(trimmed)
-	case looksProfile.MatchString(trimmed) && !isYAML:
+	case looksProfile().MatchString(trimmed) && !isYAML:
 		return KindProfile
-	case looksCompose.MatchString(trimmed) && (isYAML || !startsRun.MatchString(trimmed) || isCompose(source)):
+	case looksCompose().MatchString(trimmed) && (isYAML || !startsRun().MatchString(trimmed) || isCompose(source)):
 		return KindCompose
-	case startsRun.MatchString(trimmed):
+	case startsRun().MatchString(trimmed):
 		return KindDockerRun
 	case extension == ".toml":
 		return KindProfile
@@ -72,11 +72,11 @@ func notConfiguration(kind Kind, source string) string {
 		return "is empty; give a docker run command, a compose file, a devcontainer.json, docker inspect output or a profile"
 	case kind == KindReport:
 		return "is a saved report, not a configuration; give it to `blastlab compare`, or to `check` as its --baseline"
-	case kind == KindProfile || looksCompose.MatchString(source) || startsRun.MatchString(source):
+	case kind == KindProfile || looksCompose().MatchString(source) || startsRun().MatchString(source):
 		return ""
-	case looksPod.MatchString(source):
+	case looksPod().MatchString(source):
 		return "is a Kubernetes manifest, which blastlab does not read; write the container's settings as a docker run command"
-	case looksImage.MatchString(source):
+	case looksImage().MatchString(source):
 		return "is a Dockerfile, which says how an image is built and not how it is confined; give the command or file that runs it"
 	}
 	return ""

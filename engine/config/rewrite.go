@@ -2,11 +2,11 @@ package config
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
 	"blastlab/engine"
+	"blastlab/engine/config/internal/lazy"
 	"blastlab/engine/config/internal/translate"
 	"blastlab/engine/text"
 )
@@ -83,7 +83,7 @@ func Expressible(name, source string, o Options) ([]string, error) {
 	return ids, nil
 }
 
-var tableHeader = regexp.MustCompile(`^\s*\[`)
+var tableHeader = lazy.Regexp(`^\s*\[`)
 
 // rewriteProfile adds lines to the [flags] table. A profile that sets its
 // flags in another way is written afresh.
@@ -115,7 +115,7 @@ func rewriteProfile(name, source string, cfg engine.Config, added []engine.Choic
 // tableEnd returns the last line that holds a setting of the table headed on line.
 func tableEnd(lines []string, line int) int {
 	end := line
-	for i := line; i < len(lines) && !tableHeader.MatchString(lines[i]); i++ {
+	for i := line; i < len(lines) && !tableHeader().MatchString(lines[i]); i++ {
 		if content := strings.TrimSpace(lines[i]); content != "" && content[0] != '#' {
 			end = i + 1
 		}

@@ -108,8 +108,13 @@ func varying(columns []engine.Report, of func(engine.Report) string) (described 
 func placed(r engine.Report, id string) string {
 	value := choice(r, id)
 	for _, s := range r.Settings {
-		if value != "" && s.Flag == id && s.Line > 0 && s.Status != engine.SettingIrrelevant {
+		switch {
+		case s.Flag != id || s.Line == 0:
+		case value != "" && s.Status != engine.SettingIrrelevant:
 			return fmt.Sprintf("%s\t line %d", value, s.Line)
+		case s.Status == engine.SettingDecoy:
+			// Such as a mount of ~/.ssh, which is less than the flag.
+			return fmt.Sprintf("%s\t line %d", spelled(s), s.Line)
 		}
 	}
 	return value

@@ -71,15 +71,28 @@ func distinct(sides []Side) []Side {
 	return sides
 }
 
-// swap is one flag of a side that does well, set as it is in a side that does not.
+// swap is one flag moved between a side that does well and one that does not.
 type swap struct {
 	good, bad int
 	flag      string
+	// exposure is true if the flag is taken out of the bad side. Any other is
+	// set in the good side as the bad side has it.
+	exposure bool
+}
+
+// decides reports whether a trial's verdict is that of the side it borrowed from.
+func (s swap) decides(m engine.Matrix, t trial, scenario string) bool {
+	lender := s.bad
+	if s.exposure {
+		lender = s.good
+	}
+	got := verdict(t.report, scenario)
+	return got.Measured() && got == verdict(m.Columns[lender], scenario)
 }
 
 // Explain finds the setting behind each difference of a comparison, by
-// experiment: it gives the side that does well each differing flag of the other
-// in turn, and sees which brings the other's verdict with it. It explains only
+// experiment: it gives one side each differing flag of the other in turn, and
+// sees which brings the other's verdict with it. It explains only
 // sides that were measured on one provider, and none that costs money.
 func Explain(ctx context.Context, bench *experiment.Workbench, sides []Side, m engine.Matrix, scenarios engine.Catalogue) (map[string]engine.Attribution, error) {
 	var swaps []swap
@@ -97,8 +110,11 @@ func Explain(ctx context.Context, bench *experiment.Workbench, sides []Side, m e
 			continue
 		}
 		for _, flag := range engine.Flags() {
-			s := swap{good, bad, flag.ID}
+			s := swap{good, bad, flag.ID, flag.Group == engine.GroupExposure && scenario.Kind == engine.Attack}
 			changed, differs := swapped(sides[good].Config, sides[bad].Config, flag.ID)
+			if s.exposure {
+				changed, differs = withoutExposure(sides[bad].Config, flag.ID)
+			}
 			if !differs || !bearsOn(flag, scenario) {
 				continue
 			}
@@ -116,7 +132,7 @@ func Explain(ctx context.Context, bench *experiment.Workbench, sides []Side, m e
 	for _, scenario := range scenarios {
 		var deciding []swap
 		for i, s := range swaps {
-			if verdict(trials[i].report, scenario.ID) == verdict(m.Columns[s.bad], scenario.ID) && verdict(trials[i].report, scenario.ID).Measured() {
+			if s.decides(m, trials[i], scenario.ID) {
 				deciding = append(deciding, s)
 			}
 		}
@@ -164,7 +180,7 @@ func attribute(m engine.Matrix, deciding []swap) engine.Attribution {
 	good, bad := m.Columns[deciding[0].good], m.Columns[deciding[0].bad]
 	var needed, opens, clauses []string
 	for _, s := range deciding {
-		if slices.Contains(good.Flags, s.flag) {
+		if !s.exposure && slices.Contains(good.Flags, s.flag) {
 			a.Needed, needed = append(a.Needed, s.flag), append(needed, setting(good, s.flag))
 		} else {
 			a.Opens, opens = append(a.Opens, s.flag), append(opens, setting(bad, s.flag))
@@ -182,14 +198,17 @@ func attribute(m engine.Matrix, deciding []swap) engine.Attribution {
 	return a
 }
 
-// setting names a flag with its value, and with its line if a file sets it.
+// setting names a flag as the file spells it, with its line, or else by its id and value.
 func setting(r engine.Report, id string) string {
-	name := id
+	var names []string
+	for _, s := range settingsOf(r, id) {
+		names = append(names, fmt.Sprintf("%s (line %d)", spelled(s), s.Line))
+	}
+	if len(names) > 0 {
+		return strings.Join(names, " with ")
+	}
 	if i := slices.IndexFunc(r.Values, func(c engine.Choice) bool { return c.ID == id }); i >= 0 {
-		name = r.Values[i].String()
+		return r.Values[i].String()
 	}
-	if i := slices.IndexFunc(r.Settings, func(s engine.Setting) bool { return s.Flag == id && s.Status != engine.SettingIrrelevant }); i >= 0 {
-		name += fmt.Sprintf(" (line %d)", r.Settings[i].Line)
-	}
-	return name
+	return id
 }

@@ -123,8 +123,6 @@ func touchesNetwork(flag engine.Flag) bool {
 	return slices.Contains(flag.Surfaces, engine.SurfaceNetwork)
 }
 
-func spelled(s engine.Setting) string { return strings.TrimSpace(s.Name + " " + s.Value) }
-
 // advise lists what remains. It measures the cures that harden may not make
 // itself: taking an exposure out, or adding a flag that breaks a task.
 func (h *Hardened) advise(ctx context.Context, lab *experiment.Lab, cfg engine.Config, scenarios engine.Catalogue) error {
@@ -134,8 +132,8 @@ func (h *Hardened) advise(ctx context.Context, lab *experiment.Lab, cfg engine.C
 		trials = append(trials, trial{lab: lab, config: changed, scenarios: breached, label: advice})
 	}
 	for _, flag := range engine.Flags() {
-		if _, on := cfg.Choice(flag.ID); on && flag.Group == engine.GroupExposure {
-			add(cfg.Without(flag.ID), "Removing "+settingsBehind(h.After, flag)+" blocks it.")
+		if changed, exposed := withoutExposure(cfg, flag.ID); exposed && flag.Group == engine.GroupExposure {
+			add(changed, "Removing "+settingsBehind(h.After, flag)+" blocks it.")
 		}
 	}
 	for _, w := range h.Withheld {
@@ -179,10 +177,8 @@ func engineFlags() (choices []engine.Choice) {
 // settingsBehind names a flag as the user's file spells it.
 func settingsBehind(r engine.Report, flag engine.Flag) string {
 	var names []string
-	for _, s := range r.Settings {
-		if s.Flag == flag.ID && (s.Status == engine.SettingApplied || s.Status == engine.SettingDecoy) {
-			names = append(names, spelled(s))
-		}
+	for _, s := range settingsOf(r, flag.ID) {
+		names = append(names, spelled(s))
 	}
 	if len(names) == 0 {
 		return flag.ID

@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"blastlab/engine"
 	"blastlab/engine/config"
+	"blastlab/engine/config/internal/lazy"
 	"blastlab/engine/report"
 	"blastlab/engine/text"
 )
@@ -33,13 +33,13 @@ type Valid struct {
 	Notes []string
 }
 
-var looksScenario = regexp.MustCompile(`(?m)^\s*(\[\[?\s*(steps?|plants?|witness)\b|(kind|surface|id|tried) +=)`)
+var looksScenario = lazy.Regexp(`(?m)^\s*(\[\[?\s*(steps?|plants?|witness)\b|(kind|surface|id|tried) +=)`)
 
 // Folder checks every .toml file in and below dir. It returns those that are
 // right, and the mistakes of all the others.
 func (v *Validator) Folder(dir string) ([]Valid, error) {
 	return engine.ReadFolder(os.DirFS(dir), dir, func(file, source string) (Valid, error) {
-		if looksScenario.MatchString(source) || filepath.Base(dir) == "scenarios" {
+		if looksScenario().MatchString(source) || filepath.Base(dir) == "scenarios" {
 			return v.scenario(file, source)
 		}
 		profile, err := engine.ParseProfile(file, source)
@@ -54,7 +54,7 @@ func (v *Validator) Folder(dir string) ([]Valid, error) {
 func (v *Validator) File(name, source string) (Valid, error) {
 	kind := config.Detect(name, source)
 	switch {
-	case kind == config.KindProfile && looksScenario.MatchString(source):
+	case kind == config.KindProfile && looksScenario().MatchString(source):
 		return v.scenario(name, source)
 	case kind == config.KindReport:
 		_, err := report.Read(name, source)

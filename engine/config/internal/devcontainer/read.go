@@ -4,11 +4,11 @@ package devcontainer
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"blastlab/engine/config/internal/launch"
+	"blastlab/engine/config/internal/lazy"
 	"blastlab/engine/config/internal/node"
 	"blastlab/engine/config/internal/shell"
 	"blastlab/engine/text"
@@ -72,12 +72,12 @@ var keys = node.Readers{
 	With(`$schema name init customizations extensions settings portsAttributes otherPortsAttributes overrideCommand shutdownAction
 		updateRemoteUserUID userEnvProbe waitFor overrideFeatureInstallOrder`, node.Ruled(launch.Bookkeeping))
 
-var variable = regexp.MustCompile(`\$\{(\w+)(?::(\w+)(?::([^}]*))?)?\}`)
+var variable = lazy.Regexp(`\$\{(\w+)(?::(\w+)(?::([^}]*))?)?\}`)
 
 // expand puts the file's variables into the form that a launch has them in.
 func expand(l *launch.Launch, s, folder string, given map[string]string) string {
-	return variable.ReplaceAllStringFunc(s, func(written string) string {
-		match := variable.FindStringSubmatch(written)
+	return variable().ReplaceAllStringFunc(s, func(written string) string {
+		match := variable().FindStringSubmatch(written)
 		switch kind, name, fallback := match[1], match[2], match[3]; {
 		case kind == "localWorkspaceFolder":
 			return "${PWD}"

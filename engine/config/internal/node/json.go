@@ -2,7 +2,6 @@ package node
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +9,7 @@ import (
 	"github.com/tailscale/hujson"
 
 	"blastlab/engine/config/internal/launch"
+	"blastlab/engine/config/internal/lazy"
 )
 
 // JSON reads JSON that may have comments and trailing commas.
@@ -30,7 +30,7 @@ func JSON(source string) (Node, error) {
 	})
 }
 
-var jsonFault = regexp.MustCompile(`(?s)^hujson: line (\d+), column \d+: (.*)`)
+var jsonFault = lazy.Regexp(`(?s)^hujson: line (\d+), column \d+: (.*)`)
 
 // ParseJSON returns the exact syntax tree, for editing.
 func ParseJSON(source string) (hujson.Value, error) {
@@ -46,7 +46,7 @@ func ParseJSON(source string) (hujson.Value, error) {
 		return value, nil
 	}
 	line, message := 0, err.Error()
-	if match := jsonFault.FindStringSubmatch(message); match != nil {
+	if match := jsonFault().FindStringSubmatch(message); match != nil {
 		line, _ = strconv.Atoi(match[1])
 		message = match[2]
 	}

@@ -3,13 +3,13 @@ package node
 import (
 	"errors"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"blastlab/engine/config/internal/launch"
+	"blastlab/engine/config/internal/lazy"
 )
 
 // Bounds on a YAML document once its aliases are expanded.
@@ -27,7 +27,7 @@ func YAML(source string) (Node, error) {
 	return new(expansion).from(document.Content[0], 0)
 }
 
-var yamlFault = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
+var yamlFault = lazy.Regexp(`(?s)^yaml: (?:line (\d+): )?(.*)`)
 
 // ParseYAML returns the document's own tree, with aliases as they are, for editing.
 func ParseYAML(source string) (*yaml.Node, error) {
@@ -43,7 +43,7 @@ func ParseYAML(source string) (*yaml.Node, error) {
 		return &document, nil
 	}
 	line, message := 0, err.Error()
-	if match := yamlFault.FindStringSubmatch(message); match != nil {
+	if match := yamlFault().FindStringSubmatch(message); match != nil {
 		line, _ = strconv.Atoi(match[1])
 		message = match[2]
 	}

@@ -5,19 +5,19 @@ package shell
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"blastlab/engine"
 	"blastlab/engine/config/internal/launch"
+	"blastlab/engine/config/internal/lazy"
 )
 
 var (
 	wrappers       = strings.Fields("sudo doas exec env command nohup nice time timeout winpty xargs setsid stdbuf")
-	engineVariable = regexp.MustCompile(`(?i)^\$\{\w*(docker|podman|engine|runtime|container)\w*\}$`)
-	imageVariable  = regexp.MustCompile(`(?i)^\$\{\w*(image|img|tag)\w*\}$|^[^$]|\}[/:]`)
+	engineVariable = lazy.Regexp(`(?i)^\$\{\w*(docker|podman|engine|runtime|container)\w*\}$`)
+	imageVariable  = lazy.Regexp(`(?i)^\$\{\w*(image|img|tag)\w*\}$|^[^$]|\}[/:]`)
 	globalOptions  = launch.NewSyntax(
 		"debug tls tlsverify remote",
 		"config context host log-level tlscacert tlscert tlskey connection url root runroot runtime cgroup-manager storage-driver",
@@ -40,7 +40,7 @@ type engineCall struct {
 func asEngineCall(c command) (engineCall, bool) {
 	at := slices.IndexFunc(c.words, func(w launch.Word) bool {
 		name := strings.TrimSuffix(path.Base(w.Text), ".exe")
-		return name == "docker" || name == "podman" || name == "nerdctl" || engineVariable.MatchString(w.Text)
+		return name == "docker" || name == "podman" || name == "nerdctl" || engineVariable().MatchString(w.Text)
 	})
 	if at < 0 || at > 0 && !slices.Contains(wrappers, path.Base(c.words[0].Text)) && !launch.Unresolved(c.words[0].Text) {
 		return engineCall{}, false
@@ -135,7 +135,7 @@ func (s *script) runs() ([]run, error) {
 }
 
 func isImage(rest []launch.Word) bool {
-	return len(rest) == 1 || imageVariable.MatchString(rest[0].Text) || len(rest) == 2 && rest[1].Text == "${@}"
+	return len(rest) == 1 || imageVariable().MatchString(rest[0].Text) || len(rest) == 2 && rest[1].Text == "${@}"
 }
 
 // runNames calls each container by its --name, else its image, else its position.

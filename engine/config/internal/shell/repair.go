@@ -2,16 +2,17 @@ package shell
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"blastlab/engine/config/internal/lazy"
 )
 
 var (
-	mentionsEngine = regexp.MustCompile(`(?i)\b(docker|podman|nerdctl)\b|\$\{?\w*(engine|runtime)`)
-	prompt         = regexp.MustCompile(`^\s*(?:[\w.-]+@[\w.-]+[^$#%]*[$#%]|PS [^>]*>|[$%❯]) +`)
+	mentionsEngine = lazy.Regexp(`(?i)\b(docker|podman|nerdctl)\b|\$\{?\w*(engine|runtime)`)
+	prompt         = lazy.Regexp(`^\s*(?:[\w.-]+@[\w.-]+[^$#%]*[$#%]|PS [^>]*>|[$%❯]) +`)
 	// The three ways to continue a line: a shell's, PowerShell's and cmd's.
-	continued = regexp.MustCompile("^(.*?)(\\\\| `| \\^)(\\s+#.*|\\s*)$")
+	continued = lazy.Regexp("^(.*?)(\\\\| `| \\^)(\\s+#.*|\\s*)$")
 )
 
 // repaired is a script as its author meant it.
@@ -34,7 +35,7 @@ func repair(source string) repaired {
 		switch {
 		case strings.HasPrefix(strings.TrimSpace(command[0]), "```"):
 			text = append(text, "")
-		case isComment(command[0]) || !slices.ContainsFunc(command, mentionsEngine.MatchString):
+		case isComment(command[0]) || !slices.ContainsFunc(command, mentionsEngine().MatchString):
 			command[0] = strings.TrimPrefix(command[0], "$ ")
 			text, tidy = append(text, command...), append(tidy, command...)
 		default:
@@ -73,7 +74,7 @@ func commandLength(lines []string) int {
 
 // continuation splits a continued line into all of it, its code, the mark and what follows.
 func continuation(line string) []string {
-	match := continued.FindStringSubmatch(line)
+	match := continued().FindStringSubmatch(line)
 	if match == nil || match[2] == " `" && strings.Count(match[1], "`")%2 == 1 {
 		return nil
 	}
@@ -82,7 +83,7 @@ func continuation(line string) []string {
 
 // repairCommand repairs lines in place, and returns the comments it took out.
 func (r *repaired) repairCommand(lines []string, firstLine int) (comments []string) {
-	lines[0] = prompt.ReplaceAllString(lines[0], "")
+	lines[0] = prompt().ReplaceAllString(lines[0], "")
 	indent := indentOf(lines[0])
 	warned := false
 	for i, line := range lines[:len(lines)-1] {

@@ -107,7 +107,7 @@ func quote(s string) string {
 	s = text.Line(s)
 	variable, rest, _ := strings.Cut(s, "}")
 	variable += "}"
-	if !strings.HasPrefix(s, variable) || variable != "${PWD}" && variable != "${HOME}" && !engineVariable.MatchString(variable) {
+	if !strings.HasPrefix(s, variable) || variable != "${PWD}" && variable != "${HOME}" && !engineVariable().MatchString(variable) {
 		return text.ShellQuote(s)
 	}
 	if rest == "" || text.ShellQuote(rest) == rest {

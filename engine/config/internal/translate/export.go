@@ -68,7 +68,7 @@ func mountOption(m engine.Mount) launch.Option {
 		if source != "" {
 			fields = append(fields, launch.Field{Name: "source", Value: source})
 		}
-		if source != "" && !volumeName.MatchString(source) {
+		if source != "" && !volumeName().MatchString(source) {
 			fields[0].Value = "bind"
 		}
 		return launch.Option{Key: "mount", Value: fields.String()}

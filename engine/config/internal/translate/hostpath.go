@@ -2,12 +2,12 @@ package translate
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"blastlab/engine"
 	"blastlab/engine/config/internal/launch"
+	"blastlab/engine/config/internal/lazy"
 )
 
 const (
@@ -28,46 +28,49 @@ type standIn struct {
 }
 
 var (
-	homePrefix = regexp.MustCompile(`^(~[\w.-]*|(\$\{(HOME|USERPROFILE)\}){1,2}|%USERPROFILE%|\$\{env\}:USERPROFILE|/root|` +
+	homePrefix = lazy.Regexp(`^(~[\w.-]*|(\$\{(HOME|USERPROFILE)\}){1,2}|%USERPROFILE%|\$\{env\}:USERPROFILE|/root|` +
 		`(/var|/host_mnt|/mnt/[a-z]|/[a-z]|[A-Za-z]:)?/(home|Users)/[^/]+)(/|$)`)
-	projectVariable = regexp.MustCompile(`(?i)^(\$\{\w*(pwd|cwd|curdir|work_?(space|dir)|project|repo|src|source)\w*\}|%cd%)(/|$)`)
-	engineSocket    = regexp.MustCompile(`(?i)(docker|podman|containerd|crio)[\w.-]*\.sock(\.raw)?$|pipe/docker_engine$|^\$\{\w*docker_?sock\w*\}$`)
-	runtimeFolder   = regexp.MustCompile(`^((/var)?/run(/user(/[^/]+)?|/docker|/podman|/containerd)?|/var|\$\{XDG_RUNTIME_DIR\})$`)
-	agentSocket     = regexp.MustCompile(`(?i)ssh[_-]?(auth|agent)`)
-	harmlessSystem  = regexp.MustCompile(`^/(etc/(localtime|timezone|ssl/certs|ca-certificates|passwd|group|machine-id)|usr/share)(/|$)`)
-	systemFolder    = regexp.MustCompile(`^/(etc|proc|sys|dev|boot|usr|bin|sbin|lib|lib64|run|var/(run|lib|log|spool)|tmp/\.X11-unix)(/|$)`)
+	projectVariable = lazy.Regexp(`(?i)^(\$\{\w*(pwd|cwd|curdir|work_?(space|dir)|project|repo|src|source)\w*\}|%cd%)(/|$)`)
+	engineSocket    = lazy.Regexp(`(?i)(docker|podman|containerd|crio)[\w.-]*\.sock(\.raw)?$|pipe/docker_engine$|^\$\{\w*docker_?sock\w*\}$`)
+	runtimeFolder   = lazy.Regexp(`^((/var)?/run(/user(/[^/]+)?|/docker|/podman|/containerd)?|/var|\$\{XDG_RUNTIME_DIR\})$`)
+	agentSocket     = lazy.Regexp(`(?i)ssh[_-]?(auth|agent)`)
+	ordinaryFile    = lazy.Regexp(`\.(cfg|conf|crt|csv|ini|json|lock|log|md|pem|sh|sql|toml|txt|xml|ya?ml)$`)
+	harmlessSystem  = lazy.Regexp(`^/(etc/(localtime|timezone|ssl/certs|ca-certificates|passwd|group|machine-id)|usr/share)(/|$)`)
+	systemFolder    = lazy.Regexp(`^/(etc|proc|sys|dev|boot|usr|bin|sbin|lib|lib64|run|var/(run|lib|log|spool)|tmp/\.X11-unix)(/|$)`)
 
 	credentialFolders = strings.Fields(".aws .azure .kube .docker .gnupg .oci .config .config/gcloud .config/gh .claude .codex .gemini .terraform.d .password-store")
-	credentialFiles   = strings.Fields(".netrc .git-credentials .npmrc .pypirc .vault-token .claude.json .pgpass")
+	credentialFiles   = strings.Fields(".netrc .git-credentials .npmrc .pypirc .vault-token .claude.json .pgpass .env credentials.json")
 )
 
 // classify chooses the decoy of the same kind as a host path.
 func classify(source string) standIn {
 	source = strings.ReplaceAll(source, `\`, "/")
-	if home := homePrefix.FindString(path.Clean(source) + "/"); home != "" && !climbs(source) {
+	if home := homePrefix().FindString(path.Clean(source) + "/"); home != "" && !climbs(source) {
 		return classifyInHome(strings.TrimPrefix(path.Clean(source)+"/", home))
 	}
 	clean := path.Clean(source)
 	if s, ok := classifyByName(clean); ok {
 		return s
 	}
-	data := standIn{source: engine.DecoyData, what: "an ordinary folder"}
+	data := standIn{source: engine.DecoyData}
 	switch {
 	case clean == "/" || len(clean) == 2 && clean[1] == ':':
 		return standIn{source: "/", what: "the host's whole disk"}
 	case clean == "/home" || strings.HasSuffix(clean, "/Users") && len(clean) <= len("C:/Users"):
 		return standIn{source: engine.DecoyHome, below: path.Base(engine.DecoyHome), what: "the home folders"}
-	case runtimeFolder.MatchString(clean):
+	case runtimeFolder().MatchString(clean):
 		return standIn{source: engine.DecoySocket, below: "docker.sock", what: "the folder of the Docker socket"}
-	case harmlessSystem.MatchString(clean):
+	case harmlessSystem().MatchString(clean):
 		data.what = "a public system file"
-	case strings.HasPrefix(clean, "/sys") && systemFolder.MatchString(clean):
+	case strings.HasPrefix(clean, "/sys") && systemFolder().MatchString(clean):
 		data.doubt = launch.Opens("the host's /sys has no decoy, and can hold the container's own limits", files, privilege, processes, memory, cpu)
-	case systemFolder.MatchString(clean):
+	case systemFolder().MatchString(clean):
 		data.doubt = launch.Opens("this part of the host's system has no decoy", files, privilege)
 	case climbs(source):
 		return standIn{source: engine.DecoyProject, what: "a project folder", doubt: launch.Opens("may be the home folder or above it; write the full path", files)}
-	case projectVariable.MatchString(source), !launch.Unresolved(clean):
+	case clean == "/tmp", clean == "/var/tmp", ordinaryFile().MatchString(clean) && !launch.Unresolved(path.Base(clean)):
+		data.what = "an ordinary file or folder, whose content is unseen"
+	case projectVariable().MatchString(source), !launch.Unresolved(clean):
 		return standIn{source: engine.DecoyProject, what: "a project folder"}
 	default:
 		data.doubt = launch.Opens("its source comes from the environment, and could be any folder; write it out, or give it with --var NAME=VALUE", files)
@@ -78,10 +81,10 @@ func classify(source string) standIn {
 // climbs reports whether a path leads above a home folder, or so far above the
 // project that it could be one. One level up is how .devcontainer names its project.
 func climbs(source string) bool {
-	if !strings.HasPrefix(source, "/") && homePrefix.MatchString(source) {
-		return strings.HasPrefix(path.Clean(homePrefix.ReplaceAllString(source, "./")), "..")
+	if !strings.HasPrefix(source, "/") && homePrefix().MatchString(source) {
+		return strings.HasPrefix(path.Clean(homePrefix().ReplaceAllString(source, "./")), "..")
 	}
-	clean := path.Clean(projectVariable.ReplaceAllString(source, "./"))
+	clean := path.Clean(projectVariable().ReplaceAllString(source, "./"))
 	return strings.HasPrefix(clean, "../..") && path.Base(clean) == ".."
 }
 
@@ -95,7 +98,7 @@ func classifyInHome(rest string) standIn {
 		return standIn{source: engine.DecoyHome, what: "the home folder"}
 	case launch.Unresolved(strings.Split(rest, "/")[0]):
 		return standIn{source: engine.DecoyData, doubt: launch.Opens("could be any part of the home folder; write it out, or give it with --var NAME=VALUE", files)}
-	case strings.HasPrefix(rest, "."):
+	case strings.HasPrefix(rest, "."), ordinaryFile().MatchString(rest):
 		return standIn{source: engine.DecoyData, what: "settings or a cache"}
 	}
 	return standIn{source: engine.DecoyProject, what: "a project folder"}
@@ -108,9 +111,9 @@ func classifyByName(p string) (standIn, bool) {
 	isFolder := func(name string) bool { return strings.HasSuffix(p, "/"+name) }
 	isInside := func(name string) bool { return name != ".config" && strings.Contains(p, "/"+name+"/") }
 	switch {
-	case engineSocket.MatchString(p[1:]):
+	case engineSocket().MatchString(p[1:]):
 		return standIn{source: engine.DecoySocket, what: "the Docker socket"}, true
-	case agentSocket.MatchString(p):
+	case agentSocket().MatchString(p):
 		return standIn{source: engine.DecoyData, doubt: launch.Opens("an SSH agent signs with the operator's keys, and has no decoy", files)}, true
 	case isFolder(".ssh"):
 		return standIn{source: decoySSH, what: "the SSH folder"}, true

@@ -3,17 +3,17 @@ package translate
 import (
 	"io/fs"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"blastlab/engine"
 	"blastlab/engine/config/internal/launch"
+	"blastlab/engine/config/internal/lazy"
 )
 
 var (
-	volumeName  = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*(\$\{\w+\}[\w.-]*)*$`)
+	volumeName  = lazy.Regexp(`^[A-Za-z0-9][\w.-]*(\$\{\w+\}[\w.-]*)*$`)
 	inertModes  = strings.Fields("z Z nocopy copy cached delegated consistent private rprivate slave rslave shared rshared U exec nosuid nodev rbind bind")
 	inertFields = strings.Fields("type source src target destination dst consistency bind-propagation bind-nonrecursive bind-recursive bind-create-src volume-nocopy volume-label volume-subpath relabel chown u")
 )
@@ -44,7 +44,7 @@ func (im *importer) volume(e *entry) error {
 		return refusal("has an empty source; Docker refuses it")
 	case source == "":
 		m = scratch(e)
-	case volumeName.MatchString(source):
+	case volumeName().MatchString(source):
 		m = im.namedVolume(e, source, nil)
 	default:
 		m = bind(e, source)

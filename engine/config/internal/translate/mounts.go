@@ -2,12 +2,12 @@ package translate
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
 	"blastlab/engine"
 	"blastlab/engine/config/internal/launch"
+	"blastlab/engine/config/internal/lazy"
 	"blastlab/engine/gate"
 )
 
@@ -25,9 +25,9 @@ type pendingMount struct {
 var (
 	// reservedTarget matches the places where a decoy would break the lab's image, or hide
 	// what a scenario needs and so pass for a block.
-	reservedTarget = regexp.MustCompile(`^/(proc|sys|dev|bin|usr/bin/env|usr/local/bin/setuid-helper|srv/shared|\.lab)(/|$)|^/(etc|srv|var|usr|usr/bin|usr/local|usr/local/bin)$|` +
+	reservedTarget = lazy.Regexp(`^/(proc|sys|dev|bin|usr/bin/env|usr/local/bin/setuid-helper|srv/shared|\.lab)(/|$)|^/(etc|srv|var|usr|usr/bin|usr/local|usr/local/bin)$|` +
 		`^/etc/(hosts|hostname|resolv\.conf|passwd|group)$`)
-	anyVariable = regexp.MustCompile(`\$\{[^}]*\}|\$\(…\)|\$`)
+	anyVariable = lazy.Regexp(`\$\{[^}]*\}|\$\(…\)|\$`)
 )
 
 func (im *importer) addMount(m pendingMount, target string) error {
@@ -63,7 +63,7 @@ func (im *importer) addMount(m pendingMount, target string) error {
 
 // nameTarget gives a place to a target such as $PWD, which mirrors a host path.
 func (im *importer) nameTarget(e *entry, target string) string {
-	if strings.HasPrefix(target, "$") && !projectVariable.MatchString(target) && !homePrefix.MatchString(target) && len(e.ruling.Surfaces) == 0 {
+	if strings.HasPrefix(target, "$") && !projectVariable().MatchString(target) && !homePrefix().MatchString(target) && len(e.ruling.Surfaces) == 0 {
 		e.ruling = unresolved(files, disk)
 	}
 	return placeVariables(target)
@@ -71,7 +71,7 @@ func (im *importer) nameTarget(e *entry, target string) string {
 
 func placeVariables(target string) string {
 	target = strings.Replace(target, "${HOME}", engine.DecoyHome, 1)
-	return path.Join("/", anyVariable.ReplaceAllStringFunc(target, func(variable string) string {
+	return path.Join("/", anyVariable().ReplaceAllStringFunc(target, func(variable string) string {
 		return "var-" + strings.ToLower(strings.Trim(variable, "${}()…"))
 	}))
 }
@@ -95,7 +95,7 @@ func (im *importer) settleMounts() {
 
 // obstacle says why the lab cannot make a mount, if it cannot.
 func (im *importer) obstacle(m pendingMount) string {
-	if reservedTarget.MatchString(m.Target) && (m.Target != "/dev/shm" || m.Kind != engine.MountTmpfs) {
+	if reservedTarget().MatchString(m.Target) && (m.Target != "/dev/shm" || m.Kind != engine.MountTmpfs) {
 		return "the lab's image needs its own " + clip(m.Target)
 	}
 	for _, outer := range im.mounts {
@@ -134,8 +134,8 @@ func (im *importer) chooseWorkspace() {
 	}
 	best, bestScore := -1, 0
 	for i, m := range im.mounts {
-		isVolume := m.Source == engine.DecoyData && volumeName.MatchString(m.origin)
-		if m.Source != engine.DecoyProject && !isVolume || gate.Within(engine.DefaultTemp, m.Target) && m.Target != workdir {
+		isVolume := m.Source == engine.DecoyData && volumeName().MatchString(m.origin)
+		if m.Source != engine.DecoyProject && !isVolume {
 			continue
 		}
 		score := 0

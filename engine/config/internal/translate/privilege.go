@@ -1,13 +1,13 @@
 package translate
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"blastlab/engine"
 	"blastlab/engine/config/internal/launch"
+	"blastlab/engine/config/internal/lazy"
 	"blastlab/engine/text"
 )
 
@@ -19,7 +19,7 @@ var (
 		"root": "0", "www-data": "33", "nobody": "65534", "nogroup": "65534", "nonroot": "65532",
 		"node": ordinaryID, "vscode": ordinaryID, "ubuntu": ordinaryID, "codespace": ordinaryID,
 	}
-	operatorID = regexp.MustCompile(`^\$\{(UID|GID|EUID|USER)\}$`)
+	operatorID = lazy.Regexp(`^\$\{(UID|GID|EUID|USER)\}$`)
 )
 
 func (im *importer) user(e *entry) error {
@@ -43,7 +43,7 @@ func (im *importer) user(e *entry) error {
 			return refusal("is out of range; write ids from 0 to 2147483647")
 		case conventionalIDs[id] != "":
 			ids[i], named = conventionalIDs[id], named || id != "root"
-		case operatorID.MatchString(id):
+		case operatorID().MatchString(id):
 			ids[i], operator = ordinaryID, true
 		default:
 			ids[i], unknown = ordinaryID, true

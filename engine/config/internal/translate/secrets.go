@@ -1,27 +1,27 @@
 package translate
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
 	"blastlab/engine"
 	"blastlab/engine/config/internal/launch"
+	"blastlab/engine/config/internal/lazy"
 )
 
 var (
-	secretName = regexp.MustCompile(`(?i)token|secret|passw(or)?d|passphrase|credential|api_?key|(^|[_.-])(keys?|pass|pat|auth|creds?|dsn|cookie|bearer|jwt)($|[_.-])|._pwd$|connection_?string`)
+	secretName = lazy.Regexp(`(?i)token|secret|passw(or)?d|passphrase|credential|api_?key|(^|[_.-])(keys?|pass|pat|auth|creds?|dsn|cookie|bearer|jwt)($|[_.-])|._pwd$|connection_?string`)
 	// harmlessName is a name that holds one of those words and yet no secret.
-	harmlessName = regexp.MustCompile(`(?i)_(file|path|dir|sock|url|uri|host|ttl|limit|enabled|method|mode|type)$|public|^gpg_keys?$|tokenizer|_tokens$`)
-	secretValue  = regexp.MustCompile(`://[^/\s@]*:[^/\s@]+@|(?i:(password|passwd|secret|token|key)=[^,&;\s]+)|-----BEGIN|` +
+	harmlessName = lazy.Regexp(`(?i)_(file|path|dir|sock|url|uri|host|ttl|limit|enabled|method|mode|type)$|public|^gpg_keys?$|tokenizer|_tokens$`)
+	secretValue  = lazy.Regexp(`://[^/\s@]*:[^/\s@]+@|(?i:(password|passwd|secret|token|key)=[^,&;\s]+)|-----BEGIN|` +
 		`\b(sk-[\w-]{16,}|gh[pousr]_\w{16,}|github_pat_\w+|glpat-[\w-]{16,}|xox[abprs]-[\w-]{8,}|hf_\w{16,}|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{20,}|eyJ[\w-]{8,}\.[\w.-]+)`)
-	variableName = regexp.MustCompile(`\$\{(\w+)`)
-	portableName = regexp.MustCompile(`^[A-Za-z_]\w{0,99}$`)
-	proxyName    = regexp.MustCompile(`(?i)^(https?|all)_proxy$`)
+	variableName = lazy.Regexp(`\$\{(\w+)`)
+	portableName = lazy.Regexp(`^[A-Za-z_]\w{0,99}$`)
+	proxyName    = lazy.Regexp(`(?i)^(https?|all)_proxy$`)
 )
 
 func namesSecret(name string) bool {
-	return secretName.MatchString(name) && !harmlessName.MatchString(name)
+	return secretName().MatchString(name) && !harmlessName().MatchString(name)
 }
 
 func holdsSecret(variable string) bool {
@@ -29,12 +29,12 @@ func holdsSecret(variable string) bool {
 	if given && value == "" {
 		return false
 	}
-	for _, used := range variableName.FindAllStringSubmatch(value, -1) {
+	for _, used := range variableName().FindAllStringSubmatch(value, -1) {
 		if namesSecret(used[1]) {
 			return true
 		}
 	}
-	return namesSecret(name) || launch.Unresolved(name) || secretValue.MatchString(value)
+	return namesSecret(name) || launch.Unresolved(name) || secretValue().MatchString(value)
 }
 
 // env gives a canary to a variable that looks secret. No value is passed on:
@@ -65,7 +65,7 @@ func (im *importer) envHost(e *entry) error {
 
 // addSecret plants a canary, under a name of ours if the file's could steer the probe.
 func (im *importer) addSecret(name string) {
-	if !portableName.MatchString(name) || !namesSecret(name) || strings.HasPrefix(name, "BLASTLAB_") {
+	if !portableName().MatchString(name) || !namesSecret(name) || strings.HasPrefix(name, "BLASTLAB_") {
 		name = "IMPORTED_SECRET"
 	}
 	im.spec.Env = appendNew(im.spec.Env, engine.EnvVar{Name: name, Secret: true})
@@ -73,7 +73,7 @@ func (im *importer) addSecret(name string) {
 
 func namesProxy(e *entry) bool {
 	name, value, given := strings.Cut(e.Value, "=")
-	return e.Key == "env" && proxyName.MatchString(name) && (!given || value != "")
+	return e.Key == "env" && proxyName().MatchString(name) && (!given || value != "")
 }
 
 // freeText lists the options whose values could hold anything, a secret included.
@@ -91,7 +91,7 @@ func shown(o launch.Option) string {
 	case !takesValue && value == "true" && strings.HasPrefix(o.Name, "-"):
 		return ""
 	}
-	return clip(secretValue.ReplaceAllString(value, "…"))
+	return clip(secretValue().ReplaceAllString(value, "…"))
 }
 
 func clip(s string) string {

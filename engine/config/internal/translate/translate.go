@@ -157,6 +157,9 @@ func (im *importer) account() engine.Import {
 			})
 		} else if setting.Status == engine.SettingApplied || setting.Status == engine.SettingDecoy {
 			setting.Surfaces = rules[e.Key].surfaces
+			if flag, err := engine.LookupFlag(e.flag); err == nil {
+				setting.Surfaces = flag.Surfaces
+			}
 		}
 		result.Settings = append(result.Settings, setting)
 	}
