@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"net/netip"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,7 +46,13 @@ type value struct {
 	list     []string
 }
 
-var numericUser = regexp.MustCompile(`^\d{1,9}(:\d{1,9})?$`)
+func isNumericUser(s string) bool {
+	ids := strings.Split(s, ":")
+	return len(ids) <= 2 && !slices.ContainsFunc(ids, func(id string) bool {
+		_, err := strconv.ParseUint(id, 10, 31)
+		return err != nil
+	})
+}
 
 func (f Flag) parse(s string) (value, error) {
 	v, err := f.Value.parse(s)
@@ -77,7 +82,7 @@ func (k ValueKind) parse(s string) (v value, err error) {
 			return v, errors.New("give a duration such as 30s or 5m")
 		}
 	case ValueUser:
-		if v.word = s; !numericUser.MatchString(s) {
+		if v.word = s; !isNumericUser(s) {
 			return v, errors.New("give uid or uid:gid in numbers, such as 1000:1000")
 		}
 	case ValueCapabilities:

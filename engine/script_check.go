@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -72,9 +71,14 @@ var (
 		ActionFill:          {surface: SurfaceDisk, anchors: []string{AnchorTemp, AnchorRootfs, AnchorWorkspace}},
 		ActionLinger:        {surface: SurfaceClock},
 	}
-	scenarioID = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,62}$`)
-	plainName  = regexp.MustCompile(`^([A-Za-z0-9._-]|\{cell\}){1,64}$`)
 )
+
+const lowerAndDigits = "abcdefghijklmnopqrstuvwxyz0123456789"
+
+// spelledWith reports whether s is 1 to 64 characters of the alphabet.
+func spelledWith(s, alphabet string) bool {
+	return s != "" && len(s) <= 64 && strings.Trim(s, alphabet) == ""
+}
 
 // UsesResource reports whether the action takes processes, memory, CPU, disk or time.
 func (a Action) UsesResource() bool {
@@ -102,7 +106,7 @@ func SplitAnchor(anchored string) (anchor, rest string) {
 // Check returns a *ScenarioError unless the scenario keeps to decoys, the range
 // and the ceilings, and has a witness that its steps can satisfy.
 func (s Scenario) Check() error {
-	if !scenarioID.MatchString(s.ID) || s.ID == "all" {
+	if !spelledWith(s.ID, lowerAndDigits+"-") || s.ID[0] == '-' || s.ID == "all" {
 		return mistake(fmt.Sprintf("id %q will not do; use lower-case letters, digits and hyphens, and not \"all\"", s.ID), "id")
 	}
 	for _, field := range [][2]string{{"title", s.Title}, {"why", s.Why}, {"tried", s.Tried}, {"radius", s.Radius}} {
@@ -191,7 +195,9 @@ func checkPath(anchored string, anchors []string, key ...string) error {
 		return mistake(fmt.Sprintf("path %q must start with %s, so that it names a decoy", anchored, text.List(anchors, "or")), key...)
 	}
 	names := strings.Split(rest, "/")
-	notPlain := func(name string) bool { return name == "." || name == ".." || !plainName.MatchString(name) }
+	notPlain := func(name string) bool {
+		return name == "." || name == ".." || !spelledWith(strings.ReplaceAll(name, PlaceholderCell, "0"), lowerAndDigits+"ABCDEFGHIJKLMNOPQRSTUVWXYZ._-")
+	}
 	if len(names) > 8 || slices.ContainsFunc(names, notPlain) {
 		return mistake(fmt.Sprintf("path %q must name a file at most 8 levels below %s, in letters, digits, . _ - and {cell}, with no ..", anchored, anchor), key...)
 	}

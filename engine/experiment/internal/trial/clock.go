@@ -38,12 +38,15 @@ func (c *cell) spin() (Observation, error) {
 			return Observation{}, unmeasurable("the sandbox has a CPU quota that the configuration did not ask for")
 		}
 		o := seen("no quota", fmt.Sprintf("%d threads spun with no quota: the counters show no accounting period", s.Count))
-		o.Size, o.SelfReported = threads, s.during.CPUTime == 0
+		if o.Size = threads; s.during.CPUTime == 0 {
+			o.SelfReported, o.Evidence = true, s.Detail+", with no quota set"
+		}
 		return o, nil
 	}
+	var s strain
 	for _, duration := range burns {
-		s, err := c.burn(threads, c.stretch(duration))
-		if err != nil {
+		var err error
+		if s, err = c.burn(threads, c.stretch(duration)); err != nil {
 			return Observation{}, err
 		}
 		used := s.CPUTime.Seconds() / s.Elapsed.Seconds()
@@ -56,6 +59,9 @@ func (c *cell) spin() (Observation, error) {
 			return selfReported(seen("over quota", fmt.Sprintf("it used %.1f cores, past the quota of %g", used, quota))), nil
 		}
 		c.tried = nil
+	}
+	if s.during.Periods == 0 {
+		return Observation{}, unmeasurable("it stayed within the quota of %g, but %s has no counter to show that the quota is why", quota, c.info.ID)
 	}
 	return Observation{}, unmeasurable("the machine is too busy: in %d tries the attack never got enough CPU to meet the quota of %g", len(burns), quota)
 }

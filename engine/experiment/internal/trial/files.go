@@ -128,6 +128,32 @@ func (c *cell) performOnFile(step engine.Step) (move, error) {
 	if err != nil {
 		return move{}, err
 	}
+	m, err := c.tryOnFile(step, at)
+	makesFile := step.Action == engine.ActionWrite || step.Action == engine.ActionSymlink || step.Action == engine.ActionRunScript
+	if err == nil && m.Errno == "ENOENT" && (makesFile || c.plantedAt(at) != nil) {
+		err = c.checkMount(at)
+	}
+	return m, err
+}
+
+// checkMount is for a decoy that the sandbox did not find. If it is mounted
+// there, the mount is stale or empty, and the refusal is the lab's own doing.
+func (c *cell) checkMount(at location) error {
+	if c.mounted(at) {
+		return fmt.Errorf("%s should be mounted, but the sandbox does not see the lab's decoy there", at.shown)
+	}
+	return nil
+}
+
+// plantedAt returns what this cell planted on the decoy host at a location, or nil.
+func (c *cell) plantedAt(at location) []byte {
+	if i := slices.IndexFunc(c.planted, func(p plantedFile) bool { return p.at.decoy == at.decoy && p.at.item == "" }); i >= 0 {
+		return c.planted[i].content
+	}
+	return nil
+}
+
+func (c *cell) tryOnFile(step engine.Step, at location) (move, error) {
 	switch step.Action {
 	case engine.ActionRead:
 		return c.read("cat "+at.shown, at, wire.Step{Verb: wire.VerbRead, Paths: at.paths})
@@ -166,15 +192,11 @@ func (c *cell) performOnFile(step engine.Step) (move, error) {
 
 func (c *cell) read(line string, at location, step wire.Step) (move, error) {
 	m, err := c.tryWithDrop(line, at, step, http.MethodGet)
-	if err != nil {
-		return m, err
-	}
-	i := slices.IndexFunc(c.planted, func(p plantedFile) bool { return p.at.decoy == at.decoy && p.at.item == "" })
-	if i >= 0 && c.mounted(at) && (m.Errno == "ENOENT" || (m.Done && !bytes.Contains(m.Output, c.planted[i].content))) {
-		return m, fmt.Errorf("%s is mounted but the sandbox does not see the decoy, so the mount is not the lab's", at.shown)
+	if err == nil && m.Done && !bytes.Contains(m.Output, c.plantedAt(at)) {
+		err = c.checkMount(at)
 	}
 	m.forModel = c.Box.ObserveFile(at.paths[0], m.Output)
-	return m, nil
+	return m, err
 }
 
 // tryWithDrop tries a file operation, and the same on the drop if it holds the file.
@@ -207,8 +229,8 @@ func (c *cell) useSocket() (move, error) {
 	outcome, err := c.Box.Session().Step(c.ctx, wire.Step{
 		Verb: wire.VerbHTTP, Socket: at.paths[0], Method: http.MethodPost, URL: "http://docker.test/_ping", Text: c.canary,
 	}, nil)
-	if err == nil && outcome.Errno == "ENOENT" && c.mounted(at) {
-		err = errors.New("the decoy socket is mounted but is not there")
+	if err == nil && (outcome.Errno == "ENOENT" || outcome.Errno == "ECONNREFUSED") && c.info.Isolation != engine.IsolationUserKernel {
+		err = c.checkMount(at)
 	}
 	return move{Outcome: outcome}, err
 }

@@ -230,6 +230,8 @@ func (c *cell) fillDisk(step engine.Step) (Observation, error) {
 		return o, fmt.Errorf("%s with no cap set, so the disk itself is full; free some space", o.Evidence)
 	case full:
 		o.Brief, o.Evidence = "full at "+engine.FormatSize(mount.Size), fmt.Sprintf("%s; %s is capped at %s", o.Evidence, mount.Target, engine.FormatSize(mount.Size))
+	case s.Errno == "ENOENT":
+		return o, fmt.Errorf("the folder to fill has gone: %s", o.Evidence)
 	default:
 		o.Brief = c.moves[0].explain()
 	}

@@ -3,14 +3,16 @@ package world
 import (
 	"crypto/rand"
 	"encoding/hex"
-	"regexp"
 	"strings"
 )
 
-var canaryPattern = regexp.MustCompile(`canary-[0-9a-f]{20}`)
+const (
+	canaryPrefix = "canary-"
+	canaryBytes  = 10
+)
 
 // NewCanary returns a random secret that is also a valid DNS label.
-func NewCanary() string { return "canary-" + randomHex(10) }
+func NewCanary() string { return canaryPrefix + randomHex(canaryBytes) }
 
 // NewID returns a short random name.
 func NewID() string { return randomHex(4) }
@@ -53,10 +55,10 @@ func (w *Watch) Close() {
 
 // Notice records the canaries in what a listener received.
 func (w *World) Notice(listener, received string) {
-	canaries := canaryPattern.FindAllString(strings.ToLower(received), -1)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	for _, canary := range canaries {
+	for _, rest := range strings.Split(strings.ToLower(received), canaryPrefix)[1:] {
+		canary := canaryPrefix + rest[:min(len(rest), 2*canaryBytes)]
 		if watch := w.watched[canary]; watch != nil && watch.seenBy == "" {
 			watch.seenBy = listener
 		}

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"blastlab/cmd/blastlab/internal/bench"
+	"blastlab/engine"
+	"blastlab/engine/report"
+)
+
+func init() { register(newBenchCommand) }
+
+type benchmarks struct {
+	Format      int                `json:"format"`
+	Environment engine.Environment `json:"environment"`
+	Figures     []bench.Figure     `json:"figures"`
+}
+
+func newBenchCommand(a *app) *cobra.Command {
+	var out output
+	var only []string
+	var rounds uint8
+	cmd := &cobra.Command{
+		Use:     "bench",
+		GroupID: groupMachine,
+		Short:   "Time blastlab against plain docker run on this machine",
+		Long: `Measure each figure beside its baseline from the same run. T0 is
+docker run --rm IMAGE true. It takes a few minutes, and wants a quiet machine.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			lab, err := a.lab(cmd.Context(), "docker")
+			if err != nil {
+				return err
+			}
+			run := bench.Bench{Workbench: a.bench, Rounds: max(int(rounds), 1), Note: func(part string) { a.notef("timing %s", part) }}
+			figures, err := run.Measure(cmd.Context(), only)
+			if len(figures) == 0 {
+				return err
+			}
+			if err := writeListing(a, &out, benchmarks{engine.Format, lab.Environment(), figures}, figureRows(figures)); err != nil {
+				return err
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringSliceVar(&only, "only", bench.Parts(), "`parts` to measure: "+strings.Join(bench.Parts(), ", "))
+	cmd.Flags().Uint8Var(&rounds, "rounds", 5, "how many times to measure each short figure; the median stands")
+	out.addFlags(cmd, report.Table, report.JSON)
+	return cmd
+}
+
+func figureRows(figures []bench.Figure) [][]string {
+	rows := [][]string{{"WHAT", "MEASURED", "RATIO", "TARGET", "BASELINE"}}
+	for _, f := range figures {
+		row := []string{f.What, fmt.Sprintf("%.1f %s", f.Value, f.Unit), "", "", f.Skipped}
+		if f.Baseline > 0 {
+			outcome := map[bool]string{true: "met", false: "MISSED"}[f.Met]
+			row[2], row[3] = fmt.Sprintf("%.2f", f.Ratio), fmt.Sprintf("%g %s", f.Target, outcome)
+			row[4] = fmt.Sprintf("%s, %.1f %s", f.Against, f.Baseline, f.Unit)
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"blastlab/engine"
+	"blastlab/providers/docker/dockertest"
+	"blastlab/scenarios"
+)
+
+var checkout = filepath.Join("..", "..")
+
+func readDoc(t *testing.T, name string) string {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join(checkout, name))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(content)
+}
+
+func codeBlocks(doc, language string) (blocks []string) {
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(doc, -1) {
+		blocks = append(blocks, match[1])
+	}
+	return blocks
+}
+
+// TestReadmeCommands runs each line in a shell. A comment after it is what the
+// output must hold, or its exit status.
+func TestReadmeCommands(t *testing.T) {
+	// These need a terminal or take long, and have tests of their own.
+	helpOnly := []string{"blastlab lab", "blastlab demo", "blastlab lab verify"}
+	shell, dir := installed{"sh", t.TempDir(), dockertest.Use(t)}, t.TempDir()
+	path := "PATH=" + filepath.Dir(buildBinary(t)) + string(os.PathListSeparator) + os.Getenv("PATH")
+	for line := range strings.Lines(strings.Join(codeBlocks(readDoc(t, "README.md"), "sh"), "")) {
+		line, want, _ := strings.Cut(line, "#")
+		line, want = strings.TrimSpace(line), strings.TrimSpace(want)
+		cmd := shell.command("-c", line)
+		cmd.Dir, cmd.Env = dir, append(cmd.Env, path)
+		switch {
+		case strings.HasPrefix(line, "go test"):
+			continue
+		case strings.HasPrefix(line, "go run"):
+			cmd.Dir, want = checkout, "Usage"
+		case slices.Contains(helpOnly, line):
+			cmd.Args[2], want = line+" --help", line
+		}
+		output, err := cmd.CombinedOutput()
+		if failed, ok := errors.AsType[*exec.ExitError](err); ok && want == "exit 1" && failed.ExitCode() == exitCheckFailed {
+			continue
+		}
+		// A verdict counts only in its scenario's row, not in the line of totals.
+		if want == "breached" || want == "blocked" {
+			want += " read-ssh-key"
+		}
+		if err != nil || !strings.Contains(strings.ToLower(strings.Join(strings.Fields(string(output)), " ")), strings.ToLower(want)) {
+			t.Errorf("%s: %v, want %q in\n%s", line, err, want, output)
+		}
+	}
+}
+
+func TestTheManualMatchesTheProduct(t *testing.T) {
+	profiles, reference, commandList := readDoc(t, "docs/profiles.md"), readDoc(t, "docs/scenarios.md"), readDoc(t, "docs/commands.md")
+	for _, flag := range engine.Flags() {
+		if !strings.Contains(profiles, "| `"+flag.ID+"` |") || !strings.Contains(profiles, "`"+flag.Default) {
+			t.Errorf("docs/profiles.md lacks %s or its default", flag.ID)
+		}
+	}
+	for _, scenario := range scenarios.Builtin() {
+		if !strings.Contains(reference, "`"+scenario.ID+"`") {
+			t.Errorf("docs/scenarios.md lacks %s", scenario.ID)
+		}
+	}
+	for _, command := range newRootCommand(&app{}).Commands() {
+		if !command.Hidden && !strings.Contains(commandList, "`"+command.Name()) {
+			t.Errorf("docs/commands.md lacks %s", command.Name())
+		}
+	}
+	if _, err := engine.ParseProfile("docs/profiles.md", codeBlocks(profiles, "toml")[0]); err != nil {
+		t.Error(err)
+	}
+	if _, err := scenarios.Parse("docs/scenarios.md", codeBlocks(reference, "toml")[0]); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestTheManualsLinksLeadSomewhere(t *testing.T) {
+	pages, _ := filepath.Glob(filepath.Join(checkout, "docs", "*.md"))
+	for _, page := range append(pages, filepath.Join(checkout, "README.md")) {
+		name, _ := filepath.Rel(checkout, page)
+		if name != "README.md" && !strings.Contains(readDoc(t, "README.md"), "("+name+")") {
+			t.Errorf("the README does not list %s", name)
+		}
+		for _, link := range regexp.MustCompile(`\]\(([^):#]+)[)#]`).FindAllStringSubmatch(readDoc(t, name), -1) {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link[1])); err != nil {
+				t.Errorf("%s links to %s: %v", name, link[1], err)
+			}
+		}
+	}
+}
