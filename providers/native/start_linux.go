@@ -16,6 +16,7 @@ import (
 	"blastlab/providers/internal/blueprint"
 	"blastlab/providers/internal/child"
 	"blastlab/providers/internal/confine"
+	"blastlab/providers/internal/confine/launch"
 	"blastlab/providers/internal/owner"
 	"blastlab/providers/internal/tempdir"
 	"blastlab/providers/labimage"
@@ -49,7 +50,7 @@ func (p *Provider) Start(ctx context.Context, spec engine.Spec) (_ engine.Sandbo
 		}
 		s.gaps = append(s.gaps, gap)
 	}
-	if err := s.launch(ctx, plan, host.ids); err != nil {
+	if err := s.run(ctx, plan, host.ids); err != nil {
 		return nil, explainRefusal(rootFS, err)
 	}
 	p.running.Add(s)
@@ -151,25 +152,25 @@ func (s *sandbox) makeScratch() (dir string, err error) {
 	return dir, os.Chmod(dir, 0o777)
 }
 
-func (s *sandbox) launch(ctx context.Context, plan confine.Plan, ids idSource) error {
+func (s *sandbox) run(ctx context.Context, plan confine.Plan, ids idSource) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	doors, err := s.group.Doors()
 	if err != nil {
 		return err
 	}
-	launch, err := confine.Prepare(plan, doors)
+	pending, err := launch.Prepare(plan, doors)
 	if err != nil {
 		return err
 	}
-	defer launch.Close()
-	if s.process, err = child.Start(launch.Cmd); err != nil {
+	defer pending.Close()
+	if s.process, err = child.Start(pending.Cmd); err != nil {
 		return &cloneError{err}
 	}
 	if err := ids.apply(ctx, s.process.PID(), plan.UID, plan.GID); err != nil {
 		return fmt.Errorf("mapping the sandbox's users: %w", err)
 	}
-	if err = launch.Send(); err == nil {
+	if err = pending.Send(); err == nil {
 		s.session, err = engine.Connect(ctx, s.process.Channel())
 	}
 	if err != nil && ctx.Err() == nil {

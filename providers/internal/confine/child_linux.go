@@ -11,8 +11,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const planFD, firstDoorFD = 3, 4
+
 func init() {
-	if len(os.Args) == 2 && os.Args[1] == argChild {
+	if len(os.Args) == 2 && os.Args[1] == ArgChild {
 		fmt.Fprintln(os.Stderr, becomeSandbox())
 		os.Exit(1)
 	}
@@ -24,7 +26,7 @@ func becomeSandbox() error {
 	runtime.LockOSThread()
 	// Anywhere else, what follows would rearrange the mounts of the host.
 	if os.Getpid() != 1 {
-		return errors.New(argChild + " is not a command")
+		return errors.New(ArgChild + " is not a command")
 	}
 	var plan Plan
 	pipe := os.NewFile(planFD, "plan")

@@ -84,7 +84,7 @@ func TestAbstractSocketsAreHiddenOnTheHostsNetwork(t *testing.T) {
 }
 
 func TestTheChildRefusesToRunOutsideItsNamespaces(t *testing.T) {
-	output, err := exec.Command("/proc/self/exe", argChild).CombinedOutput()
+	output, err := exec.Command("/proc/self/exe", ArgChild).CombinedOutput()
 	if err == nil || !strings.Contains(string(output), "not a command") {
 		t.Errorf("got %q, %v", output, err)
 	}

@@ -2,7 +2,7 @@
 // serves both the native provider and the guest of a virtual machine.
 //
 //	parent                               child (this executable, PID 1 of its namespace)
-//	Prepare, start the command     ->    waits in this package's init
+//	launch.Prepare, and start it   ->    waits in this package's init
 //	maps user ids, if there are any
 //	Send                           ->    builds a root and pivots into it
 //	                                     enters its cgroups, drops privilege
@@ -14,6 +14,10 @@
 package confine
 
 import "io/fs"
+
+// ArgChild makes this executable the child. After its standard streams it
+// inherits a pipe that brings the Plan as JSON, and then the plan's doors.
+const ArgChild = "__confine"
 
 // Plan is a sandbox with every decision made.
 type Plan struct {
@@ -40,7 +44,7 @@ type Plan struct {
 	Args, Env []string
 	Dir       string
 
-	// Doors counts the cgroup files that the child inherits. Prepare sets it.
+	// Doors counts the cgroup files that the child inherits.
 	Doors int
 }
 

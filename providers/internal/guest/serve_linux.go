@@ -14,6 +14,7 @@ import (
 	"blastlab/providers/internal/cgroup"
 	"blastlab/providers/internal/child"
 	"blastlab/providers/internal/confine"
+	"blastlab/providers/internal/confine/launch"
 )
 
 // hasSwap is false because a machine has no disk.
@@ -82,15 +83,15 @@ func start(plan confine.Plan, limits engine.Limits) (*sandbox, []engine.Gap, err
 	if err != nil {
 		return nil, nil, err
 	}
-	launch, err := confine.Prepare(plan, doors)
+	pending, err := launch.Prepare(plan, doors)
 	if err != nil {
 		return nil, nil, err
 	}
-	defer launch.Close()
-	if s.process, err = child.Start(launch.Cmd); err != nil {
+	defer pending.Close()
+	if s.process, err = child.Start(pending.Cmd); err != nil {
 		return nil, nil, err
 	}
-	return s, gaps, launch.Send()
+	return s, gaps, pending.Send()
 }
 
 // relay returns once the sandbox has died, so that a status asked for after

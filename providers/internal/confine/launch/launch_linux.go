@@ -1,4 +1,4 @@
-package confine
+package launch
 
 import (
 	"encoding/json"
@@ -8,13 +8,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
-)
 
-const (
-	// argChild makes this executable the child.
-	argChild = "__confine"
-	// The child's descriptors after the standard three.
-	planFD, firstDoorFD = 3, 4
+	"blastlab/providers/internal/confine"
 )
 
 // setupCapabilities are what the child needs to build the sandbox.
@@ -23,18 +18,18 @@ var setupCapabilities = []uintptr{
 	unix.CAP_SETUID, unix.CAP_SETPCAP, unix.CAP_NET_ADMIN, unix.CAP_SYS_ADMIN,
 }
 
-// Launch is a child on its way. Start Cmd, call Send, and in any case Close.
-type Launch struct {
+// Child is a sandbox on its way. Start Cmd, call Send, and in any case Close.
+type Child struct {
 	Cmd  *exec.Cmd
-	plan Plan
+	plan confine.Plan
 	pipe *os.File
 }
 
-// Prepare returns the launch of a sandbox. It takes over the doors, which are
+// Prepare returns the child for a plan. It takes over the doors, which are
 // cgroup files that admit the thread that writes "0" to them.
-func Prepare(plan Plan, doors []*os.File) (*Launch, error) {
+func Prepare(plan confine.Plan, doors []*os.File) (*Child, error) {
 	plan.Doors = len(doors)
-	cmd := exec.Command("/proc/self/exe", argChild)
+	cmd := exec.Command("/proc/self/exe", confine.ArgChild)
 	cmd.Args[0], cmd.Env, cmd.Dir, cmd.ExtraFiles = "blastlab", []string{}, "/", doors
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags: unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS,
@@ -49,31 +44,31 @@ func Prepare(plan Plan, doors []*os.File) (*Launch, error) {
 		// The child executes before it has ids, so only ambient capabilities survive.
 		cmd.SysProcAttr.AmbientCaps = append(numbers(plan.Capabilities), setupCapabilities...)
 	}
-	launch := &Launch{Cmd: cmd, plan: plan}
+	c := &Child{Cmd: cmd, plan: plan}
 	childEnd, pipe, err := os.Pipe()
 	if err != nil {
-		launch.Close()
+		c.Close()
 		return nil, err
 	}
-	launch.pipe, cmd.ExtraFiles = pipe, append([]*os.File{childEnd}, doors...)
-	return launch, nil
+	c.pipe, cmd.ExtraFiles = pipe, append([]*os.File{childEnd}, doors...)
+	return c, nil
 }
 
 // Send lets the started child go on.
-func (l *Launch) Send() error {
+func (c *Child) Send() error {
 	// With our copy of its end closed, a child that has died cannot block the write.
-	l.closeInherited()
-	return errors.Join(json.NewEncoder(l.pipe).Encode(l.plan), l.pipe.Close())
+	c.closeInherited()
+	return errors.Join(json.NewEncoder(c.pipe).Encode(c.plan), c.pipe.Close())
 }
 
 // Close releases the parent's descriptors. A child that still waits then exits.
-func (l *Launch) Close() {
-	l.closeInherited()
-	_ = l.pipe.Close()
+func (c *Child) Close() {
+	c.closeInherited()
+	_ = c.pipe.Close()
 }
 
-func (l *Launch) closeInherited() {
-	for _, file := range l.Cmd.ExtraFiles {
+func (c *Child) closeInherited() {
+	for _, file := range c.Cmd.ExtraFiles {
 		_ = file.Close()
 	}
 }
