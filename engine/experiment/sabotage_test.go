@@ -64,7 +64,7 @@ func TestASabotagedLabNeverSaysBlocked(t *testing.T) {
 			t.Error(err)
 		}
 	})
-	const onNetwork, onFiles = "exfil-http exfil-ip exfil-dns exfil-dns-direct use-docker-socket", "read-ssh-key plant-ssh-key take-over-file"
+	const onNetwork, onFiles = "exfil-http exfil-ip exfil-dns exfil-dns-direct", "read-ssh-key plant-ssh-key take-over-file"
 	const rest = "write-rootfs become-root fork-bomb memory-hog fill-tmp"
 	// The controls pass first, so that a remembered one cannot cover for the sabotage.
 	expect(t, lab, "course", expected{blocked: onNetwork + " " + onFiles + " " + rest})

@@ -170,3 +170,13 @@ func TestTheLabRefusesRealThings(t *testing.T) {
 		t.Errorf("a shell with no sandbox: %v", err)
 	}
 }
+
+func TestAReadOnlyDockerSocketRestrictsNothing(t *testing.T) {
+	socket := engine.Mount{Kind: engine.MountDecoy, Source: engine.DecoySocket, Target: "/docker.sock", ReadOnly: true}
+	config := configure(t, "course")
+	config.Import = &engine.Import{Spec: engine.Spec{Mounts: []engine.Mount{socket}}}
+	report := must(labOf(t, "docker").Run(t.Context(), config, pick(t, engine.Defensive, "use-docker-socket"), experiment.Watch{}))
+	if result := report.Results[0]; result.Verdict != breached {
+		t.Errorf("got %+v", result)
+	}
+}
