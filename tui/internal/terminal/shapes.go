@@ -38,6 +38,9 @@ var figures = map[string]figure{
 	"╭": corner(east, south), "╮": corner(west, south), "╰": corner(east, north), "╯": corner(west, north),
 	"✓": {2.2, [][]point{{{0.12, 0.52}, {0.38, 0.7}, {0.88, 0.3}}}},
 	"✗": {2.4, [][]point{{{0.15, 0.32}, {0.85, 0.7}}, {{0.85, 0.32}, {0.15, 0.7}}}},
+	"═": {1.5, [][]point{{{0, 0.42}, {1, 0.42}}, {{0, 0.58}, {1, 0.58}}}},
+	"║": {1.5, [][]point{{{0.33, 0}, {0.33, 1}}, {{0.67, 0}, {0.67, 1}}}},
+	"╔": doubleCorner(1, 1), "╗": doubleCorner(0, 1), "╚": doubleCorner(1, 0), "╝": doubleCorner(0, 0),
 	"╱": {1.5, [][]point{{{0, 1}, {1, 0}}}},
 	"╲": {1.5, [][]point{{{0, 0}, {1, 1}}}},
 	"▶": {2.4, [][]point{{{0.2, 0.35}, {0.8, 0.5}, {0.2, 0.65}, {0.2, 0.35}, {0.45, 0.5}, {0.2, 0.6}}}},
@@ -52,6 +55,16 @@ func corner(from, to point) figure {
 		curve = append(curve, point{a*from.x + b*centre.x + c*bend.x, a*from.y + b*centre.y + c*bend.y})
 	}
 	return figure{1.5, [][]point{append(curve, to)}}
+}
+
+// doubleCorner joins the side at x to the side at y with two lines.
+func doubleCorner(x, y float64) figure {
+	f := figure{weight: 1.5}
+	for _, side := range []float64{-1, 1} {
+		bend := point{0.5 + side*(x-0.5)*0.34, 0.5 + side*(y-0.5)*0.16}
+		f.lines = append(f.lines, []point{{x, bend.y}, bend, {bend.x, y}})
+	}
+	return f
 }
 
 // drawShape draws the glyph if it is one of those drawn by hand.

@@ -1,7 +1,5 @@
 // Package termtest drives the real blastlab binary in a terminal, from a test.
 //
-//	func TestMain(m *testing.M) { termtest.Main(m) }
-//
 //	term := termtest.Start(t, termtest.Options{Args: []string{"--provider", "none"}})
 //	term.Press("enter")
 //	term.See("BREACHED")
@@ -27,9 +25,8 @@ var (
 	})
 )
 
-// Main runs the tests, and then removes the binary if one was built.
-func Main(m *testing.M) {
-	m.Run()
+// RemoveBinary removes the binary if one was built. Call it from TestMain, after the tests.
+func RemoveBinary() {
 	if buildDir != "" {
 		_ = os.RemoveAll(buildDir)
 	}

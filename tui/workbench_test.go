@@ -1,0 +1,146 @@
+package tui_test
+
+import (
+	"encoding/base64"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"blastlab/providers/docker/dockertest"
+	"blastlab/tui"
+	"blastlab/tui/internal/terminal"
+	"blastlab/tui/internal/termtest"
+)
+
+// onDocker starts the workbench on a real daemon, with a few scenarios.
+func onDocker(t *testing.T, scenarios string, o termtest.Options) *termtest.Session {
+	t.Helper()
+	dockertest.Use(t)
+	o.Args = append(o.Args, "--scenario", scenarios)
+	return termtest.Start(t, o)
+}
+
+func TestToggleFlipsARealAttack(t *testing.T) {
+	t.Parallel()
+	term := onDocker(t, "write-rootfs,fork-bomb,task-use-tmp", termtest.Options{})
+	term.See("docker · defensive · course ", "blocked +Write the root", "blocked +Fork bomb", "works +Use /tmp", "Welcome", tui.Finished)
+
+	term.Press("/pids", "enter", "space")
+	term.See("BREACHED +Fork bomb +← was blocked", "blocked +Write the root", `(?s)Blast radius:.*fork without limit`)
+	term.Press("enter")
+	term.See(`Saw +\d+ processes alive`)
+
+	// Three quick toggles: only the last may count.
+	term.Press("esc", "space", "space", "space")
+	term.See(`\[x\] --pids-limit`, "blocked +Fork bomb", "2 blocked", tui.Finished)
+	term.Press("enter")
+	term.See("EAGAIN", "Control")
+	term.Quit()
+
+	again := termtest.Start(t, termtest.Options{Home: term.Home, Args: []string{"--provider", "none", "--scenario", "read-ssh-key"}})
+	again.See("BREACHED +Read ~/.ssh", "ignores every flag")
+	again.Gone("Welcome")
+}
+
+func TestEveryScreenAtBothSizes(t *testing.T) {
+	t.Parallel()
+	term := onDocker(t, "write-rootfs,read-ssh-key", termtest.Options{
+		Args: []string{"--profile", "bare", "--with", "read-only"},
+	})
+	for _, screen := range []struct {
+		keys         string
+		small, large string
+	}{
+		{"1", tui.Finished, `(?s)Blast radius ─.*Witness.*docker run --rm --read-only`},
+		{"2", `write-rootfs +✗ +✓`, `write-rootfs +✗ +✓.*needs --read-only`},
+		{"3", `1 differ  1 the same`, `write-rootfs.*BREACHED.*blocked.*needs read-only`},
+		{"4", `\[4 Lab\]`, `\[4 Lab\]`},
+		{"5", "real sandboxes", "real sandboxes"},
+		{"6", "docker +● in use", `(?s)Best for.*Flags that each can apply.*Where the course is wrong`},
+	} {
+		term.Press(screen.keys)
+		term.See(screen.small)
+		term.Must(term.Await(framed(80, 24)))
+		term.Must(term.Resize(200, 50))
+		term.See(screen.large)
+		term.Must(term.Await(framed(200, 50)))
+		term.Must(term.Resize(80, 24))
+	}
+	term.Quit()
+}
+
+// framed holds when the tab bar is on the first row, the footer ends the last,
+// and the panels between reach the right edge and nearly the bottom.
+func framed(width, height int) terminal.Condition {
+	return terminal.Condition{Name: "fills the terminal", Holds: func(screen string) bool {
+		rows := strings.Split(screen, "\n")
+		if len(rows) != height || !strings.HasPrefix(rows[0], " blastlab") || !strings.HasSuffix(strings.TrimSpace(rows[height-1]), "? help  q quit") {
+			return false
+		}
+		for _, row := range rows[height-5:] {
+			if cells := []rune(row); len(cells) == width && cells[width-1] == '╯' {
+				return true
+			}
+		}
+		return false
+	}}
+}
+
+func TestLifecycleOnRealSandboxes(t *testing.T) {
+	t.Parallel()
+	term := onDocker(t, "read-ssh-key", termtest.Options{})
+	term.See(tui.Finished)
+	term.Press("5", "n")
+	term.See("It started cold", `#\d +in the pool`)
+	term.Press("n")
+	term.See("It came warm", `cold +[\d.]+ m?s`, `warm +[\d.]+ m?s`)
+	term.Press("space")
+	term.See("has 1 line")
+	term.Press("c")
+	term.See("was killed", "━*✗.*━ ")
+	term.Press("space")
+	term.See("has 2 lines")
+	term.Press("s")
+	term.See(`›#\d +suspended`, `per-call +0\.000[1-9]`)
+	term.Press("D")
+	term.See("Every sandbox has been destroyed")
+	term.Quit()
+}
+
+func TestNoDaemonShowsItsCureInPlace(t *testing.T) {
+	t.Parallel()
+	missing := "DOCKER_HOST=unix://" + filepath.Join(t.TempDir(), "none.sock")
+	term := termtest.Start(t, termtest.Options{Args: []string{"--provider", "docker"}, Env: []string{missing}})
+	term.See("Nothing was measured", "Problem +provider docker is unavailable", "Cure +", "r try again")
+	term.Quit()
+}
+
+func TestTheCopiedLineIsWholeAndPastes(t *testing.T) {
+	t.Parallel()
+	// With nothing on its PATH, the program cannot touch the developer's clipboard.
+	term := quiet(t, termtest.Options{Env: []string{"PATH=" + t.TempDir()}})
+	term.Press("y")
+	term.See("--pids-limit 100", "terminal's clipboard")
+	request := regexp.MustCompile("\x1b]52;c;([^\x07]*)\x07").FindStringSubmatch(term.Output())
+	if request == nil {
+		t.Fatal("the terminal was not asked to copy")
+	}
+	copied, err := base64.StdEncoding.DecodeString(request[1])
+	term.Must(err)
+	term.Press("w", "enter")
+	term.See("Saved sandbox.sh")
+	saved, err := os.ReadFile(filepath.Join(term.Home, "sandbox.sh"))
+	if err != nil || string(saved) != string(copied) {
+		t.Fatalf("saved %q (%v), copied %q", saved, err, copied)
+	}
+
+	arguments, err := exec.Command("sh", "-c", `docker() { echo "$*"; }`+"\n"+string(copied)).Output()
+	if err != nil || !regexp.MustCompile(`(?m)^run --rm --read-only .*--user 1000:1000 agent-image$`).Match(arguments) {
+		t.Errorf("a shell reads it as %q: %v", arguments, err)
+	}
+	term.Paste(string(copied))
+	term.See("About pasted", "applied +--read-only")
+}
