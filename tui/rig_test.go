@@ -155,4 +155,4 @@ func (r *rig) lacks(pattern string) {
 }
 
 // Finished matches the Bench's status line once a run is over.
-const Finished = `· .* \d+\.\ds`
+const Finished = `  \d+\.\ds`

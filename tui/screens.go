@@ -15,7 +15,7 @@ import (
 
 // assemble makes the screens and joins them to one another.
 func assemble(d *desk.Desk, o Options) app.Options {
-	benchScreen, compareScreen := bench.New(d, func() {}), compare.New(d)
+	benchScreen, compareScreen := bench.New(d, func() { openShell(d, o.Workbench) }), compare.New(d)
 	lab := labscreen.New(d.Env, labscreen.Options{Workbench: o.Workbench, Provider: func() string { return d.Provider }, Course: o.Course, Lesson: o.Lesson})
 	showBench := func() { app.Show(d.Env, benchScreen) }
 

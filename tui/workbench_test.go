@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"blastlab/providers/docker/dockertest"
@@ -55,7 +56,7 @@ func TestEveryScreenAtBothSizes(t *testing.T) {
 		small, large string
 	}{
 		{"1", tui.Finished, `(?s)Blast radius ─.*Witness.*docker run --rm --read-only`},
-		{"2", `write-rootfs +✗ +✓`, `write-rootfs +✗ +✓.*needs --read-only`},
+		{"2", `write-rootfs \[✗\] +✓.*needs`, `write-rootfs \[✗\] +✓.*needs --read-only, which is enough alone`},
 		{"3", `1 differ  1 the same`, `write-rootfs.*BREACHED.*blocked.*needs read-only`},
 		{"4", `\[4 Lab\]`, `\[4 Lab\]`},
 		{"5", "real sandboxes", "real sandboxes"},
@@ -108,6 +109,23 @@ func TestLifecycleOnRealSandboxes(t *testing.T) {
 	term.Press("D")
 	term.See("Every sandbox has been destroyed")
 	term.Quit()
+}
+
+func TestTheShellKey(t *testing.T) {
+	t.Parallel()
+	term := onDocker(t, "read-ssh-key", termtest.Options{Args: []string{"--profile", "careless"}})
+	term.See(tui.Finished)
+	term.Press("!")
+	term.See("Every secret here is a decoy", `(?m)[$#] *$`)
+	term.Press("ls ~/.ssh; echo $((6*7))", "enter")
+	term.See(`(?m)^id_rsa`, `(?m)^42`)
+	term.Press("exit", "enter")
+	term.See(`\[1 Bench\]`, "BREACHED +Read ~/.ssh")
+
+	term.Press("!")
+	term.See(`(?s)exit.*decoy.*[$#] *\n`)
+	term.Must(term.Process().Signal(syscall.SIGTERM))
+	term.Ends(128 + int(syscall.SIGTERM))
 }
 
 func TestNoDaemonShowsItsCureInPlace(t *testing.T) {

@@ -17,6 +17,8 @@ const closeTimeout = time.Minute
 
 type (
 	postedMsg struct{}
+	showMsg   struct{ screen kit.Screen }
+	callMsg   func()
 	quitMsg   struct{ force bool }
 )
 
@@ -26,6 +28,8 @@ type Model struct {
 	options Options
 	front   int
 	size    kit.Size
+
+	foreground foreground
 
 	// closing is set once the user has quit, and waits for the clean-up.
 	closing func() error
@@ -41,13 +45,8 @@ func New(env *kit.Env, o Options) *Model {
 // Quit asks the program to clean up and end, as the quit key does.
 func Quit(env *kit.Env) { env.Do(func() tea.Msg { return quitMsg{} }) }
 
-type showMsg struct{ screen kit.Screen }
-
 // Show brings one of the program's screens to the front.
 func Show(env *kit.Env, screen kit.Screen) { env.Do(func() tea.Msg { return showMsg{screen} }) }
-
-// Call is a message that runs a function on the interface's goroutine.
-type Call func()
 
 // Init implements tea.Model.
 func (m *Model) Init() tea.Cmd {
@@ -84,7 +83,11 @@ func (m *Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		}
 	case showMsg:
 		m.show(slices.IndexFunc(m.options.Tabs, func(tab Tab) bool { return tab.Screen == msg.screen }))
-	case Call:
+	case foregroundMsg:
+		if m.closing == nil {
+			m.env.Do(m.foreground.start(msg))
+		}
+	case callMsg:
 		msg()
 	case quitMsg:
 		m.quit(msg.force)

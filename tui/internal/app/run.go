@@ -80,7 +80,7 @@ func Run(ctx context.Context, env *kit.Env, o Options) error {
 
 	var received syscall.Signal
 	var watcher sync.WaitGroup
-	watcher.Go(func() { received = relay(ctx, signals, m.ended, program) })
+	watcher.Go(func() { received = m.relay(ctx, signals, program) })
 	_, err := program.Run()
 	close(m.ended)
 	watcher.Wait()
@@ -99,15 +99,19 @@ func Run(ctx context.Context, env *kit.Env, o Options) error {
 }
 
 // relay asks the program to quit at the end of ctx and at each signal, and returns the first signal.
-func relay(ctx context.Context, signals <-chan os.Signal, ended <-chan struct{}, program *tea.Program) (first syscall.Signal) {
+func (m *Model) relay(ctx context.Context, signals <-chan os.Signal, program *tea.Program) (first syscall.Signal) {
 	for cancelled := ctx.Done(); ; {
 		select {
-		case <-ended:
+		case <-m.ended:
 			return first
 		case <-cancelled:
 			cancelled = nil
+			m.foreground.interrupt()
 			program.Send(quitMsg{})
 		case s := <-signals:
+			if m.foreground.interrupt() && s == syscall.SIGINT {
+				continue // That ctrl+c was meant for the work that has the terminal.
+			}
 			// Only SIGINT means impatience: a closing terminal can hang up twice.
 			program.Send(quitMsg{force: first != 0 && s == syscall.SIGINT})
 			if first == 0 {

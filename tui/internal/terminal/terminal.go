@@ -61,7 +61,7 @@ func Start(cmd *exec.Cmd, o Options) (*Terminal, error) {
 	defer slave.Close()
 	width, height := cmp.Or(o.Width, 80), cmp.Or(o.Height, 24)
 	t := &Terminal{
-		cmd: cmd, master: master, patience: cmp.Or(o.Patience, 40*time.Second),
+		cmd: cmd, master: master, patience: cmp.Or(o.Patience, 2*time.Minute),
 		changed: make(chan struct{}, 1), exited: make(chan struct{}), emulator: vt.NewEmulator(width, height),
 	}
 	if t.modes, err = t.readModes(); err == nil && !o.Sizeless {

@@ -28,8 +28,8 @@ import (
 
 // readme takes --pids-limit off the course's flags, and waits for the fork bomb to get through.
 var readme = []string{
-	`see:blocked +\d+\.\ds`,
-	"jjjjjj", "space", "see:was blocked", `see:blocked +\d+\.\ds`,
+	`see:  \d+\.\ds`,
+	"jjjjjj", "space", "see:Fork bomb +← was blocked", `see:  \d+\.\ds`,
 	"shot:assets/pictures/workbench.png",
 }
 

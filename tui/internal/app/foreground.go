@@ -1,0 +1,73 @@
+package app
+
+import (
+	"context"
+	"io"
+	"sync"
+
+	tea "github.com/charmbracelet/bubbletea"
+
+	"blastlab/tui/internal/kit"
+)
+
+// Foreground is work that has the terminal to itself. A signal ends its context.
+type Foreground func(ctx context.Context, in io.Reader, out io.Writer) error
+
+type foregroundMsg struct {
+	work Foreground
+	done func(error)
+}
+
+// HandOver gives the terminal to work, takes it back, and calls done.
+func HandOver(env *kit.Env, work Foreground, done func(error)) {
+	env.Do(func() tea.Msg { return foregroundMsg{work, done} })
+}
+
+// foreground runs one Foreground at a time as a tea.ExecCommand. While it does,
+// the model gets no messages, so signals reach it by interrupt.
+type foreground struct {
+	run func() error
+	in  io.Reader
+	out io.Writer
+
+	mu     sync.Mutex
+	cancel context.CancelFunc
+}
+
+func (f *foreground) SetStdin(in io.Reader)   { f.in = in }
+func (f *foreground) SetStdout(out io.Writer) { f.out = out }
+func (f *foreground) SetStderr(io.Writer)     {}
+
+// start returns the command that hands the terminal over. A second request meanwhile is dropped.
+func (f *foreground) start(msg foregroundMsg) tea.Cmd {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.cancel != nil {
+		return nil
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	f.cancel = cancel
+	f.run = func() error {
+		if err := msg.work(ctx, f.in, f.out); ctx.Err() == nil {
+			return err
+		}
+		return nil
+	}
+	return tea.Exec(f, func(err error) tea.Msg {
+		f.interrupt()
+		return callMsg(func() { msg.done(err) })
+	})
+}
+
+func (f *foreground) Run() error { return f.run() }
+
+// interrupt ends the work's context, and reports whether there was any.
+func (f *foreground) interrupt() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	cancel := f.cancel
+	if f.cancel = nil; cancel != nil {
+		cancel()
+	}
+	return cancel != nil
+}

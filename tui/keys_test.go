@@ -1,0 +1,68 @@
+package tui
+
+import (
+	"flag"
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"blastlab/tui/internal/kit"
+)
+
+var update = flag.Bool("update", false, "rewrite the key tables in docs/workbench.md")
+
+const keysMarker = "<!-- Made from the program's key table: go test ./tui -run TestTheManual -update -->\n"
+
+func TestTheManualListsEveryKey(t *testing.T) {
+	path, err := filepath.Abs("../docs/workbench.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var want strings.Builder
+	for _, group := range startBench(t).program.KeyTable() {
+		fmt.Fprintf(&want, "\n### %s keys\n\n| Key | Does |\n|---|---|\n", group.Title)
+		for _, key := range group.Keys {
+			fmt.Fprintf(&want, "| `%s` | %s |\n", strings.Join(key.Names(), "` `"), key.Help)
+		}
+	}
+	prose, have, _ := strings.Cut(readFile(t, path), keysMarker)
+	if *update {
+		writeFile(t, path, prose+keysMarker+want.String())
+	} else if have != want.String() {
+		t.Error("docs/workbench.md is out of date; run: go test ./tui -run TestTheManual -update")
+	}
+}
+
+func TestNoScreenHidesAGlobalKeyOrBindsOneTwice(t *testing.T) {
+	table := startBench(t).program.KeyTable()
+	for _, group := range table[2:] {
+		bound := map[string]string{}
+		for _, key := range append(group.Keys, table[0].Keys...) {
+			for _, press := range key.Presses {
+				if other, taken := bound[press]; taken && other != key.Help {
+					t.Errorf("%s: %q means both %q and %q", group.Title, press, other, key.Help)
+				}
+				bound[press] = key.Help
+			}
+		}
+	}
+}
+
+func TestEveryKeyInAFooterIsInTheTable(t *testing.T) {
+	r := startBench(t)
+	table := r.program.KeyTable()
+	for i, tab := range r.program.Tabs {
+		known := map[string]bool{}
+		for _, group := range []kit.KeyGroup{table[0], table[1], table[i+2]} {
+			for _, key := range group.Keys {
+				known[key.Help] = true
+			}
+		}
+		for _, key := range tab.Screen.Footer() {
+			if !known[key.Help] {
+				t.Errorf("%s offers %v, which its help leaves out", tab.Title, key.Names())
+			}
+		}
+	}
+}
