@@ -126,6 +126,8 @@ func TestAPaidProviderRunsOnlyWhenAskedFor(t *testing.T) {
 	r.see("Press r to measure it")
 	r.press("3")
 	r.see("r measures the billed columns")
+	r.press("a", "enter", "course@docker", "enter")
+	r.see("@docker", "✓ blocked", "r measures the billed columns")
 	r.desk.Stop()()
 	if paid() != 1 {
 		t.Errorf("%d paid runs, want only the Bench's one", paid())

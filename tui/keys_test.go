@@ -34,13 +34,16 @@ func TestTheManualListsEveryKey(t *testing.T) {
 	}
 }
 
-func TestNoScreenHidesAGlobalKeyOrBindsOneTwice(t *testing.T) {
+func TestNoScreenBindsAKeyTwiceOrHidesTheWayOut(t *testing.T) {
 	table := startBench(t).program.KeyTable()
 	for _, group := range table[2:] {
 		bound := map[string]string{}
-		for _, key := range append(group.Keys, table[0].Keys...) {
+		for _, press := range strings.Fields("1 2 3 4 5 6 [ ] ? q ctrl+c") {
+			bound[press] = "what it does everywhere"
+		}
+		for _, key := range group.Keys {
 			for _, press := range key.Presses {
-				if other, taken := bound[press]; taken && other != key.Help {
+				if other, taken := bound[press]; taken {
 					t.Errorf("%s: %q means both %q and %q", group.Title, press, other, key.Help)
 				}
 				bound[press] = key.Help

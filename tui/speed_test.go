@@ -89,7 +89,9 @@ func BenchmarkToggle(b *testing.B) {
 			var baseline, flip samples
 			was := []string{"blocked", "breached"}
 			for b.Loop() {
-				baseline.time(func() { term.Must(exec.Command("docker", "run", "--rm", strings.Fields(string(images))[0], "true").Run()) })
+				baseline.time(func() {
+					term.Must(exec.Command("docker", "run", "--rm", strings.Fields(string(images))[0], "true").Run())
+				})
 				flipped := terminal.Shows(c.attack + " +← was " + was[len(flip)%2])
 				flip.time(func() {
 					term.Press("space")

@@ -123,7 +123,7 @@ func TestTheShellKey(t *testing.T) {
 	term.See(`\[1 Bench\]`, "BREACHED +Read ~/.ssh")
 
 	term.Press("!")
-	term.See(`(?s)exit.*decoy.*[$#] *\n`)
+	term.See(`(?s)exit.*decoy.*/workspace #`)
 	term.Must(term.Process().Signal(syscall.SIGTERM))
 	term.Ends(128 + int(syscall.SIGTERM))
 }

@@ -55,6 +55,10 @@ const twoColumns = 130
 
 func (m *Model) help() kit.Dialog {
 	t, own := m.env.Theme, m.screen().Help()
+	everywhere := m.options.everywhere()
+	everywhere.Keys = slices.DeleteFunc(everywhere.Keys, func(global kit.Key) bool {
+		return slices.ContainsFunc(own.Keys, func(key kit.Key) bool { return slices.Contains(key.Presses, global.Presses[0]) })
+	})
 	section := func(group kit.KeyGroup, width int) []string {
 		lines := []string{t.Paint(kit.Strong, group.Title)}
 		for _, key := range group.Keys {
@@ -76,7 +80,7 @@ func (m *Model) help() kit.Dialog {
 				width = width/2 - 1
 			}
 			first := section(own, width)
-			rest := slices.Concat(section(m.options.everywhere(), width), gap, section(kit.Moves, width))
+			rest := slices.Concat(section(everywhere, width), gap, section(kit.Moves, width))
 			if wide {
 				return kit.Beside(kit.Fill(first, kit.Size{W: width + 2, H: len(first)}), rest)
 			}

@@ -33,35 +33,36 @@ type Screen struct {
 
 	run    measurement
 	job    kit.Job
-	shown  bool
 	flags  flagList
 	list   resultList
 	onList bool
 	// touched is the flag whose change is being measured, if it was one flag.
 	touched string
 	command commandLine
-	welcome welcome
+	// inFront is true between Show and Hide, and due while a change awaits the next Show.
+	inFront, due bool
+	welcome      welcome
 }
 
 // New returns the Bench. It measures nothing until it is shown.
 func New(d *desk.Desk, shell func()) *Screen {
-	s := &Screen{desk: d, shell: shell, welcome: newWelcome(), flags: flagList{values: map[string]string{}}}
+	s := &Screen{desk: d, shell: shell, due: true, welcome: newWelcome(), flags: flagList{values: map[string]string{}}}
 	d.OnChange(func(first []engine.Surface) {
 		s.touched = ""
-		if s.shown {
-			s.measure(first)
-		}
+		s.measure(first)
 	})
 	return s
 }
 
 // Show implements kit.Screen.
 func (s *Screen) Show() {
-	if !s.shown {
-		s.shown = true
+	if s.inFront = true; s.due {
 		s.measure(nil)
 	}
 }
+
+// Hide implements kit.Hider. A run in progress carries on.
+func (s *Screen) Hide() { s.inFront = false }
 
 // Key implements kit.Screen.
 func (s *Screen) Key(msg tea.KeyMsg) bool {

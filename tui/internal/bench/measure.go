@@ -44,14 +44,16 @@ func (m *measurement) finish(report engine.Report, took time.Duration, err error
 	}
 }
 
-// measure abandons the run in progress and starts one for the desk as it is now.
+// measure abandons the run in progress and starts one for the desk as it is
+// now. Out of view, that waits: it would only slow down the screen in front.
 func (s *Screen) measure(first []engine.Surface) {
 	d := s.desk
 	s.run, s.command = s.run.next(), commandLine{}
 	if !s.onList {
 		s.list.followTop()
 	}
-	if d.Provider == "" {
+	if s.due = !s.inFront; s.due || d.Provider == "" {
+		s.job.Cancel()
 		return
 	}
 	provider, config, catalogue := d.Provider, d.Config, d.Catalogue

@@ -20,6 +20,8 @@ type column struct {
 	// bench makes the column follow the Bench's configuration, and saved marks
 	// one that was read from a report.
 	bench, saved bool
+	// asked is true if the user has agreed to pay for measuring the column as it is now.
+	asked bool
 
 	measured subject
 	report   engine.Report
@@ -109,7 +111,7 @@ func (s *Screen) add(columns ...*column) {
 	s.columns = append(s.columns, columns...)
 	s.grid.Column = len(s.columns) - 1
 	s.dropExplanation()
-	s.measure(columns[0].provider != "")
+	s.measure()
 }
 
 // Receiver adds what the user opens or pastes as a column.
@@ -148,10 +150,7 @@ func (s *Screen) askColumn() {
 			{Label: "The Bench", Note: d.Name(), Tone: kit.Dim, Choose: func() { s.add(&column{bench: true}) },
 				Detail: "Follows the flags on the Bench."},
 		},
-		d.ProfileItems(func(config engine.Config) {
-			config, _ = d.Profile(config.Name)
-			s.add(&column{config: config})
-		}))
+		d.ProfileItems(s.Receiver().Config))
 	d.Open(kit.Pick("Add a column", "", items...))
 }
 
@@ -167,7 +166,7 @@ func (s *Screen) askTyped() {
 		}
 		to := s.Receiver()
 		to.Config = func(config engine.Config) {
-			d.Consent(provider, func() { s.add(&column{config: config, provider: provider}) })
+			d.Consent(provider, func() { s.add(&column{config: config, provider: provider, asked: provider != ""}) })
 		}
 		if config, known := d.Profile(name); known {
 			to.Config(config)
@@ -189,7 +188,7 @@ func (s *Screen) askProvider(c *column) {
 	name, _ := s.headOf(c)
 	s.desk.AskProvider("Measure "+name+" on", cmp.Or(c.provider, s.desk.Provider), func(id string) {
 		c.forget()
-		c.provider = id
-		s.measure(true)
+		c.provider, c.asked = id, true
+		s.measure()
 	})
 }

@@ -49,11 +49,12 @@ func New(d *desk.Desk) *Screen {
 		for _, c := range s.columns {
 			if !c.saved && !reflect.DeepEqual(c.measured, s.subjectOf(c)) {
 				c.forget()
+				c.asked = false
 				s.dropExplanation()
 			}
 		}
 		if s.inFront {
-			s.measure(false)
+			s.measure()
 		}
 	})
 	return s
@@ -64,7 +65,7 @@ func (s *Screen) Show() {
 	s.inFront = true
 	s.seed()
 	if !s.job.Running() {
-		s.measure(false)
+		s.measure()
 	}
 }
 
@@ -72,14 +73,14 @@ func (s *Screen) Show() {
 func (s *Screen) Hide() { s.inFront = false }
 
 // measure runs the columns that have no result, one after another. Those on a
-// paid provider run only when the user has just asked for them.
-func (s *Screen) measure(paid bool) {
+// paid provider run only if the user has asked for that very run.
+func (s *Screen) measure() {
 	d := s.desk
 	var pending []*column
 	var subjects []subject
 	for _, c := range s.columns {
 		subject := s.subjectOf(c)
-		if !c.done && c.err == nil && subject.provider != "" && (paid || !d.Info(subject.provider).Cloud) {
+		if !c.done && c.err == nil && subject.provider != "" && (c.asked || !d.Info(subject.provider).Cloud) {
 			c.forget()
 			s.dropExplanation()
 			c.measured = subject
@@ -116,14 +117,15 @@ func (s *Screen) Key(msg tea.KeyMsg) bool {
 	case againKey.Is(msg):
 		for _, c := range s.columns {
 			c.forget()
+			c.asked = true
 		}
-		s.measure(true)
+		s.measure()
 	case len(s.columns) == 0:
 		return false
 	case removeKey.Is(msg):
 		s.columns = slices.Delete(s.columns, s.grid.Column, s.grid.Column+1)
 		s.dropExplanation()
-		s.measure(false)
+		s.measure()
 	case providerKey.Is(msg):
 		s.askProvider(s.columns[s.grid.Column])
 	case evidenceKey.Is(msg):

@@ -121,7 +121,7 @@ func (d *Desk) ProfileItems(chosen func(engine.Config)) []kit.Item {
 		}
 		items = append(items, kit.Item{
 			Label: profile.Name, Note: note, Tone: kit.Dim, Detail: profile.Summary,
-			Choose: func() { chosen(d.InPosture(profile)) },
+			Choose: func() { chosen(profile) },
 		})
 	}
 	return items

@@ -119,10 +119,10 @@ func (d *Desk) Change(config engine.Config, first ...engine.Surface) {
 	d.changed(first)
 }
 
-// Use starts afresh from a profile or an opened file.
+// Use starts afresh from a profile or an opened file, in the present posture.
 func (d *Desk) Use(config engine.Config) {
 	d.history = append(d.history, step{d.Config, d.base})
-	d.Config, d.base = d.consent(config), config
+	d.Config, d.base = d.InPosture(config), config
 	d.changed(nil)
 }
 

@@ -138,7 +138,7 @@ func (d *Desk) opened(source Source, loaded engine.Config, network string, err e
 		}
 		d.sources[loaded.Name] = source
 		d.remember(loaded)
-		to.Config(d.InPosture(loaded))
+		to.Config(loaded)
 	}
 	var ambiguous *config.AmbiguousError
 	switch {

@@ -38,6 +38,9 @@ type Theme struct {
 	ASCII bool
 
 	styles *[toneCount]lipgloss.Style
+	// codes holds what each style puts before and after text. A matrix paints
+	// hundreds of cells a frame, which is too many to render one by one.
+	codes *[toneCount]struct{ on, off string }
 }
 
 // NewTheme returns a theme. Without colour it still uses bold, faint and reverse.
@@ -53,7 +56,7 @@ func NewTheme(colour, ascii bool) Theme {
 	}
 	// Yellow is unreadable on many light backgrounds, and blue on many dark ones.
 	const red, green, magenta, cyan = 1, 2, 5, 6
-	return Theme{ASCII: ascii, styles: &[toneCount]lipgloss.Style{
+	t := Theme{ASCII: ascii, codes: new([toneCount]struct{ on, off string }), styles: &[toneCount]lipgloss.Style{
 		Plain:     plain,
 		Dim:       plain.Faint(true),
 		Strong:    plain.Bold(true),
@@ -65,6 +68,10 @@ func NewTheme(colour, ascii bool) Theme {
 		GoodBadge: coloured(green).Reverse(true).Bold(true),
 		BadBadge:  coloured(red).Reverse(true).Bold(true),
 	}}
+	for tone, style := range t.styles {
+		t.codes[tone].on, t.codes[tone].off, _ = strings.Cut(style.Render("x"), "x")
+	}
+	return t
 }
 
 // Style returns the style behind a tone, for a Bubbles component.
@@ -80,7 +87,7 @@ func (t Theme) Paint(tone Tone, s string) string {
 	if t.styles == nil || tone == Plain || s == "" {
 		return s
 	}
-	return t.styles[tone].Render(s)
+	return t.codes[tone].on + s + t.codes[tone].off
 }
 
 // Highlight repaints a line as the selected row, filling the width.
