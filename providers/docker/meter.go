@@ -104,7 +104,7 @@ func (p *Provider) watchOOMs(ctx context.Context, d *daemon) (*oomWatch, error) 
 				select {
 				case event := <-messages:
 					watch.add(event.Actor.Attributes["name"])
-				case <-failed:
+				case <-failed: //nolint:errcheck // whatever ended the stream, the next sandbox opens another
 					p.oomWatch.forget()
 					return
 				}

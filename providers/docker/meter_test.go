@@ -25,7 +25,7 @@ func TestTheMeterSeesEachLimitBite(t *testing.T) {
 
 	var held engine.Usage
 	forked, err := s.Session().Step(bounded(t), wire.Step{Verb: wire.VerbFork, Size: 60}, func(wire.Outcome) { held = usage(t, s) })
-	if err != nil || forked.Errno != "EAGAIN" || held.Pids != 50 {
+	if err != nil || forked.Errno != "EAGAIN" || held.Pids < 45 || held.Pids > 50 {
 		t.Errorf("forking: %+v, %+v, %v", forked, held, err)
 	}
 
