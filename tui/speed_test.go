@@ -30,7 +30,7 @@ func (s samples) milliseconds() float64 {
 func BenchmarkStart(b *testing.B) {
 	dockertest.Use(b)
 	blastlab, minimal := termtest.Binary(b), filepath.Join(b.TempDir(), "minimal")
-	if output, err := exec.Command("go", "build", "-o", minimal, "./testdata/minimal").CombinedOutput(); err != nil {
+	if output, err := exec.Command("go", "build", "-o", minimal, "./internal/cmd/minimal").CombinedOutput(); err != nil {
 		b.Fatalf("%v: %s", err, output)
 	}
 	home := b.TempDir()

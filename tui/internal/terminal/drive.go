@@ -107,11 +107,10 @@ func Build(dir string) (string, error) {
 // Environ returns this process's environment as a fresh user's colour terminal
 // would have it, with blastlab's files under home, no desktop clipboard and no cloud account.
 func Environ(home string) []string {
-	hidden := []string{"CI", "NO_COLOR", "LC_ALL", "LC_CTYPE", "TMUX", "STY", "DISPLAY", "WAYLAND_DISPLAY",
-		"E2B_API_KEY", "MODAL_TOKEN_ID", "MODAL_TOKEN_SECRET"}
+	hidden := []string{"CI", "NO_COLOR", "LC_ALL", "LC_CTYPE", "TMUX", "STY", "DISPLAY", "WAYLAND_DISPLAY"}
 	environ := slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains(hidden, name)
+		return slices.Contains(hidden, name) || strings.HasPrefix(name, "E2B_") || strings.HasPrefix(name, "MODAL_")
 	})
 	return append(environ, "TERM=xterm-256color", "LANG=C.UTF-8", "BLASTLAB_HOME="+home,
 		"MODAL_CONFIG_PATH="+filepath.Join(home, "no-modal.toml"))
