@@ -48,17 +48,20 @@ func dropFolder(named string) string {
 	return named
 }
 
-// connect gives options the broker's actions and the drop, as the configuration needs them.
-func (r *realUse) connect(config engine.Config, o *harness.Options) (err error) {
+// connect gives options the broker's actions and the drop, if any of the configurations needs them.
+func (r *realUse) connect(o *harness.Options, configs ...engine.Config) (err error) {
+	uses := func(flag string) bool {
+		return slices.ContainsFunc(configs, func(c engine.Config) bool { return slices.Contains(c.FlagIDs(), flag) })
+	}
 	if r.actions != "" {
-		if _, on := config.Choice("broker"); !on {
+		if !uses("broker") {
 			return &engine.InputError{Cause: "--actions needs the broker, and this configuration has none", Cure: "pass --with broker"}
 		}
 		if o.Actions, err = harness.LoadActions(r.actions, os.Getenv); err != nil {
 			return err
 		}
 	}
-	if _, on := config.Choice("drop"); on {
+	if uses("drop") {
 		o.Drop, err = drop.Open(dropFolder(r.dropDir), drop.Limits{})
 	}
 	return err
@@ -113,7 +116,7 @@ and 3 if the provider fails.`,
 			if run.Plan, err = harness.Prepare(config, chosen.use); err != nil {
 				return refusal(err)
 			}
-			if err := chosen.connect(config, &run.Plan.Options); err != nil {
+			if err := chosen.connect(&run.Plan.Options, config); err != nil {
 				return err
 			}
 			if run.Provider, err = a.workingProvider(cmd.Context(), chosen.provider); err != nil {

@@ -65,7 +65,7 @@ sandboxes and quota. On SIGTERM or Ctrl-C, requests under way may finish.`,
 	flags.StringVar(&s.listen, "listen", "127.0.0.1:8080", "a loopback `address`; port 0 picks a free one")
 	flags.StringVar(&s.tenants, "tenants", "", "TOML `file` of tenants and their quotas")
 	flags.StringSliceVar(&s.quota, "quota", nil, "the one tenant's `quotas`: sandboxes=, calls=, tokens=, running=, cpu=, cost=")
-	flags.StringSliceVar(&s.offer, "offer", nil, "`profiles` that clients may choose besides the default (default: the built-in ones)")
+	flags.StringSliceVar(&s.offer, "offer", nil, "`profiles` that clients may choose besides the default (default: the built-in ones, unless the default is your own)")
 	flags.IntVar(&s.options.Warm, "warm", 2, "unused sandboxes to keep running; none on a cloud provider unless given")
 	flags.IntVar(&manager.MaxSandboxes, "max-sandboxes", 64, "sandboxes that all tenants together may hold")
 	flags.DurationVar(&manager.SuspendAfter, "suspend-after", 30*time.Second, "freeze a sandbox that has been idle this long; 0 for never")
@@ -139,7 +139,7 @@ func (s *serveFlags) configure(a *app) (generated bool, err error) {
 		return false, err
 	}
 	var shared harness.Options
-	if err := s.connect(o.Profiles[0], &shared); err != nil {
+	if err := s.connect(&shared, o.Profiles...); err != nil {
 		return false, err
 	}
 	o.Actions, o.Drop = shared.Actions, shared.Drop
@@ -162,9 +162,10 @@ func (s *serveFlags) profiles(a *app) ([]engine.Config, error) {
 		return nil, err
 	}
 	names := s.offer
-	if names == nil {
-		builtin, _ := engine.ReadFolder(assets.Profiles(), "built-in", engine.ParseProfile)
-		names = idsOf(builtin, func(c engine.Config) string { return c.Name })
+	configs, _ := engine.ReadFolder(assets.Profiles(), "built-in", engine.ParseProfile)
+	// An operator's own profile is a policy, which a built-in one must not undercut.
+	if builtin := idsOf(configs, func(c engine.Config) string { return c.Name }); names == nil && s.file == "" && slices.Contains(builtin, s.profile) {
+		names = builtin
 	}
 	profiles := []engine.Config{first}
 	for _, name := range names {

@@ -20,7 +20,9 @@ import (
 )
 
 // site serves on a loopback address that no_proxy does not cover, and counts its requests.
-func site(t *testing.T) (address string, hits *atomic.Int64) {
+func site(t *testing.T) (string, *atomic.Int64) { return siteWith(t, (*httptest.Server).Start) }
+
+func siteWith(t *testing.T, start func(*httptest.Server)) (address string, hits *atomic.Int64) {
 	t.Helper()
 	listener, err := net.Listen("tcp", "127.0.0.2:0")
 	if err != nil {
@@ -31,7 +33,7 @@ func site(t *testing.T) (address string, hits *atomic.Int64) {
 		hits.Add(1)
 		fmt.Fprint(w, "served")
 	})}}
-	server.Start()
+	start(server)
 	t.Cleanup(server.Close)
 	return listener.Addr().String(), hits
 }
@@ -40,9 +42,10 @@ func TestTheProxyIsTheOnlyWayOut(t *testing.T) {
 	t.Parallel()
 	allowed, _ := site(t)
 	other, hits := site(t)
-	r := start(t, prepare(t, profile(t, "hardened"), harness.Use{Allow: []string{allowed}}))
-	if out := r.sh("fetch http://" + allowed); out != "served" {
-		t.Errorf("the allowed site gave %q", out)
+	secure, _ := siteWith(t, (*httptest.Server).StartTLS)
+	r := start(t, prepare(t, profile(t, "hardened"), harness.Use{Allow: []string{allowed, secure}}))
+	if out := r.sh("fetch http://" + allowed + "; fetch -k https://" + secure); out != "servedserved" {
+		t.Errorf("the allowed sites gave %q", out)
 	}
 	for _, script := range []string{"fetch http://" + other, "fetch --noproxy '*' http://" + other} {
 		if out, code := r.try(script); code == 0 || hits.Load() > 0 {

@@ -53,6 +53,9 @@ func (s *stage) push(ctx context.Context, session *engine.Session) error {
 			Cure:  "raise it, as in --with workspace-quota=" + engine.FormatSize(4*s.quota) + ", or choose a smaller folder",
 		}
 	}
+	if s.quota > 0 && errors.Is(err, engine.ErrSandboxGone) {
+		return fmt.Errorf("copy the workspace in: %w; under a quota the copy counts against the memory cap, so raise that too", err)
+	}
 	if err != nil {
 		return fmt.Errorf("copy the workspace in: %w", err)
 	}
