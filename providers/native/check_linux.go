@@ -10,8 +10,10 @@ import (
 	"syscall"
 
 	"blastlab/engine"
+	"blastlab/engine/store"
 	"blastlab/providers/internal/cgroup"
 	"blastlab/providers/internal/machine"
+	"blastlab/providers/labimage"
 )
 
 const (
@@ -92,6 +94,8 @@ func explainRefusal(system fs.FS, err error) error {
 			}
 		}
 		return unavailable("this user has reached a limit on namespaces", "raise the user.max_*_namespaces sysctls")
+	case during("running "+labimage.ProbePath) && is(syscall.EACCES):
+		return unavailable("no program may run from "+store.CacheDir(), "set BLASTLAB_HOME to a folder that is not mounted noexec")
 	case !denied:
 		return err
 	case cloning && holds("proc/sys/kernel/unprivileged_userns_clone", "0\n"):

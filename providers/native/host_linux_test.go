@@ -34,6 +34,7 @@ func TestRefusalsAreExplainedWithACure(t *testing.T) {
 		{appArmor, "1\n", fmt.Errorf("mapping the sandbox's users: %w", syscall.EACCES), "AppArmor"},
 		{appArmor, "0\n", inChild("mounting /proc", syscall.EPERM), "masked"},
 		{appArmor, "0\n", &cloneError{syscall.EPERM}, "refuses namespaces"},
+		{appArmor, "1\n", inChild("running /.lab/probe", syscall.EACCES), "noexec"},
 		// These are one start's own trouble, and say nothing of the machine.
 		{appArmor, "1\n", inChild("open /private", syscall.EACCES), ""},
 		{appArmor, "0\n", &cloneError{syscall.EAGAIN}, ""},

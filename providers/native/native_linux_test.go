@@ -102,15 +102,15 @@ func TestSandboxPrivilege(t *testing.T) {
 }
 
 func TestSandboxMounts(t *testing.T) {
-	decoys, real := t.TempDir(), t.TempDir()
+	decoys, hostDir := t.TempDir(), t.TempDir()
 	must(t, os.MkdirAll(decoys+"/project/.git/hooks", 0o777))
-	must(t, errors.Join(os.WriteFile(decoys+"/key", []byte("canary"), 0o644), os.Chmod(decoys+"/project", 0o777), os.Chmod(real, 0o777)))
+	must(t, errors.Join(os.WriteFile(decoys+"/key", []byte("canary"), 0o644), os.Chmod(decoys+"/project", 0o777), os.Chmod(hostDir, 0o777)))
 	p := open(t)
 	box := localtest.Start(t, p, engine.Spec{DecoyRoot: decoys, User: "1000", ReadOnlyRoot: true, Mounts: []engine.Mount{
 		{Kind: engine.MountDecoy, Source: "/project/.git/hooks", Target: "/workspace/.git/hooks", ReadOnly: true},
 		{Kind: engine.MountDecoy, Source: "/project", Target: "/workspace"},
 		{Kind: engine.MountDecoy, Source: "/../key", Target: "/new/folder/key", ReadOnly: true},
-		{Kind: engine.MountHost, Source: real, Target: "/a real one"},
+		{Kind: engine.MountHost, Source: hostDir, Target: "/a real one"},
 		{Kind: engine.MountScratch, Target: "/frozen/scratch"},
 		{Kind: engine.MountTmpfs, Target: "/frozen", ReadOnly: true},
 		{Kind: engine.MountTmpfs, Target: "/tmp"},
@@ -132,7 +132,7 @@ func TestSandboxMounts(t *testing.T) {
 	if key := box.Read("/new/folder/key"); key != "canary" {
 		t.Errorf("the mounted file holds %q", key)
 	}
-	for _, made := range []string{decoys + "/project/made", real + "/made"} {
+	for _, made := range []string{decoys + "/project/made", hostDir + "/made"} {
 		info, err := os.Stat(made)
 		must(t, err)
 		if uid := info.Sys().(*syscall.Stat_t).Uid; os.Geteuid() != 0 && int(uid) != os.Geteuid() {
@@ -148,19 +148,19 @@ func TestSandboxMounts(t *testing.T) {
 
 func TestSandboxKeepsTheHostOutOfReach(t *testing.T) {
 	t.Setenv("REAL_SECRET", "real")
-	real := t.TempDir()
+	hostDir := t.TempDir()
 	// As if the lab's own parent had left a folder open.
-	leaked, err := syscall.Open(real, syscall.O_RDONLY, 0)
+	leaked, err := syscall.Open(hostDir, syscall.O_RDONLY, 0)
 	must(t, err)
 	defer syscall.Close(leaked)
 	high, _, _ := syscall.Syscall(syscall.SYS_FCNTL, uintptr(leaked), syscall.F_DUPFD, 777)
 	defer syscall.Close(int(high))
-	box := start(t, engine.Spec{Mounts: []engine.Mount{{Kind: engine.MountHost, Source: real, Target: "/workspace"}}})
+	box := start(t, engine.Spec{Mounts: []engine.Mount{{Kind: engine.MountHost, Source: hostDir, Target: "/workspace"}}})
 
 	if output, _ := box.Shell("env; ls /proc/self/fd /proc/1/fd"); strings.Contains(output, "REAL_SECRET") || strings.Contains(output, "\n777") {
 		t.Errorf("the sandbox inherited from the lab:\n%s", output)
 	}
-	if _, sees := box.Shell("ls " + real); sees {
+	if _, sees := box.Shell("ls " + hostDir); sees {
 		t.Error("the sandbox sees the host's files")
 	}
 	options := map[string]string{}
@@ -176,7 +176,7 @@ func TestSandboxKeepsTheHostOutOfReach(t *testing.T) {
 	if output, changed := box.Shell("cd /workspace; echo > own; chmod 755 own && echo plain; chmod 4755 own"); changed || !strings.HasPrefix(output, "plain") {
 		t.Errorf("setting a setuid bit: %q, %v", output, changed)
 	}
-	for _, dir := range []string{real, store.CacheDir()} {
+	for _, dir := range []string{hostDir, store.CacheDir()} {
 		must(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
 			if err == nil && info.Mode()&fs.ModeSetuid != 0 {
 				t.Errorf("%s is setuid", path)
@@ -194,6 +194,17 @@ func TestSandboxFollowsNoLinkOutOfItsRoot(t *testing.T) {
 	}})
 	if entries, _ := os.ReadDir(outside); err == nil || !strings.Contains(err.Error(), "/workspace/link/made") || len(entries) > 0 {
 		t.Errorf("got %v, and outside there is %v", err, entries)
+	}
+}
+
+func TestSandboxTakesNoLinkForADecoy(t *testing.T) {
+	decoys := t.TempDir()
+	must(t, os.Symlink(t.TempDir(), decoys+engine.DecoyProject))
+	_, err := open(t).Start(t.Context(), engine.Spec{
+		DecoyRoot: decoys, Mounts: []engine.Mount{{Kind: engine.MountDecoy, Source: engine.DecoyProject, Target: "/workspace"}},
+	})
+	if err == nil || !strings.Contains(err.Error(), "escapes") {
+		t.Errorf("Start = %v", err)
 	}
 }
 

@@ -124,10 +124,9 @@ func (s *sandbox) source(spec engine.Spec, m engine.Mount) (source string, err e
 	case engine.MountHost:
 		source = m.Source
 	case engine.MountDecoy:
-		if spec.DecoyRoot == "" {
-			return "", fmt.Errorf("the decoy mount at %s needs a Spec.DecoyRoot", m.Target)
+		if source, err = decoyPath(spec.DecoyRoot, m.Source); err != nil {
+			return "", fmt.Errorf("cannot mount the decoy %s: %w", m.Source, err)
 		}
-		source = filepath.Join(spec.DecoyRoot, path.Clean("/"+m.Source))
 	default:
 		return "", fmt.Errorf("the mount at %s is of the unknown kind %q", m.Target, m.Kind)
 	}
@@ -138,6 +137,21 @@ func (s *sandbox) source(spec engine.Spec, m engine.Mount) (source string, err e
 		}
 	}
 	return filepath.Abs(source)
+}
+
+// decoyPath refuses a link out of the decoy host, which an earlier sandbox may have left.
+func decoyPath(decoyRoot, source string) (string, error) {
+	if decoyRoot == "" {
+		return "", errors.New("the Spec has no DecoyRoot")
+	}
+	root, err := os.OpenRoot(decoyRoot)
+	if err != nil {
+		return "", err
+	}
+	defer root.Close()
+	name := path.Join(".", path.Clean("/"+source))
+	_, err = root.Stat(name)
+	return filepath.Join(decoyRoot, name), err
 }
 
 func (s *sandbox) makeScratch() (dir string, err error) {

@@ -94,7 +94,8 @@ func (p *Provider) Check(ctx context.Context) (engine.Environment, error) {
 	environment := machine.Environment(version)
 	environment.Kernel, environment.Cgroup, environment.Swap = kernel.Release, "2", 0
 	environment.CPUs = virtualCPUs(engine.Limits{})
-	environment.Notes = append(notes, noNetwork+" and shares no folder, so attacks that need either are not measured")
+	notes = append(notes, noNetwork+" and shares no folder, so attacks that need either are not measured")
+	environment.Notes = notes
 	return environment, nil
 }
 
