@@ -133,8 +133,8 @@ func TestIdleDrawsNothingAndUsesNoCPU(t *testing.T) {
 	if more := term.Output()[written:]; more != "" {
 		t.Errorf("drew %q while idle", more)
 	}
-	// Bubble Tea's renderer wakes for each frame, which costs far less than this.
-	if used = cpuTime(t, term.Process().Pid) - used; used > watch/20 {
+	// The kernel counts in hundredths of a second, and the runtime may still be tidying up.
+	if used = cpuTime(t, term.Process().Pid) - used; used > 30*time.Millisecond {
 		t.Errorf("used %s of CPU in %s of idling", used, watch)
 	}
 }

@@ -3,7 +3,11 @@ package app
 import (
 	"context"
 	"io"
+	"os"
+	"os/signal"
 	"sync"
+	"syscall"
+	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -26,9 +30,11 @@ func HandOver(env *kit.Env, work Foreground, done func(error)) {
 // foreground runs one Foreground at a time as a tea.ExecCommand. While it does,
 // the model gets no messages, so signals reach it by interrupt.
 type foreground struct {
-	run func() error
-	in  io.Reader
-	out io.Writer
+	// lend runs work with the terminal given back.
+	lend func(work func() error) error
+	run  func() error
+	in   io.Reader
+	out  io.Writer
 
 	mu     sync.Mutex
 	cancel context.CancelFunc
@@ -59,7 +65,7 @@ func (f *foreground) start(msg foregroundMsg) tea.Cmd {
 	})
 }
 
-func (f *foreground) Run() error { return f.run() }
+func (f *foreground) Run() error { return f.lend(f.run) }
 
 // interrupt ends the work's context, and reports whether there was any.
 func (f *foreground) interrupt() bool {
@@ -70,4 +76,17 @@ func (f *foreground) interrupt() bool {
 		cancel()
 	}
 	return cancel != nil
+}
+
+// suspend stops the process group, as ctrl+z would if the terminal were not raw.
+func suspend(context.Context, io.Reader, io.Writer) error {
+	resumed := make(chan os.Signal, 1)
+	signal.Notify(resumed, syscall.SIGCONT)
+	defer signal.Stop(resumed)
+	err := syscall.Kill(0, syscall.SIGTSTP)
+	select {
+	case <-resumed:
+	case <-time.After(time.Second): // With no shell to go back to, the signal is ignored.
+	}
+	return err
 }

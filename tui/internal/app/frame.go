@@ -11,8 +11,7 @@ import (
 // smallest is the least size at which screens are drawn.
 var smallest = kit.Size{W: 40, H: 10}
 
-// frame lays out the whole terminal. It is never larger than the terminal, of
-// which Bubble Tea would drop the top.
+// frame lays out the whole terminal. It is always exactly the terminal's size.
 func (m *Model) frame() []string {
 	if m.size.W < smallest.W || m.size.H < smallest.H {
 		advice := fmt.Sprintf("q quits. blastlab needs %dx%d, and is at its best from 80x24.", smallest.W, smallest.H)

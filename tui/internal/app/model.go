@@ -12,11 +12,16 @@ import (
 	"blastlab/tui/internal/kit"
 )
 
-// closeTimeout bounds the removal of sandboxes on the way out.
-const closeTimeout = time.Minute
+const (
+	// closeTimeout bounds the removal of sandboxes on the way out.
+	closeTimeout = time.Minute
+	// frameGap lets a stream of results gather into frames.
+	frameGap = 10 * time.Millisecond
+)
 
 type (
 	postedMsg struct{}
+	redrawMsg struct{}
 	showMsg   struct{ screen kit.Screen }
 	callMsg   func()
 	quitMsg   struct{ force bool }
@@ -67,11 +72,7 @@ func (m *Model) awaitPosts() tea.Msg {
 func (m *Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	switch msg := msg.(type) {
 	case tea.WindowSizeMsg:
-		m.size = kit.Size{W: msg.Width, H: msg.Height}
-		if m.size.W <= 0 || m.size.H <= 0 {
-			// Serial lines and some web terminals never learn their size.
-			m.size = kit.Size{W: 80, H: 24}
-		}
+		m.resize(msg.Width, msg.Height)
 	case tea.KeyMsg:
 		for _, press := range presses(msg) {
 			m.press(press)
@@ -79,7 +80,7 @@ func (m *Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case postedMsg:
 		if m.closing == nil {
 			m.env.Apply()
-			m.env.Do(m.awaitPosts)
+			m.env.Do(func() tea.Msg { time.Sleep(frameGap); return m.awaitPosts() })
 		}
 	case showMsg:
 		m.show(slices.IndexFunc(m.options.Tabs, func(tab Tab) bool { return tab.Screen == msg.screen }))
@@ -93,6 +94,13 @@ func (m *Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.quit(msg.force)
 	}
 	return m, m.env.TakeCommands()
+}
+
+func (m *Model) resize(width, height int) {
+	if m.size = (kit.Size{W: width, H: height}); width <= 0 || height <= 0 {
+		// Serial lines and some web terminals never learn their size.
+		m.size = kit.Size{W: 80, H: 24}
+	}
 }
 
 // presses splits what was typed faster than it was read, which Bubble Tea
@@ -119,7 +127,7 @@ func (m *Model) press(msg tea.KeyMsg) {
 		m.quit(m.closing != nil)
 	case m.closing != nil:
 	case suspendKey.Is(msg):
-		m.env.Do(tea.Suspend)
+		HandOver(m.env, suspend, func(error) {})
 	case len(m.env.Dialogs) > 0:
 		// The dialog may open another, so it is removed by its place.
 		if at := len(m.env.Dialogs) - 1; m.env.Dialogs[at].Key(msg) {
@@ -142,7 +150,7 @@ func (m *Model) pressGlobal(msg tea.KeyMsg) {
 	case helpKey.Is(msg):
 		m.env.Open(m.help())
 	case redrawKey.Is(msg):
-		m.env.Do(tea.ClearScreen)
+		m.env.Do(func() tea.Msg { return redrawMsg{} })
 	case nextKey.Is(msg):
 		m.show((m.front + 1) % count)
 	case previousKey.Is(msg):
@@ -181,9 +189,10 @@ func (m *Model) quit(force bool) {
 		m.env.Do(tea.Quit)
 	case m.closing == nil:
 		wait := m.tearDown()
-		m.env.Do(func() tea.Msg {
-			_ = wait() // Run reports the error, once the terminal is restored.
-			return tea.QuitMsg{}
+		m.env.Do(func() (quit tea.Msg) {
+			// Run calls wait again, and meets its error or panic with the terminal restored.
+			defer func() { _, quit = recover(), tea.QuitMsg{} }()
+			return wait()
 		})
 	}
 }

@@ -72,18 +72,16 @@ func unicodeLocale() bool {
 // every way out the terminal is restored and the clean-up runs.
 func Run(ctx context.Context, env *kit.Env, o Options) error {
 	m := New(env, o)
-	// Bubble Tea's own handler would quit without the clean-up, and misses SIGHUP.
-	program := tea.NewProgram(m, tea.WithAltScreen(), tea.WithoutSignalHandler())
-	signals := make(chan os.Signal, 2)
+	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer signal.Stop(signals)
+	defer func() {
+		if !m.forced {
+			_ = m.tearDown()() // Only a panic gets here with this still to do.
+		}
+	}()
 
-	var received syscall.Signal
-	var watcher sync.WaitGroup
-	watcher.Go(func() { received = m.relay(ctx, signals, program) })
-	_, err := program.Run()
-	close(m.ended)
-	watcher.Wait()
+	received, err := m.play(ctx, signals)
 	if m.forced {
 		return &InterruptedError{cmp.Or(received, syscall.SIGINT), errors.New("you chose not to wait")}
 	}
@@ -96,6 +94,42 @@ func Run(ctx context.Context, env *kit.Env, o Options) error {
 		return &InterruptedError{received, unfinished}
 	}
 	return errors.Join(err, unfinished)
+}
+
+// play runs the model on the terminal, and gives that back however it ends.
+func (m *Model) play(ctx context.Context, signals <-chan os.Signal) (received syscall.Signal, err error) {
+	screen := &display{Model: m}
+	m.foreground.lend = screen.lend
+	// Bubble Tea's own handlers would quit without the clean-up, and miss SIGHUP.
+	program := tea.NewProgram(screen, tea.WithoutRenderer(), tea.WithoutSignalHandler(), tea.WithoutCatchPanics())
+	resized := make(chan os.Signal, 1)
+	signal.Notify(resized, syscall.SIGWINCH)
+	defer signal.Stop(resized)
+	defer func() { err = errors.Join(err, screen.leave()) }()
+	if err := screen.enter(); err != nil {
+		return 0, err
+	}
+
+	var watchers sync.WaitGroup
+	var first syscall.Signal
+	watchers.Go(func() { first = m.relay(ctx, signals, program) })
+	watchers.Go(func() {
+		for {
+			select {
+			case <-m.ended:
+				return
+			case <-resized:
+				program.Send(redrawMsg{})
+			}
+		}
+	})
+	defer func() {
+		close(m.ended)
+		watchers.Wait()
+		received = first
+	}()
+	_, err = program.Run()
+	return 0, err
 }
 
 // relay asks the program to quit at the end of ctx and at each signal, and returns the first signal.

@@ -49,7 +49,7 @@ func (e *Env) Start(job *Job, work func(ctx context.Context, post Post)) {
 	e.jobs.running.Go(func() {
 		defer post(job.Cancel)
 		defer func() {
-			// Raised again where Bubble Tea can restore the terminal first.
+			// Raised again where the terminal can be restored first.
 			if cause := recover(); cause != nil {
 				report := fmt.Sprintf("%v\n\n%s", cause, debug.Stack())
 				e.jobs.post(func() { panic(report) })

@@ -144,6 +144,9 @@ func Overlay(under, box []string, size Size) []string {
 	lines := Fill(under, size)
 	for i, line := range box {
 		row := lines[top+i]
+		if width == size.W {
+			row = ""
+		}
 		lines[top+i] = Fit(ansi.Truncate(row, left, ""), left) + line + ansi.TruncateLeft(row, left+width, "")
 	}
 	return lines

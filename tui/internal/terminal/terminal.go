@@ -197,7 +197,7 @@ func (t *Terminal) Restored() error {
 	modes, err := t.readModes()
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	const pasteOn, pasteOff = "\x1b[?2004h", "\x1b[?2004l"
+	const pasteOn, pasteOff, wrapOn, wrapOff = "\x1b[?2004h", "\x1b[?2004l", "\x1b[?7h", "\x1b[?7l"
 	switch output := t.output.String(); {
 	case err != nil:
 		return err
@@ -209,6 +209,8 @@ func (t *Terminal) Restored() error {
 		return errors.New("the cursor is still hidden")
 	case strings.LastIndex(output, pasteOn) > strings.LastIndex(output, pasteOff):
 		return errors.New("bracketed paste is still on")
+	case strings.LastIndex(output, wrapOff) > strings.LastIndex(output, wrapOn):
+		return errors.New("long lines still do not wrap")
 	}
 	return nil
 }
