@@ -90,7 +90,7 @@ func TestTeardownIsShownAndASecondCtrlCForcesIt(t *testing.T) {
 }
 
 func TestAPanicStillRestoresTheTerminalAndCleansUp(t *testing.T) {
-	output := play(t, "fragile", [2]string{"enter", "goroutine"})
+	output := play(t, "fragile", [2]string{"enter", `main\.main`})
 	if !strings.Contains(output, "boom") || !strings.Contains(output, "cleaned up") {
 		t.Errorf("the panic was not reported, or the clean-up did not run: %q", output)
 	}
