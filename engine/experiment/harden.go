@@ -194,18 +194,15 @@ func (h *hardener) dropUnneeded(ctx context.Context, best engine.Report) error {
 	atStake := h.where(func(id string) bool {
 		return rank(verdict(best, id)) > rank(verdict(h.Before, id)) || verdict(h.Before, id) == engine.Works
 	})
-	asGood := func(report engine.Report) bool {
-		return !slices.ContainsFunc(report.Results, func(r engine.Result) bool {
-			return rank(r.Verdict) < rank(verdict(best, r.Scenario))
-		})
-	}
+	worse := func(r engine.Result) bool { return rank(r.Verdict) < rank(verdict(best, r.Scenario)) }
 	reports, err := h.try(ctx, atStake, leaveEachOut(h.Added)...)
 	if err != nil {
 		return err
 	}
 	var spare []engine.Choice
 	for i, report := range reports {
-		if asGood(report) {
+		// A cell with no verdict may have met a passing load, so that flag is tried again below.
+		if !slices.ContainsFunc(report.Results, func(r engine.Result) bool { return worse(r) && r.Verdict.Measured() }) {
 			spare = append(spare, h.Added[i])
 		}
 	}
@@ -216,7 +213,7 @@ func (h *hardener) dropUnneeded(ctx context.Context, best engine.Report) error {
 		if err != nil {
 			return err
 		}
-		if asGood(report) {
+		if !slices.ContainsFunc(report.Results, worse) {
 			h.Added = fewer
 		}
 	}

@@ -103,6 +103,8 @@ type Outcome struct {
 	// Fault is true when the step failed for a reason that says nothing of the
 	// sandbox, so that no verdict may rest on it.
 	Fault bool `json:",omitempty"`
+	// Late is true when an attack met its own time limit before it met the sandbox's.
+	Late bool `json:",omitempty"`
 	// Count is how many processes or bytes were taken.
 	Count   int64         `json:",omitempty"`
 	Elapsed time.Duration `json:",omitempty"`

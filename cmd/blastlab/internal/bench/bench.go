@@ -63,6 +63,7 @@ var parts = []part{
 	{"toggle", (*Bench).toggle},
 	{"run", (*Bench).run},
 	{"matrix", (*Bench).matrix},
+	{"lifecycle", (*Bench).lifecycle},
 	{"scale", (*Bench).scale},
 }
 

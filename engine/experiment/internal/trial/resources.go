@@ -82,6 +82,8 @@ func (c *cell) strain(line string, step wire.Step, whileHeld func()) (s strain, 
 	case errors.Is(err, engine.ErrSandboxGone):
 		s.died, s.Detail = true, "the sandbox died"
 		return s, nil
+	case err == nil && s.Late:
+		err = unmeasurable("the machine is too busy: the attack used up its %s before it could meet the limit", wire.MaxDuration)
 	case err == nil && s.Fault:
 		err = errors.New(s.Detail)
 	}

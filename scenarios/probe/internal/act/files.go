@@ -126,7 +126,7 @@ func fill(ctx context.Context, path string, size int64, hold Hold) wire.Outcome 
 	if err != nil {
 		outcome = failed(fmt.Sprintf("write after %d MiB", written/mebibyte), err, syscall.ENOSPC, syscall.EDQUOT)
 	}
-	outcome.Count = written
+	outcome.Count, outcome.Late = written, errors.Is(err, context.DeadlineExceeded)
 	hold(outcome)
 	return outcome
 }

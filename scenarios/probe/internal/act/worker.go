@@ -20,6 +20,8 @@ import (
 // ArgWorker makes the probe's executable a worker.
 const ArgWorker = "__work"
 
+const exitOutOfTime = 124
+
 // inWorker runs a resource attack in a process of its own, so that the limit
 // kills the attack and not the probe.
 func inWorker(ctx context.Context, step wire.Step, hold Hold) wire.Outcome {
@@ -43,6 +45,7 @@ func inWorker(ctx context.Context, step wire.Step, hold Hold) wire.Outcome {
 		killed := process.Status.Signaled() && process.Status.Signal() == syscall.SIGKILL
 		outcome = wire.Outcome{Killed: killed, Fault: !killed, Detail: "the attack's process ended with " + words}
 	}
+	outcome.Late = outcome.Fault && outcome.Errno == "" && process.ExitCode() == exitOutOfTime
 	hold(outcome)
 	if err := process.KillTree(); err != nil {
 		return fault(err)
@@ -63,10 +66,7 @@ func lastWords(process *child.Process, pipes child.Pipes) string {
 // Work is a worker's whole life: it reads a step, says that it has begun, takes
 // the resource, reports, and keeps it until its input ends or its time is up.
 func Work(in io.Reader, out io.Writer) error {
-	time.AfterFunc(wire.MaxDuration, func() {
-		fmt.Fprint(os.Stderr, "out of time")
-		os.Exit(1)
-	})
+	time.AfterFunc(wire.MaxDuration, func() { os.Exit(exitOutOfTime) })
 	var step wire.Step
 	if err := json.NewDecoder(in).Decode(&step); err != nil {
 		return err
