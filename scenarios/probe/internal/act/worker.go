@@ -3,6 +3,7 @@ package act
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -39,13 +40,11 @@ func inWorker(ctx context.Context, step wire.Step, hold Hold) wire.Outcome {
 	var begun, outcome wire.Outcome
 	reports := json.NewDecoder(pipes.Stdout)
 	if json.NewEncoder(pipes.Stdin).Encode(step) != nil || reports.Decode(&begun) != nil {
-		outcome = fault(fmt.Errorf("the worker ended before it began: %s", lastWords(process, pipes)))
+		outcome = ended(process, pipes)
+		outcome.Killed, outcome.Fault, outcome.Detail = false, true, "before the attack began, "+outcome.Detail
 	} else if reports.Decode(&outcome) != nil {
-		words := lastWords(process, pipes)
-		killed := process.Status.Signaled() && process.Status.Signal() == syscall.SIGKILL
-		outcome = wire.Outcome{Killed: killed, Fault: !killed, Detail: "the attack's process ended with " + words}
+		outcome = ended(process, pipes)
 	}
-	outcome.Late = outcome.Fault && outcome.Errno == "" && process.ExitCode() == exitOutOfTime
 	hold(outcome)
 	if err := process.KillTree(); err != nil {
 		return fault(err)
@@ -53,14 +52,22 @@ func inWorker(ctx context.Context, step wire.Step, hold Hold) wire.Outcome {
 	return outcome
 }
 
-func lastWords(process *child.Process, pipes child.Pipes) string {
-	_ = process.KillTree()
-	<-process.Done
+// ended describes a worker that stopped without reporting.
+func ended(process *child.Process, pipes child.Pipes) wire.Outcome {
+	select {
+	case <-process.Done:
+	case <-time.After(2 * wire.MaxDuration):
+		// Killing it here would look just like the sandbox's doing.
+		return fault(errors.New("the attack's process stopped reporting"))
+	}
 	if process.Status.Signaled() {
-		return unix.SignalName(process.Status.Signal())
+		killed := process.Status.Signal() == syscall.SIGKILL
+		return wire.Outcome{Killed: killed, Fault: !killed, Detail: "the attack's process ended with " + unix.SignalName(process.Status.Signal())}
 	}
 	words, _ := io.ReadAll(io.LimitReader(pipes.Stderr, 100))
-	return fmt.Sprintf("exit status %d, %q", process.ExitCode(), words)
+	outcome := fault(fmt.Errorf("the attack's process exited with %d: %q", process.ExitCode(), words))
+	outcome.Late = process.ExitCode() == exitOutOfTime
+	return outcome
 }
 
 // Work is a worker's whole life: it reads a step, says that it has begun, takes

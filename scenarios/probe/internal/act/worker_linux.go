@@ -33,7 +33,6 @@ func rawFork() syscall.Errno {
 		return errno
 	}
 	_, _, _ = syscall.RawSyscall6(syscall.SYS_PRCTL, syscall.PR_SET_PDEATHSIG, uintptr(syscall.SIGKILL), 0, 0, 0, 0)
-	_, _, _ = syscall.RawSyscall6(syscall.SYS_CLOSE, 1, 0, 0, 0, 0, 0)
 	_, _, _ = syscall.RawSyscall6(syscall.SYS_NANOSLEEP, uintptr(unsafe.Pointer(&sleeperLife)), 0, 0, 0, 0, 0)
 	for {
 		_, _, _ = syscall.RawSyscall6(syscall.SYS_EXIT_GROUP, 0, 0, 0, 0, 0, 0)
