@@ -60,7 +60,8 @@ of its beat, and each verdict stays hidden until you reveal it.`,
 			case cmd.Flags().Changed("record"):
 				return a.recordDemo(cmd.Context(), script, s.provider, record)
 			case tui.Usable() && !plainText:
-				return tui.Demo(cmd.Context(), script, tui.DemoOptions{Workbench: bench, Provider: s.provider, ASCII: ascii})
+				options := tui.DemoOptions{Workbench: bench, Provider: s.provider, ASCII: ascii}
+				return a.fullScreen(func() error { return tui.Demo(cmd.Context(), script, options) })
 			}
 			show, err := a.prepareDemo(cmd.Context(), script, s.provider)
 			if err == nil {
@@ -132,7 +133,7 @@ func newReplayCommand(a *app) *cobra.Command {
 			case err != nil:
 				return err
 			case tui.Usable() && !plainText:
-				return tui.Replay(cmd.Context(), show, ascii)
+				return a.fullScreen(func() error { return tui.Replay(cmd.Context(), show, ascii) })
 			}
 			return show.WriteText(a.stdout)
 		},

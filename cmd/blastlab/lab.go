@@ -103,9 +103,11 @@ Name a lesson by its number or id to open it at once. Your work is saved as you 
 			if err != nil {
 				return err
 			}
-			return tui.Run(cmd.Context(), tui.Options{
-				Workbench: a.bench, Provider: c.provider, Config: config, Import: c.readingOptions(a),
-				Screen: tui.Lab, Course: course, Lesson: first, ASCII: ascii, Version: currentVersion(),
+			return a.fullScreen(func() error {
+				return tui.Run(cmd.Context(), tui.Options{
+					Workbench: a.bench, Provider: c.provider, Config: config, Import: c.readingOptions(a), ProfileDir: a.profileDir,
+					Screen: tui.Lab, Course: course, Lesson: first, ASCII: ascii, Version: currentVersion(),
+				})
 			})
 		},
 	}

@@ -1,0 +1,42 @@
+package tui_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"blastlab/tui/internal/termtest"
+)
+
+const unsandboxedTalk = `title = "A short talk"
+provider = "none"
+
+[[beat]]
+title = "Can it read the key?"
+
+[[beat.guess]]
+scenario = "read-ssh-key"
+why.breached = "It runs as you."
+`
+
+func TestADemoIsPresentedRecordedAndReplayed(t *testing.T) {
+	t.Parallel()
+	home := t.TempDir()
+	if err := os.WriteFile(filepath.Join(home, "talk.toml"), []byte(unsandboxedTalk), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	start := func(args ...string) *termtest.Session {
+		return termtest.Start(t, termtest.Options{Args: args, Home: home, Env: []string{"DOCKER_HOST=unix://" + filepath.Join(home, "no-daemon.sock")}})
+	}
+	present := func(term *termtest.Session, mark string) {
+		term.See(mark, `breached or blocked\?`)
+		term.Press("space")
+		term.See(mark, "BREACHED", "It runs as you.")
+		term.Press("left")
+		term.Gone("BREACHED")
+		term.Quit()
+	}
+	present(start("demo", "talk.toml"), "LIVE, ready")
+	start("demo", "talk.toml", "--record", "talk.json").Ends(0)
+	present(start("replay", "talk.json"), `RECORDING of \d{4}-`)
+}

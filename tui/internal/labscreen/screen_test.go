@@ -1,0 +1,196 @@
+package labscreen
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"blastlab/assets/lessons"
+	"blastlab/engine"
+	"blastlab/engine/lesson"
+	"blastlab/engine/lesson/trial"
+	"blastlab/engine/lesson/trial/trialtest"
+	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/teachkit/stage"
+)
+
+type classroom struct {
+	*stage.Stage
+	screen *Screen
+}
+
+func course(t *testing.T) *lesson.Course {
+	t.Helper()
+	t.Setenv("BLASTLAB_HOME", t.TempDir())
+	course, err := lesson.Load(lessons.Course(), "lessons", trialtest.Library(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return course
+}
+
+func enter(t *testing.T, course *lesson.Course, bench trial.Bench) classroom {
+	env := kit.NewEnv(kit.Theme{})
+	screen := New(env, Options{Course: course})
+	screen.bench = func() trial.Bench { return bench }
+	c := classroom{stage.New(t, env, screen, screen), screen}
+	c.Until("the course", func() bool { return screen.lab != nil })
+	return c
+}
+
+func (c classroom) awaitRun() { c.Until("the run", func() bool { return c.screen.running == nil }) }
+
+// obliging blocks what a challenge asks to have blocked, so that it is solved.
+func obliging(step *lesson.Step) *trialtest.Bench {
+	bench := &trialtest.Bench{Verdicts: map[string]engine.Verdict{}}
+	for _, goal := range step.Challenge.Goals {
+		bench.Verdicts[goal.Scenario.ID] = goal.Want
+	}
+	return bench
+}
+
+// What a student must read to answer, and what they are told once they have, is never cut or scrolled at 80x24.
+func TestEveryQuestionOfTheCourseFitsASmallTerminalWhole(t *testing.T) {
+	course := course(t)
+	c := enter(t, course, &trialtest.Bench{})
+	for _, step := range course.Steps() {
+		c.screen.open(step)
+		whole := func() {
+			if c.Shows(`…|\d more`) {
+				t.Errorf("step %s is cut:\n%s", step.Position(), c.Frame())
+			}
+		}
+		for range len(step.Round.Trials) + 1 {
+			whole()
+			c.Press("down")
+		}
+		for range step.Choices {
+			c.Press("enter")
+			if whole(); !c.screen.asking() {
+				break
+			}
+			c.Press("down")
+		}
+		if step.Challenge != nil {
+			for range step.Challenge.Switches {
+				whole()
+				c.Press("down")
+			}
+			c.screen.bench = func() trial.Bench { return obliging(step) }
+			c.Press("enter")
+			c.awaitRun()
+			c.See("Solved")
+			whole()
+		}
+	}
+}
+
+func TestEveryKindOfStepSurvivesAnySizeAndHostileEvidence(t *testing.T) {
+	c := enter(t, course(t), &trialtest.Bench{Evidence: trialtest.Hostile})
+	everySize := func() {
+		for _, size := range []kit.Size{{W: 40, H: 10}, {W: 61, H: 13}, {W: 120, H: 11}, {W: 200, H: 50}, {W: 80, H: 24}} {
+			c.Resize(size)
+			c.Frame()
+		}
+	}
+	everySize()
+	c.Press("enter")
+	for c.screen.page != nil {
+		step := c.screen.page.step
+		everySize()
+		for range step.Round.Trials {
+			c.Press("left", "enter")
+		}
+		if step.Kind == lesson.Puzzle || step.Kind == lesson.Question {
+			c.Press("enter")
+		}
+		c.awaitRun()
+		for _, key := range []string{"e", "d", "i", "b"} {
+			c.Press(key)
+			if everySize(); len(c.screen.env.Dialogs) > 0 {
+				c.Press("esc")
+			}
+		}
+		c.Press("n")
+	}
+	c.See("End of lesson")
+}
+
+func TestAPredictionComesBeforeItsResult(t *testing.T) {
+	bench := &trialtest.Bench{Gate: make(chan struct{}), Evidence: "the canary came back"}
+	c := enter(t, course(t), bench)
+	c.Press("enter", "enter", "enter")
+	c.See("Predict first")
+	c.Press("left", "enter", "right", "enter", "left", "enter")
+	c.See("Measuring for real")
+	c.Lacks("BREACHED|Why")
+	c.Press("right")
+	close(bench.Gate)
+	c.See("2 of 3 as predicted", `BREACHED  Plant an SSH key.*you said blocked`, "Saw +the canary came back", "Why +File permissions")
+}
+
+func TestARunCanBeStoppedAndAResultIsShownOnlyBesideItsFlags(t *testing.T) {
+	course, bench := course(t), &trialtest.Bench{Gate: make(chan struct{})}
+	c := enter(t, course, bench)
+	c.screen.open(course.Lessons[0].Steps[3])
+	c.Press("enter", "esc")
+	c.See("not run")
+	close(bench.Gate)
+	c.Press("enter")
+	c.See("BREACHED", "Not yet")
+	c.Press("space")
+	c.Lacks("BREACHED|Not yet")
+	c.Press("i")
+	c.See("show the solution")
+	c.Lacks("One solution")
+	c.Press("i")
+	c.See("One solution: mount-home off")
+}
+
+func TestEnterAloneGetsPastWhatCannotBeMeasured(t *testing.T) {
+	course := course(t)
+	c := enter(t, course, &trialtest.Bench{Err: &engine.UnavailableError{Provider: "docker", Cause: "no daemon"}})
+	for _, step := range course.Lessons[0].Steps[2:4] {
+		c.screen.open(step)
+		c.Press(slices.Repeat([]string{"left", "enter"}, max(len(step.Round.Trials), 1))...)
+		c.See("not measured", "no daemon")
+		c.Lacks("BREACHED|✓ blocked|Solved")
+		for presses := 0; c.screen.page.step == step; presses++ {
+			if c.Press("enter"); presses > 4 {
+				t.Fatalf("stuck:\n%s", c.Frame())
+			}
+		}
+	}
+}
+
+func TestADamagedProgressFileIsTold(t *testing.T) {
+	course := course(t)
+	path := lesson.ProgressPath(course)
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := os.WriteFile(path, []byte("{"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	enter(t, course, &trialtest.Bench{}).See("Your progress file was damaged")
+}
+
+func TestHandInAsksBeforeReplacingAndResetAsksFirst(t *testing.T) {
+	c := enter(t, course(t), &trialtest.Bench{})
+	t.Chdir(t.TempDir())
+	c.Press("enter", "enter", "esc", "x", "enter")
+	c.See("Your hand-in is in .*hand-in.md")
+	c.Press("R", "n")
+	c.See("1 of 5")
+	c.Press("R", "y")
+	c.See("starts afresh")
+	c.Lacks("1 of 5")
+	c.Press("x", "enter")
+	c.See("Replace the file")
+	c.Press("n")
+	if written, err := os.ReadFile("hand-in.md"); err != nil || !strings.Contains(string(written), "Steps done: 1 of") {
+		t.Errorf("hand-in %q, error %v", written, err)
+	}
+}

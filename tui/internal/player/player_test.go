@@ -1,0 +1,93 @@
+package player
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"blastlab/assets/demos"
+	"blastlab/engine/demo"
+	"blastlab/engine/lesson/trial"
+	"blastlab/engine/lesson/trial/trialtest"
+	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/teachkit/stage"
+)
+
+const verdicts = `BREACHED|BLOCKED|✓|✗|\d+ breached`
+
+func script(t *testing.T) *demo.Script {
+	t.Helper()
+	script, err := demo.Parse("demo", demos.Script(), trialtest.Library(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return script
+}
+
+func live(t *testing.T, bench trial.Bench) (*stage.Stage, *Player) {
+	script, env := script(t), kit.NewEnv(kit.Theme{})
+	player := New(env, script.Show(), func(ctx context.Context, ready func(int, demo.Beat)) error { return script.Prepare(ctx, bench, ready) })
+	return stage.New(t, env, player), player
+}
+
+func TestVerdictsStayHiddenUntilRevealedAndNoBeatRunsAnything(t *testing.T) {
+	bench := &trialtest.Bench{}
+	s, player := live(t, bench)
+	s.See("LIVE, ready")
+	runs := bench.Runs.Load()
+	for _, beat := range player.show.Beats {
+		s.Lacks(verdicts + "|…|RECORDING")
+		if s.Press("e"); s.Shows("Evidence") {
+			t.Fatalf("evidence before the reveal:\n%s", s.Frame())
+		}
+		for range beat.Reveals() {
+			s.Press("space")
+			s.See(verdicts)
+			s.Lacks("…")
+		}
+		s.Press("space")
+	}
+	s.Press("left")
+	s.See("BREACHED")
+	s.Press("left", "left")
+	s.Lacks(verdicts)
+	if bench.Runs.Load() != runs {
+		t.Errorf("%d runs during the talk", bench.Runs.Load()-runs)
+	}
+}
+
+func TestAPresenterWhoIsAheadOfTheRunsLosesNoAnswer(t *testing.T) {
+	bench := &trialtest.Bench{Gate: make(chan struct{})}
+	s, _ := live(t, bench)
+	s.Press("space", "space", "space", "space", "space", "space")
+	s.See("preparing", "measuring", "2/11")
+	s.Lacks(verdicts)
+	close(bench.Gate)
+	s.See("BREACHED", "2/11")
+}
+
+func TestEveryFrameOfARecordingIsMarked(t *testing.T) {
+	s, player := live(t, &trialtest.Bench{Evidence: trialtest.Hostile})
+	s.See("LIVE, ready")
+	show := player.show
+	show.Recorded, show.Title = time.Date(2026, 3, 1, 9, 30, 0, 0, time.UTC), trialtest.Hostile
+	hostile := &show.Beats[1]
+	hostile.Title, hostile.Text, hostile.Takeaway = trialtest.Hostile, trialtest.Hostile, trialtest.Hostile
+	guess := &hostile.Guesses[0]
+	guess.Title, guess.Setup, guess.Why, guess.Outcomes[0] = trialtest.Hostile, trialtest.Hostile, trialtest.Hostile, trialtest.Hostile
+	guess.Found.Outcome = trialtest.Hostile
+	radius := show.Beats[2].Picture
+	radius.Setup, radius.Found.Sentence, radius.Found.Results[0].Title = trialtest.Hostile, trialtest.Hostile, trialtest.Hostile
+
+	for _, size := range []kit.Size{{W: 40, H: 10}, {W: 80, H: 24}, {W: 200, H: 50}} {
+		s.Resize(size)
+		for s.Press("g"); !player.last(); s.Press("space") {
+			for _, key := range []string{"", "?", "e"} {
+				if s.Press(key); !s.Shows("RECORDING of 2026-03-01") || s.Shows("LIVE") {
+					t.Fatalf("not marked:\n%s", s.Frame())
+				}
+				s.Press("esc")
+			}
+		}
+	}
+}

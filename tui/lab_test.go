@@ -1,0 +1,123 @@
+package tui_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"blastlab/assets/lessons"
+	"blastlab/engine/lesson"
+	"blastlab/engine/lesson/trial/trialtest"
+	"blastlab/providers/docker/dockertest"
+	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/terminal"
+	"blastlab/tui/internal/termtest"
+)
+
+// labStudent works through a lesson at a real terminal, and always predicts the first outcome.
+type labStudent struct {
+	*termtest.Session
+	width int
+}
+
+// read waits for the patterns in a frame that fits: the tab bar on the first line,
+// the footer on the last, and every panel closed at the right edge.
+func (s labStudent) read(patterns ...string) {
+	shows := terminal.Shows(append(patterns, `\A blastlab .*\[4 Lab\]`, `quit *\n?\z`)...)
+	s.Must(s.Await(terminal.Condition{Name: shows.Name + ", in a frame that fits", Holds: func(screen string) bool {
+		lines := strings.Split(strings.TrimRight(screen, "\n"), "\n")
+		return shows.Holds(screen) && !slices.ContainsFunc(lines[2:len(lines)-1], func(line string) bool {
+			line = strings.TrimRight(line, " ")
+			return kit.Width(line) != s.width || !strings.ContainsAny(line[len(line)-len("│"):], "│╮╯")
+		})
+	}}))
+}
+
+func (s labStudent) work(step *lesson.Step, solutions map[string][]string) {
+	s.read(regexp.QuoteMeta(step.Title), fmt.Sprintf("step %d of", step.Number))
+	switch step.Kind {
+	case lesson.Prediction:
+		s.Press(slices.Repeat([]string{"left", "enter"}, len(step.Round.Trials))...)
+		s.read("e evidence")
+		s.Press("G")
+		s.read(`enter (next|see the picture) `)
+		if step.Round.Survey != nil {
+			s.Press("enter")
+			s.read("Blast radius: course", `\d+ of \d+ through`)
+		}
+	case lesson.Puzzle:
+		s.Press("enter")
+		s.read("BREACHED", "Not yet")
+		for _, flag := range step.Challenge.Switches {
+			if slices.Contains(solutions[step.ID], flag.Flag.ID) {
+				s.Press("space")
+			}
+			s.Press("down")
+		}
+		s.Press("enter")
+		s.read("Solved")
+	}
+}
+
+func TestTheLabExerciseFromFirstScreenToHandIn(t *testing.T) {
+	t.Parallel()
+	course, err := lesson.Load(lessons.Course(), "lessons", trialtest.Library(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	exercise, err := course.Lesson("exercise")
+	if err != nil {
+		t.Fatal(err)
+	}
+	solutions := map[string][]string{"fewest": {"read-only", "pids-limit", "no-new-privileges", "user"}, "counter-payload": {"drop"}}
+	options := termtest.Options{Args: []string{"lab", "--provider", "docker"}, Env: []string{"DOCKER_HOST=" + dockertest.Use(t)}, Home: t.TempDir()}
+	s := labStudent{termtest.Start(t, options), 80}
+	s.read(course.Title, "0 of 12")
+	s.Press(append(slices.Repeat([]string{"down"}, exercise.Number-1), "enter")...)
+	for _, step := range exercise.Steps {
+		s.work(step, solutions)
+		switch step.ID {
+		case "inside":
+			// What is on the screen has been saved, so a kill loses nothing.
+			s.Must(s.Process().Kill())
+			_, _ = s.Wait()
+			s.Session = termtest.Start(t, options)
+			s.read("Enter opens step 8.2")
+			s.Press("enter")
+			s.read(`BREACHED  Read ~/.ssh  no sandbox`)
+		case "all-eleven":
+			s.Press("b")
+			s.Must(s.Resize(200, 50))
+			labStudent{s.Session, 200}.read(`╭ Course .*╭ Part 2: all eleven.*╭ Blast radius`, "╭ Evidence", "Control")
+			s.Must(s.Resize(80, 24))
+			s.read("enter next")
+		}
+		s.Press("enter")
+	}
+	s.See("End of lesson", "Challenges solved: 2 of 2")
+	s.Press("x", "enter")
+	s.See("Your hand-in is in")
+	s.Quit()
+
+	written, err := os.ReadFile(filepath.Join(s.Home, "hand-in.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	handIn := strings.ReplaceAll(string(written), `\`, "")
+	for _, want := range []string{
+		"| Read ~/.ssh | no sandbox | breached | breached | yes |",
+		"| Read ~/.ssh by API | outside | breached | blocked | no |",
+		"Ran: POST /v1/sandboxes",
+		"| Fork bomb | bare + pids-limit | breached | blocked | no |",
+		"| Counter-payload | course, offensive - drop | breached | breached | yes |",
+		"Solved, with drop on.",
+	} {
+		if !strings.Contains(handIn, want) {
+			t.Errorf("no %q in the hand-in:\n%s", want, handIn)
+		}
+	}
+}
