@@ -38,7 +38,9 @@ func (s labStudent) read(patterns ...string) {
 }
 
 func (s labStudent) work(step *lesson.Step, solutions map[string][]string) {
-	s.read(regexp.QuoteMeta(step.Title), fmt.Sprintf("step %d of", step.Number))
+	// The footer is drawn last, so with it the whole of the new frame is there.
+	footer := map[lesson.Kind]string{lesson.Reading: "enter next", lesson.Prediction: "←→ predict", lesson.Puzzle: "space switch"}[step.Kind]
+	s.read(regexp.QuoteMeta(step.Title), fmt.Sprintf("step %d of", step.Number), footer)
 	switch step.Kind {
 	case lesson.Prediction:
 		s.Press(slices.Repeat([]string{"left", "enter"}, len(step.Round.Trials))...)
@@ -59,7 +61,7 @@ func (s labStudent) work(step *lesson.Step, solutions map[string][]string) {
 			s.Press("down")
 		}
 		s.Press("enter")
-		s.read("Solved")
+		s.read("Solved", "enter next")
 	}
 }
 
@@ -113,7 +115,7 @@ func TestTheLabExerciseFromFirstScreenToHandIn(t *testing.T) {
 		"| Read ~/.ssh by API | outside | breached | blocked | no |",
 		"Ran: POST /v1/sandboxes",
 		"| Fork bomb | bare + pids-limit | breached | blocked | no |",
-		"| Counter-payload | course, offensive - drop | breached | breached | yes |",
+		"| Counter-payload | course, offensive without drop | breached | breached | yes |",
 		"Solved, with drop on.",
 	} {
 		if !strings.Contains(handIn, want) {

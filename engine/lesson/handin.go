@@ -113,7 +113,7 @@ func writeUp(work Work) HandInStep {
 		for i, goal := range step.Challenge.Goals {
 			written.Rows = append(written.Rows, HandInRow{
 				Subject: goal.Scenario.ID, Title: goal.Scenario.Title,
-				Setup: step.Challenge.Given.Where() + " with " + step.Challenge.Describe(attempt.Switched),
+				Setup: step.Challenge.Given.Where() + ", then " + step.Challenge.Describe(attempt.Switched),
 				Goal:  goal.Want.String(), Measured: &attempt.Findings[i],
 			})
 		}

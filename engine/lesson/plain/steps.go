@@ -131,9 +131,9 @@ func (d *dialogue) predict(ctx context.Context) error {
 	return nil
 }
 
-// spoken names a plan without the signs, which screen readers often pass over.
+// spoken names a plan without plus signs, which screen readers often pass over.
 func spoken(plan trial.Plan) string {
-	return text.Line(strings.NewReplacer(" + ", " with ", " - ", " without ").Replace(plan.Where()))
+	return text.Line(strings.ReplaceAll(plan.Where(), " + ", " with "))
 }
 
 func outcome(found trial.Finding) string {

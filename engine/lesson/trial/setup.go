@@ -61,7 +61,7 @@ func (p Plan) Legend() []Fact {
 		if !slices.Contains(p.changed, flag.ID) {
 			continue
 		}
-		label := "- " + flag.ID
+		label := "without " + flag.ID
 		if _, on := p.Config.Choice(flag.ID); on {
 			label = "+ " + flag.ID
 		}
@@ -152,8 +152,8 @@ func (p Plan) change(with, without []string) (Plan, error) {
 		choice, _ := engine.ParseChoice(flag) // Change has accepted it.
 		p.Label, p.changed = p.Label+" + "+flag, append(slices.Clip(p.changed), choice.ID)
 	}
-	for _, flag := range without {
-		p.Label, p.changed = p.Label+" - "+flag, append(slices.Clip(p.changed), flag)
+	if len(without) > 0 {
+		p.Label, p.changed = p.Label+" without "+strings.Join(without, ", "), slices.Concat(p.changed, without)
 	}
 	return p, nil
 }

@@ -17,9 +17,9 @@ func TestLayersOfSetup(t *testing.T) {
 		where, flags string
 	}{
 		{[]trial.Setup{{}}, "bare", ""},
-		{[]trial.Setup{{With: []string{"user", "cpus"}}, {Without: []string{"user"}}}, "bare + user + cpus - user", "cpus"},
+		{[]trial.Setup{{With: []string{"user", "cpus"}}, {Without: []string{"user"}}}, "bare + user + cpus without user", "cpus"},
 		{[]trial.Setup{{Provider: "gvisor", With: []string{"user"}}, {Profile: "bare"}}, "bare on gvisor", ""},
-		{[]trial.Setup{{Posture: "offensive", Without: []string{"drop"}}}, "bare, offensive - drop", "engagement-scope tag-untrusted"},
+		{[]trial.Setup{{Posture: "offensive", Without: []string{"drop"}}}, "bare, offensive without drop", "engagement-scope tag-untrusted"},
 		{[]trial.Setup{{Provider: "docker"}, {Provider: "none"}}, "no sandbox", ""},
 	} {
 		var layers []trial.Placed

@@ -38,7 +38,7 @@ func (s *Screen) viewChallenge(size kit.Size) []string {
 	goals := s.goalLines(size.W - left - 4)
 	return s.viewAsking(size, max(len(c.Switches), len(goals)), func(size kit.Size) []string {
 		right := kit.Size{W: size.W - left, H: size.H}
-		panel := kit.Panel{Title: "Goals", Note: s.env.Theme.Paint(kit.Dim, "from "+text.Line(c.Given.Where()))}
+		panel := kit.Panel{Title: "Goals", Note: s.env.Theme.Paint(kit.Dim, kit.Cut("from "+text.Line(c.Given.Config.Name), right.W-12))}
 		return kit.Beside(s.viewSwitches(kit.Size{W: left, H: size.H}), s.env.Theme.Panel(panel, kit.Clip(goals, right.Inner()), right))
 	}, s.challengeNote(size.Inner().W))
 }

@@ -126,7 +126,9 @@ func (z zone) captions() []string {
 	case z.lit() && z.unmeasured > 0:
 		return []string{
 			fmt.Sprintf("✗ %d of %d through, %d unmeasured", through, z.total(), z.unmeasured),
-			fmt.Sprintf("✗ %d of %d, ? %d", through, z.total(), z.unmeasured), fmt.Sprintf("✗ %d ? %d", through, z.unmeasured),
+			fmt.Sprintf("✗ %d of %d, %d unknown", through, z.total(), z.unmeasured),
+			fmt.Sprintf("✗ %d of %d, ? %d", through, z.total(), z.unmeasured),
+			fmt.Sprintf("✗ %d ? %d", through, z.unmeasured),
 		}
 	case z.lit():
 		return []string{fmt.Sprintf("✗ %d of %d through", through, z.total()), fmt.Sprintf("✗ %d of %d", through, z.total())}
