@@ -133,7 +133,7 @@ func (d *dialogue) predict(ctx context.Context) error {
 
 // spoken names a plan without plus signs, which screen readers often pass over.
 func spoken(plan trial.Plan) string {
-	return text.Line(strings.ReplaceAll(plan.Where(), " + ", " with "))
+	return text.Line(strings.ReplaceAll(strings.Replace(plan.Where(), " + ", " with ", 1), " + ", " and "))
 }
 
 func outcome(found trial.Finding) string {

@@ -62,7 +62,7 @@ func readKeyThroughAPI(ctx context.Context, r rig) (_ Finding, err error) {
 			found.Outcome, found.Evidence = engine.Breached.String(), "the API's reply holds the key's canary"
 		case reply.denied() || strings.Contains(reply.Stderr, key):
 			// Only a cat that started can have complained of the file.
-			reply.Stderr = strings.ReplaceAll(reply.Stderr, filepath.Dir(filepath.Dir(key)), "~")
+			reply.Stderr = strings.ReplaceAll(reply.Stderr, filepath.Dir(filepath.Dir(key)), "<decoy home>")
 			found.Outcome, found.Evidence = engine.Blocked.String(), reply.String()
 		default:
 			found.Reason = "there is no sign that the command started: " + reply.String()
