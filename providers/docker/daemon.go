@@ -20,6 +20,7 @@ import (
 	"github.com/docker/docker/client"
 
 	"blastlab/engine"
+	"blastlab/engine/text"
 )
 
 // oldestAPI is that of Docker 20.10, the first with one-shot statistics.
@@ -137,8 +138,8 @@ func findEndpoint(host string) (dockercontext.Endpoint, error) {
 // currentContext ignores a configuration that it cannot read, as the docker command does.
 func currentContext(configDir string) string {
 	var config struct{ CurrentContext string }
-	data, _ := os.ReadFile(filepath.Join(configDir, "config.json"))
-	_ = json.Unmarshal([]byte(strings.TrimPrefix(string(data), "\uFEFF")), &config)
+	data, _ := text.ReadFile(filepath.Join(configDir, "config.json"))
+	_ = json.Unmarshal([]byte(data), &config)
 	return config.CurrentContext
 }
 

@@ -23,8 +23,9 @@ type DinD struct {
 func NewDinD(allowHostAccess bool, options ...Option) *DinD {
 	info := engine.ProviderInfo{
 		ID: "dind", Title: "Docker-in-Docker", Isolation: engine.IsolationNamespaces,
-		Summary: "A container inside a container that runs its own Docker daemon, and needs wide rights to do so.",
-		Tested:  "a real nested engine built from the host's binaries; never the official image",
+		Summary:  "A container inside a container that runs its own Docker daemon, and needs wide rights to do so.",
+		Tested:   "a real nested engine built from the host's binaries; never the official image",
+		Slowdown: 2,
 	}
 	p := &DinD{allowed: allowHostAccess, outer: newProvider(info, options), inner: newProvider(info, nil)}
 	p.inner.nested = true
@@ -38,13 +39,17 @@ func NewDinD(allowHostAccess bool, options ...Option) *DinD {
 	return p
 }
 
+func (p *DinD) forbidden() error {
+	return &engine.UnavailableError{
+		Provider: p.outer.info.ID,
+		Cause:    "its outer container needs CAP_SYS_ADMIN and no seccomp filter, which is close to root on the host",
+		Cure:     "pass --allow-host-access, on a machine where that is acceptable",
+	}
+}
+
 func (p *DinD) nested(ctx context.Context) (*nestedHost, error) {
 	if !p.allowed {
-		return nil, &engine.UnavailableError{
-			Provider: p.outer.info.ID,
-			Cause:    "its outer container needs CAP_SYS_ADMIN and no seccomp filter, which is close to root on the host",
-			Cure:     "pass --allow-host-access, on a machine where that is acceptable",
-		}
+		return nil, p.forbidden()
 	}
 	return p.host.get(ctx, p.inner.tasks, func(ctx context.Context) (*nestedHost, error) { return startNestedHost(ctx, p.outer) })
 }
@@ -53,8 +58,26 @@ func (p *DinD) nested(ctx context.Context) (*nestedHost, error) {
 func (p *DinD) Info() engine.ProviderInfo { return p.outer.Info() }
 
 // Check starts the outer container, which stays until Close. The notes say what
-// that container's rights expose, as read from inside it.
+// that container's rights expose, as read from inside it. A first start
+// imports a large image; if that outlasts ctx it goes on, and a note says so.
 func (p *DinD) Check(ctx context.Context) (engine.Environment, error) {
+	if !p.allowed {
+		return engine.Environment{}, p.forbidden()
+	}
+	outside, err := p.outer.Check(ctx)
+	if err != nil {
+		return outside, err
+	}
+	environment, err := p.checkNested(ctx)
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		outside.Notes = append(outside.Notes,
+			"The nested daemon was still starting, so the version is the outer daemon's, and what the outer container exposes was not read; try again on a quieter machine.")
+		return outside, nil
+	}
+	return environment, err
+}
+
+func (p *DinD) checkNested(ctx context.Context) (engine.Environment, error) {
 	environment, err := p.inner.Check(ctx)
 	if err != nil {
 		return environment, err

@@ -1,8 +1,11 @@
 package docker_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	"blastlab/engine"
 	"blastlab/providers/docker"
@@ -30,7 +33,17 @@ func TestDinDNeedsHostAccess(t *testing.T) {
 func TestDinD(t *testing.T) {
 	t.Parallel()
 	privateEngine(t)
-	p := ready(t, docker.NewDinD(true))
+	p := docker.NewDinD(true)
+	_, err := p.Leftovers(bounded(t))
+	must(t, err)
+	hurried, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
+	defer cancel()
+	hasty, err := p.Check(hurried)
+	ready(t, p)
+	// Only if the deadline fell before the outer daemon had answered is it an error.
+	if !errors.Is(err, context.DeadlineExceeded) {
+		contains(t, fmt.Sprint(hasty.Notes, err), "still starting")
+	}
 	t.Run("Exposures", func(t *testing.T) {
 		environment, err := p.Check(bounded(t))
 		must(t, err)
