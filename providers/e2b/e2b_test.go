@@ -3,7 +3,6 @@ package e2b
 import (
 	"context"
 	"errors"
-	"net"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -81,18 +80,13 @@ func TestAddresses(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	closed, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
-	_ = closed.Close()
 	for _, tc := range []struct {
 		name, value, want string
 		lifetime          time.Duration
 		unavailable       bool
 	}{
 		{name: "E2B_API_KEY", value: "e2b_wrong", want: "401 Unauthorized: Invalid API key [redacted]; check E2B_API_KEY", unavailable: true},
-		{name: "E2B_API_URL", value: "http://" + closed.Addr().String(), want: "check the network", unavailable: true},
+		{name: "E2B_API_URL", value: "https://api.e2b.test", want: "check the network", unavailable: true},
 		{name: "BLASTLAB_E2B_TEMPLATE", value: "mine", want: "template 'mine' not found"},
 		{lifetime: 2 * time.Hour, want: "Timeout cannot be greater than 1 hours"},
 	} {

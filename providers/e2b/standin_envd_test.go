@@ -48,11 +48,12 @@ func (s *standIn) upload(w http.ResponseWriter, r *http.Request, m *cloudtest.Ma
 		return // The client went away.
 	}
 	content, err := io.ReadAll(part)
-	if part.FormName() != "file" {
+	switch {
+	case part.FormName() != "file":
 		s.reject(w, "upload in the field %q", part.FormName())
-	} else if err != nil || m.WriteFile(path, content) != nil {
+	case err != nil || m.WriteFile(path, content) != nil:
 		fail(w, http.StatusInsufficientStorage, "cannot write")
-	} else {
+	default:
 		_, _ = fmt.Fprintf(w, `[{"path":%q,"name":"file","type":"file"}]`, path)
 	}
 }

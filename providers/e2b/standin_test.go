@@ -68,7 +68,7 @@ func loopbackTransport() *http.Transport {
 	transport.Proxy = nil
 	transport.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
 		if !strings.HasPrefix(address, "127.0.0.1:") {
-			return nil, fmt.Errorf("a test tried to reach %s", address)
+			return nil, &net.OpError{Op: "dial", Net: network, Err: fmt.Errorf("a test may not reach %s", address)}
 		}
 		return new(net.Dialer).DialContext(ctx, network, address)
 	}
