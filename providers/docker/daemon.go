@@ -109,7 +109,11 @@ func findEndpoint(host string) (dockercontext.Endpoint, error) {
 	home, _ := os.UserHomeDir()
 	configDir := cmp.Or(os.Getenv("DOCKER_CONFIG"), filepath.Join(home, ".docker"))
 	if host = cmp.Or(host, strings.TrimSpace(os.Getenv(client.EnvOverrideHost))); host == "" {
-		if name := cmp.Or(os.Getenv("DOCKER_CONTEXT"), currentContext(configDir), "default"); name != "default" {
+		name, err := currentContext(configDir)
+		if err != nil {
+			return dockercontext.Endpoint{}, err
+		}
+		if name != "default" {
 			return contextEndpoint(configDir, name)
 		}
 		host = client.DefaultDockerHost
@@ -135,12 +139,20 @@ func findEndpoint(host string) (dockercontext.Endpoint, error) {
 	return endpoint, errors.Join(failures...)
 }
 
-// currentContext ignores a configuration that it cannot read, as the docker command does.
-func currentContext(configDir string) string {
+// currentContext takes a configuration that it cannot open for none, but a
+// damaged one for an error: guessing could mean measuring on another daemon.
+func currentContext(configDir string) (string, error) {
+	if name := os.Getenv("DOCKER_CONTEXT"); name != "" {
+		return name, nil
+	}
 	var config struct{ CurrentContext string }
-	data, _ := text.ReadFile(filepath.Join(configDir, "config.json"))
-	_ = json.Unmarshal([]byte(data), &config)
-	return config.CurrentContext
+	path := filepath.Join(configDir, "config.json")
+	if data, _ := text.ReadFile(path); strings.TrimSpace(data) != "" {
+		if err := json.Unmarshal([]byte(data), &config); err != nil {
+			return "", fmt.Errorf("%s, which names the current context, needs repair: %w", path, err)
+		}
+	}
+	return cmp.Or(config.CurrentContext, "default"), nil
 }
 
 func contextEndpoint(configDir, name string) (dockercontext.Endpoint, error) {

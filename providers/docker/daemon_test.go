@@ -85,6 +85,9 @@ func TestTheDaemonIsFoundAsTheDockerCommandFindsIt(t *testing.T) {
 	t.Setenv("DOCKER_HOST", "")
 	t.Setenv("DOCKER_CONTEXT", "missing")
 	failsAs[*engine.UnavailableError](t, check(t, docker.New()), "missing", "docker context use")
+	t.Setenv("DOCKER_CONTEXT", "")
+	must(t, os.WriteFile(config+"/config.json", []byte(`{"currentContext": "current",}`), 0o644))
+	failsAs[*engine.UnavailableError](t, check(t, docker.New()), "config.json", "needs repair")
 }
 
 func TestTLS(t *testing.T) {
