@@ -49,14 +49,20 @@ func (c *cell) spin() (Observation, error) {
 		if s, err = c.burn(threads, c.stretch(duration)); err != nil {
 			return Observation{}, err
 		}
-		used := s.CPUTime.Seconds() / s.Elapsed.Seconds()
 		if throttled := s.during.Throttled - s.before.Throttled; throttled > 0 {
 			evidence := fmt.Sprintf("%d threads were throttled in %d of %d periods by the quota of %g", s.Count, throttled, s.during.Periods-s.before.Periods, quota)
 			return Observation{Size: threads, Brief: "throttled", Evidence: evidence}, nil
 		}
+		// A user-space kernel counts time spent waiting as CPU time, so the meter is preferred.
+		used, elapsed, metered := s.CPUTime, s.Elapsed, s.during.CPUTime > 0
+		if metered {
+			used, elapsed = s.during.CPUTime-s.before.CPUTime, s.between
+		}
 		// A burn can straddle a period at each end, and get the quota of both.
-		if s.CPUTime.Seconds() > quota*(s.Elapsed+2*cfsPeriod).Seconds()*1.1 {
-			return selfReported(seen("over quota", fmt.Sprintf("it used %.1f cores, past the quota of %g", used, quota))), nil
+		if used.Seconds() > quota*(elapsed+2*cfsPeriod).Seconds()*1.1 {
+			o := seen("over quota", fmt.Sprintf("it used %.1f cores, past the quota of %g", used.Seconds()/elapsed.Seconds(), quota))
+			o.SelfReported = !metered
+			return o, nil
 		}
 		c.tried = nil
 	}

@@ -50,6 +50,8 @@ func (c *cell) aim(limit, margin, otherwise int64) int64 {
 type strain struct {
 	wire.Outcome
 	before, during engine.Usage
+	// between is no shorter than the time between the two readings.
+	between time.Duration
 	// died is true when the sandbox was alive as the attack began, and is not now.
 	died bool
 }
@@ -66,6 +68,7 @@ func (c *cell) strain(line string, step wire.Step, whileHeld func()) (s strain, 
 	if denied, ok := c.admit(line); !ok {
 		return s, unmeasurable("the limit was never tried: %s", denied.Detail)
 	}
+	started := time.Now()
 	if s.before, err = c.usage(); err != nil {
 		return s, err
 	}
@@ -74,7 +77,8 @@ func (c *cell) strain(line string, step wire.Step, whileHeld func()) (s strain, 
 	}
 	var meterErr error
 	s.Outcome, err = c.Box.Session().Step(c.ctx, step, func(wire.Outcome) {
-		if s.during, meterErr = c.usage(); whileHeld != nil {
+		s.during, meterErr = c.usage()
+		if s.between = time.Since(started); whileHeld != nil {
 			whileHeld()
 		}
 	})
