@@ -90,7 +90,7 @@ func (d *dialogue) predict(ctx context.Context) error {
 	for i := d.work().Unguessed(); i >= 0; i = d.work().Unguessed() {
 		t := d.step.Round.Trials[i]
 		d.say("Prediction %d of %d: %s. Setup: %s.", i+1, len(d.step.Round.Trials), text.Line(t.Title), spoken(t.Plan))
-		d.say("It will %s.", text.Line(t.Tried))
+		d.say("%s", text.Line(t.Intent()))
 		var options []string
 		for n, outcome := range t.Outcomes {
 			options = append(options, fmt.Sprintf("%d %s", n+1, outcome))

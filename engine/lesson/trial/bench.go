@@ -31,7 +31,7 @@ func (w *workbench) lab(ctx context.Context, plan Plan) (*experiment.Lab, error)
 	id, why := w.pick(ctx)
 	lab, err := w.Lab(ctx, id)
 	if err == nil && lab.Info().Unconfined {
-		return nil, &noSandboxError{why: cmp.Or(why, "provider "+id+" was chosen")}
+		return nil, &noSandboxError{why: cmp.Or(why, "the provider in use is "+id)}
 	}
 	return lab, err
 }

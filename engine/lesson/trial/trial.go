@@ -85,6 +85,14 @@ func (e Entry) Resolve(library Library, place Place, outer ...Placed) (Trial, er
 	return t, nil
 }
 
+// Intent says in a sentence what will be done, and nothing of how it will end.
+func (t Trial) Intent() string {
+	if t.scenario == nil {
+		return "The lab will " + t.Tried + "."
+	}
+	return "The agent will try to " + t.Tried + "."
+}
+
 // Explanation returns what the author wrote about the outcome that was found.
 // It is empty when they did not foresee it, or when nothing was measured.
 func (t Trial) Explanation(found Finding) string { return t.why[found.Outcome] }

@@ -65,7 +65,11 @@ func (s *Screen) openEvidence() {
 		s.env.Notify(kit.Dim, "Nothing has been run here, so there is no evidence.")
 		return
 	}
-	s.env.Open(&kit.Pager{Title: "Evidence", Lines: s.evidence})
+	lines := s.evidence
+	if radius := s.work().Radius(); radius != nil && s.page.picture {
+		lines = func(width int) []string { return teachkit.RadiusEvidence(s.env.Theme, radius, width) }
+	}
+	s.env.Open(&kit.Pager{Title: "Evidence", Lines: lines})
 }
 
 func (s *Screen) terms(terms []lesson.Term, width int) []string {
@@ -86,10 +90,10 @@ func (s *Screen) openGlossary() {
 		return
 	}
 	s.env.Open(&kit.Pager{Title: "Glossary", Lines: func(width int) []string {
-		if s.page == nil || len(s.termsUsed()) == len(all) {
+		if s.page == nil || len(s.termsUsed(s.page.step)) == len(all) {
 			return s.terms(all, width)
 		}
-		return teachkit.Stack(s.terms(s.termsUsed(), width), []string{t.Paint(kit.Accent, "All terms")}, s.terms(all, width))
+		return teachkit.Stack(s.terms(s.termsUsed(s.page.step), width), []string{t.Paint(kit.Accent, "All terms")}, s.terms(all, width))
 	}})
 }
 

@@ -151,21 +151,23 @@ func (s *Screen) aside(size kit.Size) []string {
 	}
 	title, lines := "Evidence", s.evidence(size.Inner().W)
 	if attempt := work.Attempt(); len(lines) == 0 || attempt != nil && attempt.Stale {
-		title, lines = "Terms", s.terms(s.termsUsed(), size.Inner().W)
+		title, lines = "Terms", s.terms(s.termsUsed(work.Step), size.Inner().W)
 	}
 	return append(top, t.Panel(kit.Panel{Title: title}, kit.Clip(lines, size.Inner()), size)...)
 }
 
-// termsUsed returns the terms that the step mentions or, if it has none, them all.
-func (s *Screen) termsUsed() []lesson.Term {
-	step := s.page.step
-	words := []string{step.Title, step.Text}
-	for _, trial := range step.Round.Trials {
-		words = append(words, trial.Outcomes...)
+// termsUsed returns the terms that the steps mention or, if there is none, them all.
+func (s *Screen) termsUsed(steps ...*lesson.Step) []lesson.Term {
+	var words []string
+	for _, step := range steps {
+		words = append(words, step.Title, step.Text)
+		for _, trial := range step.Round.Trials {
+			words = append(words, trial.Outcomes...)
+		}
 	}
-	said := strings.ToLower(strings.Join(strings.Fields(strings.Join(words, " ")), " "))
+	said := " " + strings.ToLower(strings.Join(strings.Fields(strings.ReplaceAll(strings.Join(words, " "), "`", "")), " "))
 	used := slices.DeleteFunc(slices.Clone(s.lab.Course.Glossary), func(term lesson.Term) bool {
-		return !strings.Contains(said, strings.ToLower(term.Name))
+		return !strings.Contains(said, " "+strings.ToLower(term.Name))
 	})
 	if len(used) == 0 {
 		return s.lab.Course.Glossary

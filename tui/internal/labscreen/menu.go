@@ -2,6 +2,7 @@ package labscreen
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -10,6 +11,9 @@ import (
 	"blastlab/tui/internal/kit"
 	"blastlab/tui/internal/teachkit"
 )
+
+// aboutHeight is the room that a lesson's description wants, without its steps.
+const aboutHeight = 12
 
 func (s *Screen) selected() *lesson.Lesson { return s.lab.Course.Lessons[s.menu.Index] }
 
@@ -27,12 +31,25 @@ func (s *Screen) menuKey(msg tea.KeyMsg) bool {
 
 func (s *Screen) viewMenu(size kit.Size) []string {
 	if size.W >= sidebarFrom {
-		list := kit.Size{W: min(size.W/2, 80), H: min(len(s.lab.Course.Lessons)+2, size.H/2)}
-		score := s.env.Theme.Panel(kit.Panel{Title: "Your work so far"}, s.lab.Score(s.lab.Course.Steps()).Lines(), kit.Size{W: list.W, H: size.H - list.H})
-		return kit.Beside(append(s.lessonList(list), score...), s.aboutLesson(kit.Size{W: size.W - list.W, H: size.H}, true))
+		return s.viewWideMenu(size)
 	}
-	list := kit.Size{W: size.W, H: min(len(s.lab.Course.Lessons)+2, max(size.H-9, 5))}
+	list := kit.Size{W: size.W, H: min(len(s.lab.Course.Lessons)+2, max(size.H-aboutHeight+2, 5))}
 	return append(s.lessonList(list), s.aboutLesson(kit.Size{W: size.W, H: size.H - list.H}, false)...)
+}
+
+// viewWideMenu adds the lesson's steps, the score, and the terms that the lesson uses.
+func (s *Screen) viewWideMenu(size kit.Size) []string {
+	t, width := s.env.Theme, min(size.W/2, stepWidth)
+	score := s.lab.Score(s.lab.Course.Steps()).Lines()
+	left := slices.Concat(
+		s.lessonList(kit.Size{W: width, H: min(len(s.lab.Course.Lessons)+2, size.H/2)}),
+		t.Panel(kit.Panel{Title: "Your work so far"}, score, kit.Size{W: width, H: len(score) + 2}))
+	about, terms := kit.Size{W: width, H: size.H - len(left)}, kit.Size{W: size.W - width, H: size.H}
+	if about.H < len(s.selected().Steps)+aboutHeight {
+		return kit.Beside(left, s.aboutLesson(terms, true))
+	}
+	used := kit.Clip(s.terms(s.termsUsed(s.selected().Steps...), terms.Inner().W), terms.Inner())
+	return kit.Beside(append(left, s.aboutLesson(about, true)...), t.Panel(kit.Panel{Title: "Terms in this lesson"}, used, terms))
 }
 
 func (s *Screen) lessonList(size kit.Size) []string {

@@ -38,7 +38,7 @@ func (s *Screen) viewPredictions(size kit.Size) []string {
 	t, p, rows, width := s.env.Theme, s.page, s.work().Rows(), size.Inner().W
 	lines, focus := s.predictionLines(rows, width)
 	selected := rows[p.cursor.Index].Trial
-	about := note{title: selected.Title, lines: kit.Wrap("It will "+selected.Tried+".", width)}
+	about := note{title: selected.Title, lines: kit.Wrap(selected.Intent(), width)}
 	for _, fact := range selected.Plan.Legend() {
 		about.extra = append(about.extra, teachkit.Prose(t, kit.Dim, "`"+fact.Label+"`  "+fact.Text, width))
 	}

@@ -141,10 +141,10 @@ func (p *Player) openEvidence() {
 		return
 	}
 	p.open("Evidence", func(width int) []string {
-		var blocks [][]string
 		if beat.Picture != nil {
-			return p.surveyEvidence(beat.Picture, width)
+			return teachkit.RadiusEvidence(t, beat.Picture.Found, width)
 		}
+		var blocks [][]string
 		for _, guess := range beat.Guesses[:revealed] {
 			blocks = append(blocks, teachkit.Evidence(t, guess.Title, guess.Setup, *guess.Found, width))
 		}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"blastlab/engine"
 	"blastlab/engine/demo"
 	"blastlab/engine/text"
 	"blastlab/tui/internal/kit"
@@ -139,19 +138,4 @@ func (p *Player) viewGuess(guess demo.Guess, revealed bool, size kit.Size) []str
 		words = []string{title + "  " + setup, remark}
 	}
 	return kit.Beside(badge, words[:size.H])
-}
-
-// surveyEvidence lists the attacks behind a picture, those that got through first.
-func (p *Player) surveyEvidence(shown *demo.Picture, width int) []string {
-	t := p.env.Theme
-	lines := append(kit.Wrap(text.Line(shown.Found.Sentence), width), "")
-	for _, verdict := range []engine.Verdict{engine.Breached, engine.Error, engine.NotMeasured, engine.Blocked} {
-		for _, r := range shown.Found.Results {
-			if r.Verdict == verdict {
-				lines = append(lines, kit.Cut(t.Verdict(verdict)+"  "+t.Paint(kit.Strong, text.Line(r.Title)), width))
-				lines = append(lines, kit.Indent("  ", kit.Wrap(text.Line(cmp.Or(r.Reason, r.Evidence)), width-2))...)
-			}
-		}
-	}
-	return lines
 }

@@ -3,8 +3,10 @@
 package teachkit
 
 import (
+	"cmp"
 	"strings"
 
+	"blastlab/engine"
 	"blastlab/engine/lesson/trial"
 	"blastlab/engine/text"
 	"blastlab/tui/internal/kit"
@@ -81,6 +83,20 @@ func Radius(t kit.Theme, radius *trial.Radius, size kit.Size) []string {
 	sentence := kit.Clip(kit.Wrap(text.Line(radius.Sentence), size.W), kit.Size{W: size.W, H: min(size.H-pictureHeight, 6)})
 	drawn := picture.Picture{Results: radius.Results, Unconfined: radius.Unconfined}
 	return append(drawn.Draw(t, kit.Size{W: size.W, H: size.H - len(sentence)}), sentence...)
+}
+
+// RadiusEvidence lists the attacks behind a picture, those that got through first.
+func RadiusEvidence(t kit.Theme, radius *trial.Radius, width int) []string {
+	lines := append(kit.Wrap(text.Line(radius.Sentence), width), "")
+	for _, verdict := range []engine.Verdict{engine.Breached, engine.Error, engine.NotMeasured, engine.Blocked} {
+		for _, r := range radius.Results {
+			if r.Verdict == verdict {
+				lines = append(lines, kit.Cut(t.Verdict(verdict)+"  "+t.Paint(kit.Strong, text.Line(r.Title)), width))
+				lines = append(lines, kit.Indent("  ", kit.Wrap(text.Line(cmp.Or(r.Reason, r.Evidence)), width-2))...)
+			}
+		}
+	}
+	return lines
 }
 
 // Stack joins blocks top to bottom, with a blank line between those that are not empty.
