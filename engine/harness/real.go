@@ -66,6 +66,10 @@ func Prepare(c engine.Config, u Use) (Plan, error) {
 		p.Spec.Limits.Pids = defaultPids
 		p.note("processes are capped at %d, as the configuration has no pids-limit", defaultPids)
 	}
+	if quota := p.Spec.Harness.WorkspaceQuota; quota >= p.Spec.Limits.Memory {
+		p.note("the workspace counts against the memory cap of %s, so the sandbox would die before reaching its quota of %s",
+			engine.FormatSize(p.Spec.Limits.Memory), engine.FormatSize(quota))
+	}
 	return p, nil
 }
 

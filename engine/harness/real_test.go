@@ -1,6 +1,7 @@
 package harness_test
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -47,6 +48,7 @@ func TestPrepareLeavesNothingOfTheLab(t *testing.T) {
 
 func TestAReadScopeBecomesAReadOnlyMount(t *testing.T) {
 	home := write(t, t.TempDir(), map[string]string{"docs/guide": "read me", ".ssh/key": "decoy"})
+	realHome := os.Getenv("HOME")
 	t.Setenv("HOME", home)
 	config := profile(t, "hardened")
 	for _, entry := range []string{"~", "~/.ssh", "~/docs/..", "~/missing"} {
@@ -56,7 +58,9 @@ func TestAReadScopeBecomesAReadOnlyMount(t *testing.T) {
 		}
 	}
 	config.Scope.Read = []string{"~/docs"}
-	r := start(t, prepare(t, config, harness.Use{}))
+	plan := prepare(t, config, harness.Use{})
+	t.Setenv("HOME", realHome) // building the probe needs Go's cache
+	r := start(t, plan)
 	if out, code := r.try("cd " + engine.DecoyHome + "/docs; cat guide; echo x > new"); code == 0 || !strings.HasPrefix(out, "read me") {
 		t.Errorf("exit %d: %s", code, out)
 	}

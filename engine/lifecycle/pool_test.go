@@ -60,7 +60,8 @@ func TestAPoolOutlastsDeathsAndAFailingProvider(t *testing.T) {
 	r := open(t, lifecycle.Options{MaxSandboxes: 1}, warm(1))
 	must(t, r.WaitWarm(t.Context()))
 	r.provider.broken.Store(true)
-	must(t, r.provider.alive()[0].(engine.Killer).Kill(t.Context()))
+	// The manager may remove it before the kill has finished, which is then an error.
+	_ = r.provider.alive()[0].(engine.Killer).Kill(t.Context())
 	r.await(nil, errBroken.Error())
 	if _, err := r.Acquire(t.Context(), lifecycle.Request{Tenant: "a"}); !errors.Is(err, errBroken) {
 		t.Errorf("err = %v", err)

@@ -98,14 +98,17 @@ func ParsePrices(name, source string) (Prices, error) {
 		return Prices{}, &text.Error{File: name, Message: "a price list needs a currency and a [[plan]]; `blastlab lifecycle --prices` prints one to start from"}
 	}
 	for i, plan := range prices.Plans {
+		at := []string{"plan", strconv.Itoa(i)}
+		lineOf := func(key string) int { return text.TOMLLine(source, slices.Concat(at, []string{key})...) }
 		key, fault := plan.check()
+		if fault == "" && plan.CPUSecond+plan.GiBSecond+plan.Call+plan.Hour == 0 && lineOf("cpu_second")+lineOf("gib_second")+lineOf("call")+lineOf("hour") == 0 {
+			fault = "the plan has no rate; give cpu_second and gib_second, call or hour, as its model needs"
+		}
 		if slices.ContainsFunc(prices.Plans[:i], func(p Plan) bool { return p.ID == plan.ID }) {
 			key, fault = "id", fmt.Sprintf("there are two plans called %q; rename one", plan.ID)
 		}
 		if fault != "" {
-			at := []string{"plan", strconv.Itoa(i)}
-			line := max(text.TOMLLine(source, at...), text.TOMLLine(source, append(at, key)...))
-			return Prices{}, &text.Error{File: name, Line: line, Message: fault}
+			return Prices{}, &text.Error{File: name, Line: max(text.TOMLLine(source, at...), lineOf(key)), Message: fault}
 		}
 	}
 	return prices, nil

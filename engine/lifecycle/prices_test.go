@@ -35,12 +35,13 @@ func TestTheThreePriceModels(t *testing.T) {
 func TestAFaultInAPriceListNamesItsLine(t *testing.T) {
 	const start = "currency = \"USD\"\n[[plan]]\nid = \"p\"\n"
 	for rest, want := range map[string]string{
-		"model = \"hourly\"":                       "p.toml:4: unknown model",
-		"model = \"flat\"\nhour = -1":              "p.toml:5: hour must",
-		"model = \"flat\"\nhour = nan":             "p.toml:5: hour must",
-		"model = \"flat\"\ncall = 1":               "p.toml:5: call belongs",
-		"model = \"flat\"\nhuor = 1":               "p.toml:5:",
-		"model = \"flat\"\n[[plan]]\nid = \"p\"\n": "p.toml:6: there are two",
+		"model = \"hourly\"":                                 "p.toml:4: unknown model",
+		"model = \"flat\"\nhour = -1":                        "p.toml:5: hour must",
+		"model = \"flat\"\nhour = nan":                       "p.toml:5: hour must",
+		"model = \"flat\"\ncall = 1":                         "p.toml:5: call belongs",
+		"model = \"flat\"\nhuor = 1":                         "p.toml:5:",
+		"model = \"flat\"\nhour = 0\n[[plan]]\nid = \"p\"\n": "p.toml:7: there are two",
+		"model = \"flat\"":                                   "p.toml:2: the plan has no rate",
 	} {
 		if _, err := lifecycle.ParsePrices("p.toml", start+rest); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: err = %v, want %q", rest, err, want)
