@@ -36,13 +36,13 @@ type Lab struct {
 	control control
 	slots   chan struct{}
 
-	// life ends at Close, and background holds all that must finish before it returns.
-	life       context.Context
-	end        context.CancelFunc
-	background sync.WaitGroup
-	mu         sync.Mutex
-	running    int
-	leaks      []error
+	// life ends at Close, which waits for the experiments and then for the removals behind them.
+	life                    context.Context
+	end                     context.CancelFunc
+	experiments, background sync.WaitGroup
+	mu                      sync.Mutex
+	running                 int
+	leaks                   []error
 }
 
 // NewLab checks the provider and returns a lab for it, or an *engine.UnavailableError.
@@ -79,14 +79,18 @@ func (l *Lab) Environment() engine.Environment { return l.stage.Environment }
 // Close stops every experiment, and removes the lab's sandboxes and range. It
 // does not close the provider.
 func (l *Lab) Close(ctx context.Context) error {
-	l.mu.Lock()
-	l.end()
-	l.mu.Unlock()
-	l.dismissControl()
-	l.background.Wait()
+	l.stop()
 	l.dismissControl()
 	l.background.Wait()
 	return errors.Join(append(l.leaks, l.stage.World.Close(ctx))...)
+}
+
+// stop cancels every experiment and waits for it, so that no more sandboxes are started.
+func (l *Lab) stop() {
+	l.mu.Lock()
+	l.end()
+	l.mu.Unlock()
+	l.experiments.Wait()
 }
 
 var errClosed = errors.New("the lab is closed")
@@ -99,11 +103,11 @@ func (l *Lab) begin(ctx context.Context) (_ context.Context, finish func(), err 
 		return nil, nil, errClosed
 	}
 	l.running++
-	l.background.Add(1)
+	l.experiments.Add(1)
 	ctx, cancel := context.WithCancel(ctx)
 	stop := context.AfterFunc(l.life, cancel)
 	return ctx, func() {
-		defer l.background.Done()
+		defer l.experiments.Done()
 		stop()
 		cancel()
 		l.mu.Lock()

@@ -180,7 +180,7 @@ func (w *Workbench) Lab(ctx context.Context, providerID string) (*Lab, error) {
 	w.labs[providerID] = lab
 	if !lab.info.Cloud {
 		// What a crashed run left goes now, while this one works.
-		lab.background.Go(func() { _, _ = sweep(context.Background(), provider, false) })
+		lab.experiments.Go(func() { _, _ = sweep(context.Background(), provider, false) })
 	}
 	return lab, nil
 }
@@ -243,10 +243,15 @@ func (w *Workbench) Close(ctx context.Context) error {
 	var closing sync.WaitGroup
 	for i, provider := range w.providers {
 		closing.Go(func() {
-			if lab := labs[provider.Info().ID]; lab != nil {
-				failures[i] = lab.Close(ctx)
+			lab := labs[provider.Info().ID]
+			if lab != nil {
+				lab.stop()
 			}
-			failures[i] = errors.Join(failures[i], provider.Close(ctx))
+			// The provider removes everything at once, which is quicker than the lab's
+			// one by one, and its word on what is left is the one that counts.
+			if failures[i] = provider.Close(ctx); lab != nil {
+				_ = lab.Close(ctx)
+			}
 		})
 	}
 	closing.Wait()
