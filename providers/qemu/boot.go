@@ -34,7 +34,7 @@ func arguments(m vm.Machine, emulated bool) []string {
 	accelerator, cpu, kernelArguments := "kvm", "host", m.Arguments+" reboot=t"
 	if emulated {
 		// This model has what current C libraries need, and no AVX to emulate.
-		accelerator, cpu = "tcg", "Westmere"
+		accelerator, cpu = "tcg", "Westmere-v1"
 		kernelArguments += " " + vm.ClockArguments()
 	}
 	return []string{

@@ -93,6 +93,18 @@ func TestAFailedBootQuotesTheConsoleAndQEMU(t *testing.T) {
 	}
 }
 
+func TestAGuestWithoutATimerIsBootedAgain(t *testing.T) {
+	needsX86(t)
+	localtest.FakeKernel(t)
+	mark := t.TempDir() + "/booted"
+	localtest.OnPath(t, program, "mkdir '"+mark+"' || { echo second boot; exit 1; }; echo disabling apic timer; exec sleep 300")
+	p := New()
+	defer p.Close(t.Context())
+	if _, err := p.Start(t.Context(), engine.Spec{}); !strings.Contains(fmt.Sprint(err), "second boot") {
+		t.Errorf("Start = %v", err)
+	}
+}
+
 func TestWithoutQEMUItSaysWhatToInstall(t *testing.T) {
 	needsX86(t)
 	t.Setenv("PATH", t.TempDir())

@@ -21,6 +21,7 @@ import (
 
 const (
 	startTimeout = 2 * time.Minute
+	maxBoots     = 8
 	// guestOverhead is room for the guest's kernel, its initramfs and its init.
 	guestOverhead = 512 << 20
 	// A panic reboots at once, which ends the hypervisor.
@@ -43,18 +44,26 @@ func (p *Provider) Start(ctx context.Context, spec engine.Spec) (engine.Sandbox,
 	if err != nil {
 		return nil, err
 	}
-	s := &sandbox{id: owner.NewID(), running: &p.running}
+	machine := Machine{
+		Kernel: kernel.Path, Initramfs: initramfs, Arguments: kernelArguments,
+		CPUs: virtualCPUs(spec.Limits), MemoryMiB: memoryMiB(spec.Limits),
+	}
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	for try := 1; ; try++ {
+		if s, err := p.boot(ctx, spec, image, machine); !errors.Is(err, errBadTimer) || try == maxBoots {
+			return s, err
+		}
+	}
+}
+
+func (p *Provider) boot(ctx context.Context, spec engine.Spec, image *labimage.Image, machine Machine) (engine.Sandbox, error) {
+	s := &sandbox{id: owner.NewID(), running: &p.running, machine: machine}
 	plan, err := s.plan(spec, image)
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
-	defer cancel()
-	s.machine = Machine{
-		Kernel: kernel.Path, Initramfs: initramfs, Arguments: kernelArguments,
-		CPUs: virtualCPUs(spec.Limits), MemoryMiB: memoryMiB(spec.Limits),
-	}
-	if s.instance, err = p.hypervisor.Boot(ctx, s.machine); err != nil {
+	if s.instance, err = p.hypervisor.Boot(ctx, machine); err != nil {
 		return nil, err
 	}
 	if err := s.connect(ctx, plan, spec.Limits); err != nil {
@@ -114,16 +123,17 @@ func (s *sandbox) connect(ctx context.Context, plan confine.Plan, limits engine.
 // knows whether its kernel can drive the port. Destroy ends both listeners.
 func awaitGuest(ctx context.Context, instance Instance) (*guest.Client, error) {
 	greeted, consoleEnded := make(chan *guest.Client, 2), make(chan error, 1)
+	serial := &console{ReadWriteCloser: instance.Process().Channel()}
+	defer serial.stopWatching()
 	go func() {
-		console := instance.Process().Channel()
-		client, err := guest.Dial(console)
+		client, err := guest.Dial(serial)
 		if err == nil {
 			greeted <- client
 			return
 		}
 		consoleEnded <- err
 		// A console that nobody reads would stall the machine.
-		_, _ = io.Copy(io.Discard, console)
+		_, _ = io.Copy(io.Discard, serial)
 	}()
 	if port := instance.Port(); port != nil {
 		go func() {
@@ -138,6 +148,6 @@ func awaitGuest(ctx context.Context, instance Instance) (*guest.Client, error) {
 	case err := <-consoleEnded:
 		return nil, instance.Process().Explain(fmt.Errorf("the virtual machine did not boot: %w", err))
 	case <-ctx.Done():
-		return nil, fmt.Errorf("the virtual machine did not boot: %w", ctx.Err())
+		return nil, fmt.Errorf("the virtual machine did not boot: %w; its console said %q", ctx.Err(), serial.stopWatching())
 	}
 }
