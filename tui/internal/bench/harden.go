@@ -78,7 +78,7 @@ func (h *hardener) lines(width int) []string {
 		added = append(added, choice.String())
 	}
 	if added == nil {
-		added = []string{"nothing: no flag blocks more without breaking a task"}
+		added = []string{"nothing: no further flag was seen to help"}
 	}
 	for _, w := range h.result.Withheld {
 		withheld = append(withheld, fmt.Sprintf("%s, which breaks %s", w.Flag, text.List(w.Breaks, "and")))

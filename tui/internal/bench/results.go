@@ -24,6 +24,10 @@ type row struct {
 
 func (r row) changed() bool { return r.measured && r.seen && r.was != r.result.Verdict }
 
+// flipped reports a change from one measured verdict to another. Other changes
+// can come from a busy machine as well as from a flag.
+func (r row) flipped() bool { return r.changed() && r.was.Measured() && r.result.Verdict.Measured() }
+
 func (r row) look() kit.Look {
 	if !r.measured {
 		return kit.Pending
@@ -36,6 +40,8 @@ func (r row) look() kit.Look {
 func (r row) rank() int {
 	order := []engine.Verdict{engine.Breached, engine.Broken, engine.Error, engine.NotMeasured, engine.Blocked, engine.Works}
 	switch {
+	case r.flipped():
+		return slices.Index(order, r.result.Verdict) - 2*len(order)
 	case r.changed():
 		return slices.Index(order, r.result.Verdict) - len(order)
 	case r.measured:
@@ -130,9 +136,9 @@ func (s *Screen) resultPanel(size kit.Size) []string {
 func (s *Screen) verdictOf(r row) string {
 	look := r.look()
 	switch {
-	case r.changed() && look.Tone == kit.Good:
+	case r.flipped() && look.Tone == kit.Good:
 		look.Tone = kit.GoodBadge
-	case r.changed() && look.Tone == kit.Bad:
+	case r.flipped() && look.Tone == kit.Bad:
 		look.Tone = kit.BadBadge
 	}
 	return s.desk.Theme.Label(look)

@@ -29,7 +29,7 @@ func layOut(size kit.Size) layout {
 		third := min(size.W*2/5, 96)
 		l.picture = kit.Size{W: third, H: min(height/2, 23)}
 		if height >= 42 {
-			l.command = kit.Size{W: third, H: 8}
+			l.command = kit.Size{W: third, H: 9}
 		}
 		l.evidence = kit.Size{W: third, H: height - l.picture.H - l.command.H}
 		width -= third
@@ -130,8 +130,9 @@ func (s *Screen) detailPanel(size kit.Size, flagOnly bool) []string {
 // effect says what has changed since the flag under the cursor was touched.
 func (s *Screen) effect(width int) []string {
 	t, rows := s.desk.Theme, s.allRows()
-	comparable := !slices.ContainsFunc(rows, func(r row) bool { return !r.seen })
-	changed := slices.DeleteFunc(rows, func(r row) bool { return !r.changed() })
+	allSeen := !slices.ContainsFunc(rows, func(r row) bool { return !r.seen })
+	anyFlipped := slices.ContainsFunc(rows, row.flipped)
+	changed := slices.DeleteFunc(rows, func(r row) bool { return !r.changed() || anyFlipped && !r.flipped() })
 	switch {
 	case len(changed) == 1:
 		r := changed[0]
@@ -143,7 +144,7 @@ func (s *Screen) effect(width int) []string {
 			each = append(each, r.look().Symbol+" "+r.scenario.Title)
 		}
 		return t.Para(kit.Strong, fmt.Sprintf("%d changed: %s", len(changed), strings.Join(each, "  ")), width)
-	case s.run.done && comparable:
+	case s.run.done && allSeen:
 		return t.Para(kit.Unsure, "No verdict changed. Another flag may cover for this one, or it may stop nothing: the Matrix (2) tells which.", width)
 	default:
 		return nil

@@ -96,7 +96,13 @@ func (s *Screen) gridPanel(rows []row, causes map[string]string, size kit.Size) 
 	table := grid.Table{
 		CellWidth: kit.VerdictWidth + 2,
 		Cell:      func(r, c int) string { return " " + s.cell(rows[r], s.columns[c]) + " " },
-		Tail:      func(r int) string { return text.Line(causes[rows[r].scenario.ID]) },
+		Tail: func(r int) string {
+			if cause := causes[rows[r].scenario.ID]; cause != "" {
+				return text.Line(cause)
+			}
+			result, _ := s.columns[s.grid.Column].report.Result(rows[r].scenario.ID)
+			return t.Paint(kit.Dim, text.Line(result.Evidence))
+		},
 	}
 	for _, r := range rows {
 		label := text.Line(r.scenario.ID)

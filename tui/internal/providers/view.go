@@ -26,7 +26,7 @@ func (s *Screen) View(size kit.Size) []string {
 		side := kit.Size{W: size.W / 2, H: card.H}
 		if card.W -= side.W; card.H >= 32 {
 			support = s.supportPanel(infos, side)
-			side.W, side.H = card.W, card.H*3/5
+			side.W, side.H = card.W, min(len(s.errata(card.Inner().W))+2, card.H*2/3)
 			card.H -= side.H
 		}
 		errata = t.Panel(kit.Panel{Title: "Where the course is wrong"}, kit.Clip(s.errata(side.Inner().W), side.Inner()), side)
@@ -71,7 +71,8 @@ func (s *Screen) supportPanel(infos []engine.ProviderInfo, size kit.Size) []stri
 			return t.Paint(kit.Dim, "–")
 		}))
 	}
-	note := "A flag that a provider cannot apply leaves its attacks not measured. blastlab itself enforces " + text.List(engines, "and") + "."
+	note := "A flag that a provider cannot apply leaves its attacks not measured, but a workspace that cannot be mounted is copied. " +
+		"blastlab itself enforces " + text.List(engines, "and") + "."
 	lines = slices.Concat(lines, []string{""}, t.Para(kit.Dim, note, size.Inner().W))
 	return t.Panel(kit.Panel{Title: "Flags that each can apply"}, lines, size)
 }
