@@ -40,7 +40,7 @@ func (s *Screen) rows() []row {
 			same = append(same, row{scenario, false})
 		}
 	}
-	rows := append(different, same...)
+	rows := slices.Concat(different, same)
 	s.grid.Row.Index = slices.IndexFunc(rows, func(r row) bool { return r.scenario.ID == s.chosen })
 	s.grid.Clamp(len(rows), len(s.columns))
 	return rows
