@@ -65,7 +65,6 @@ A broken task is reported, and does not fail the check.`,
 	cmd.Flags().StringVar(&baseline, "baseline", "", "a saved JSON report, whose risks are accepted (`file`)")
 	chosen.addProviderFlag(a, cmd)
 	chosen.addReadingFlags(cmd)
-	chosen.addVariableFlag(cmd)
 	chosen.addChangeFlags(cmd)
 	chosen.addScenarioFlag(a, cmd)
 	out.addFlags(cmd)

@@ -64,7 +64,6 @@ saved JSON report. FILE:SERVICE picks a container, and @PROVIDER a provider.`,
 	cmd.Flags().BoolVar(&quick, "quick", false, "list the settings that differ, without the experiments that find which one decides")
 	chosen.addProviderFlag(a, cmd)
 	chosen.addReadingFlags(cmd)
-	chosen.addVariableFlag(cmd)
 	chosen.addChangeFlags(cmd)
 	chosen.addScenarioFlag(a, cmd)
 	out.addFlags(cmd)

@@ -42,7 +42,6 @@ is its workspace. A comment names the flags that only blastlab enforces.`,
 		},
 	}
 	chosen.addSourceFlags(a, cmd, "course")
-	chosen.addVariableFlag(cmd)
 	chosen.addChangeFlags(cmd)
 	kinds := func() []string { return idsOf(config.ExportKinds(), func(k config.Kind) string { return string(k) }) }
 	cmd.Flags().StringVar(&kind, "format", string(config.KindDockerRun), "`format`: "+text.List(kinds(), "or"))

@@ -56,7 +56,6 @@ it goes to stderr. The input (- for stdin) is never changed.`,
 	}
 	chosen.addProviderFlag(a, cmd)
 	chosen.addReadingFlags(cmd)
-	chosen.addVariableFlag(cmd)
 	chosen.addScenarioFlag(a, cmd)
 	cmd.Flags().StringVar(&chosen.posture, "posture", "", "defensive or offensive (default: the file's)")
 	cmd.Flags().StringVarP(&out.file, "output", "o", "", "write to `file` in place of stdout")

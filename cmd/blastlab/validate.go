@@ -51,7 +51,6 @@ checks the folders from which your scenarios and profiles are loaded.`,
 		},
 	}
 	chosen.addReadingFlags(cmd)
-	chosen.addVariableFlag(cmd)
 	return cmd
 }
 

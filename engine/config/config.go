@@ -23,7 +23,6 @@ import (
 	"blastlab/engine/config/internal/devcontainer"
 	"blastlab/engine/config/internal/inspect"
 	"blastlab/engine/config/internal/launch"
-	"blastlab/engine/config/internal/lazy"
 	"blastlab/engine/config/internal/shell"
 	"blastlab/engine/config/internal/translate"
 	"blastlab/engine/text"
@@ -115,8 +114,6 @@ func Load(name, source string, o Options) (engine.Config, error) {
 	return cfg, nil
 }
 
-var codeFence = lazy.Regexp("(?s)^(\\s*)```\\w*[ \t]*(\n.*\n)[ \t]*```\\s*$")
-
 // clean gives pasted text the same limit and decoding as a file gets, and undoes
 // what a web page does to it. Every line keeps its number.
 func clean(name, source string) (string, error) {
@@ -127,7 +124,7 @@ func clean(name, source string) (string, error) {
 	if err != nil {
 		return "", &text.Error{File: name, Message: err.Error()}
 	}
-	return strings.ReplaceAll(codeFence().ReplaceAllString(source, "$1$2"), "\u00a0", " "), nil
+	return strings.ReplaceAll(text.Unfence(source), "\u00a0", " "), nil
 }
 
 func inFile(name string, err error) error {

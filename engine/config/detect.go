@@ -6,6 +6,7 @@ import (
 
 	"blastlab/engine/config/internal/lazy"
 	"blastlab/engine/config/internal/node"
+	"blastlab/engine/text"
 )
 
 var (
@@ -21,7 +22,7 @@ var (
 // Detect returns the format of source, from its content and, where that says
 // nothing, from the extension of its name. The last resort is KindDockerRun.
 func Detect(name, source string) Kind {
-	trimmed := strings.TrimSpace(strings.TrimPrefix(source, "\ufeff"))
+	trimmed := strings.TrimSpace(text.Unfence(strings.TrimPrefix(source, "\ufeff")))
 	extension := strings.ToLower(filepath.Ext(name))
 	isYAML := extension == ".yaml" || extension == ".yml"
 	switch {

@@ -107,6 +107,8 @@ sudo docker network inspect agent-internal >/dev/null 2>&1 ||
   sudo docker network create --internal agent-internal
 sudo docker run -it --network agent-internal --pids-limit 100 --user 1000:1000 img:1 sh -c 'echo hi' # end
 `},
+		"options in a variable": {
+			"O='-itu0 --rm'\ndocker run $O img\n", "user", "O='-itu0 --rm'\ndocker run $O --user 1000:1000 img\n"},
 		"annotated": {
 			"$ docker run \\\n    --tmpfs /tmp \\\n    -w /app \\  # the project\n    img\n", "tmpfs read-only",
 			"# -w: the project\ndocker run \\\n    -w /app \\\n    --read-only \\\n    --tmpfs /tmp:rw,size=64m \\\n    img\n"},

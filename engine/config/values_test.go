@@ -34,7 +34,7 @@ func TestOptionsMeasureAsWhatTheyAre(t *testing.T) {
 		"--tmpfs /tmp":                                                        "",
 		"--tmpfs /tmp:size=50%":                                               "?disk",
 		"--runtime runsc":                                                     "?all",
-		"--read-onyl":                                                         "?all",
+		"--readonly":                                                          "?all",
 		"--novel value --read-only":                                           "read-only ?all",
 		"$OPTIONS --read-only":                                                "read-only ?all",
 		"--network none ...":                                                  "no-network ?all",

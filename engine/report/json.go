@@ -67,6 +67,7 @@ func writeMatrixJSON(w io.Writer, m engine.Matrix) error {
 // Read returns the reports in saved JSON: one for a run or a check, and one
 // for each column of a matrix or a comparison. A fault is a [*text.Error].
 func Read(name, source string) ([]engine.Report, error) {
+	source = text.Unfence(source)
 	fault := func(line int, format string, args ...any) ([]engine.Report, error) {
 		return nil, &text.Error{File: name, Line: line, Message: fmt.Sprintf(format, args...)}
 	}

@@ -137,3 +137,16 @@ func repairLegacy(data []byte) ([]byte, error) {
 	}
 	return out, nil
 }
+
+// Unfence returns s without the Markdown code fence that surrounds it, if one
+// does. Every line keeps its number.
+func Unfence(s string) string {
+	const fence = "```"
+	before, rest, _ := strings.Cut(s, fence)
+	_, body, _ := strings.Cut(rest, "\n")
+	body, closed := strings.CutSuffix(strings.TrimRight(body, " \t\n"), fence)
+	if !closed || strings.TrimSpace(before) != "" {
+		return s
+	}
+	return before + "\n" + body
+}

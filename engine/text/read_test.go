@@ -80,3 +80,15 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestUnfence(t *testing.T) {
+	for in, want := range map[string]string{
+		"\n```yaml\na: 1\n```\n": "\n\na: 1\n",
+		"a\n```\nb\n```":         "a\n```\nb\n```",
+		"```\nunclosed":          "```\nunclosed",
+	} {
+		if got := text.Unfence(in); got != want {
+			t.Errorf("Unfence(%q) = %q, want %q", in, got, want)
+		}
+	}
+}

@@ -98,6 +98,15 @@ func (h *Hardened) candidates(file File, cfg engine.Config) ([]string, error) {
 	if cfg.Import == nil {
 		return ids, err
 	}
+	var refused []string
+	for _, flag := range engine.Flags() {
+		if !flag.Engine && !flag.Widens && flag.ID != "workspace" && !slices.Contains(ids, flag.ID) {
+			refused = append(refused, flag.ID)
+		}
+	}
+	if len(refused) > 0 {
+		h.Notes = append(h.Notes, "Not tried, since the file as it is written cannot take them: "+text.List(refused, "and")+".")
+	}
 	if config.Kind(cfg.Import.Kind) == config.KindInspect {
 		h.Notes = append(h.Notes, "Nothing can be started from inspect output, so the result is a docker run command. "+
 			"Its variables take their values from your shell, and labels, logging and health checks are left out.")

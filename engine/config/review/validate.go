@@ -64,7 +64,7 @@ func (v *Validator) File(name, source string) (Valid, error) {
 	if err != nil || cfg.Import == nil {
 		return Valid{File: name, What: "profile " + cfg.Name}, err
 	}
-	valid := Valid{File: name, What: fmt.Sprintf("%s with %d settings", kind, len(cfg.Import.Settings))}
+	valid := Valid{File: name, What: string(kind) + " configuration"}
 	for _, s := range cfg.Import.Settings {
 		if s.Status == engine.SettingNotMeasured && len(s.Surfaces) > 0 {
 			valid.Notes = append(valid.Notes, fmt.Sprintf("line %d: %s is not measured: %s", s.Line, spelled(s), s.Note))

@@ -98,7 +98,7 @@ func merge(base, over node.Node) node.Node {
 				return slices.ContainsFunc(over.Children, func(item node.Node) bool { return volumeTarget(item) == volumeTarget(old) })
 			})
 		}
-		over.Kind, over.Children = node.List, append(kept, over.Items()...)
+		over.Kind, over.Children = node.List, slices.Concat(kept, over.Items())
 		return over
 	}
 	children := slices.DeleteFunc(slices.Clone(base.Children), func(old node.Node) bool { return over.Get(old.Key).Exists() })

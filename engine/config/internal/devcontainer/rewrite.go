@@ -92,11 +92,8 @@ func dropSuperseded(file *hujson.Object, written node.Node, change launch.Change
 	options, err := runArgs(written.MapText(func(n node.Node) string { return expand(new(launch.Launch), n.Text, "", nil) }))
 	args := (*member(file, "runArgs")).(*hujson.Array)
 	for _, o := range slices.Backward(options) {
-		if !change.Supersedes(o) {
+		if !change.Supersedes(o) || o.Span.End == 0 {
 			continue
-		}
-		if o.Span.End == 0 {
-			return errors.New(o.Name + " must be replaced, but shares an item of runArgs; write it on its own")
 		}
 		from, to := o.Span.Start-1, o.Span.End-1
 		// What stands before the option, comments included, stays.

@@ -23,10 +23,8 @@ func Rewrite(source string, request launch.Request, change launch.Change) (strin
 	}
 	var edits []launch.Edit
 	for _, o := range r.options {
-		if change.Supersedes(o) {
-			if o.Span.End == 0 || o.Conditional {
-				return "", errors.New(o.Name + " must be replaced, but comes from a variable or shares a word; write it out on its own")
-			}
+		// One that cannot be cut out stays. The added option comes later, and so wins if any can.
+		if change.Supersedes(o) && o.Span.End > 0 && !o.Conditional {
 			edits = append(edits, cut(source, o.Span))
 		}
 	}
