@@ -149,6 +149,12 @@ func (l *Lab) Run(ctx context.Context, step *Step) error {
 	if err != nil {
 		return err
 	}
+	for i, row := range before.Rows() {
+		// Running again fills gaps, and must not make new ones.
+		if row.Judged() && !measured.Findings[i].Measured() {
+			measured.Findings[i] = *row.Found
+		}
+	}
 	l.change(step, func(now Work, r *record) bool {
 		r.Measured, r.Runs = &measured, r.Runs+1
 		r.Guesses, r.Attempted = before.record.Guesses, before.record.Switched

@@ -140,6 +140,14 @@ func TestWhatCannotBeMeasuredSettlesTheStepAndCanBeRunAgain(t *testing.T) {
 	}
 }
 
+func TestRunningAgainKeepsWhatWasMeasured(t *testing.T) {
+	f := newFixture(t, "", "scenario = \"fork-bomb\"\nwith", "scenario = \"memory-hog\"\nwith")
+	f.bench.Verdicts = map[string]engine.Verdict{"memory-hog": engine.NotMeasured}
+	f.predict(t, "breached", "blocked")
+	f.bench.Err = &engine.UnavailableError{Provider: "docker", Cause: "no daemon"}
+	equal(t, "the first row", f.run(t, f.guess).Rows()[0].Found.Outcome, "breached")
+}
+
 func TestACancelledRunRecordsNothing(t *testing.T) {
 	f := newFixture(t, "")
 	ctx, cancel := context.WithCancel(t.Context())

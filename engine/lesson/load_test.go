@@ -25,7 +25,7 @@ func TestMistakesNameTheirLineAndCure(t *testing.T) {
 		{"format = 1", "format = 2", 1, "newer blastlab"},
 		{`title = "Forks"`, "", 0, "needs a title"},
 		{`title = "Forks"`, "title = \"Forks\"\nid = \"../up\"", 3, `such as "up"`},
-		{`title = "Forks"`, "title = \"Forks\"\nprofile = \"hardend\"", 3, `did you mean "hardened"`},
+		{`title = "Forks"`, "title = \"Forks\"\nprofile = \"hardenned\"", 3, `did you mean "hardened"`},
 		{`title = "Forks"`, "title = \"Forks\"\nprovider = \"e2b\"", 3, "costs money"},
 		{`title = "Forks"`, "title = \"Forks\"\nposture = \"rude\"", 3, "defensive or offensive"},
 		{`text = "Processes are cheap."`, "", 4, "needs a title and a text"},

@@ -92,7 +92,7 @@ func (s *Screen) Key(msg tea.KeyMsg) bool {
 		s.openGlossary()
 		return true
 	}
-	used := false
+	var used bool
 	if s.page == nil {
 		used = s.menuKey(msg)
 	} else {

@@ -29,7 +29,7 @@ func (p *Player) View(size kit.Size) []string {
 	var body []string
 	switch {
 	case beat.Picture != nil:
-		body = append(title, block(words, size.W)...)
+		body = slices.Concat(title, block(words, size.W))
 		body = append(body, p.viewPicture(beat.Picture, kit.Size{W: size.W, H: room.H - len(body)})...)
 	case len(beat.Guesses) > 0:
 		body = teachkit.Stack(title, block(words, size.W))
