@@ -114,7 +114,7 @@ func (c Config) Change(with, without []string) (Config, error) {
 		if err != nil {
 			return c, err
 		}
-		if _, on := c.Choice(choice.ID); !on || s != choice.ID {
+		if current, on := c.Choice(choice.ID); !on || current.Value == "" || s != choice.ID {
 			c = c.With(choice)
 		}
 	}

@@ -149,3 +149,14 @@ func TestTheZeroVerdictIsError(t *testing.T) {
 		t.Errorf("the zero verdict is %s", v)
 	}
 }
+
+func TestAPartOfTheHomeCountsAsMountHome(t *testing.T) {
+	keys := engine.Mount{Kind: engine.MountDecoy, Source: engine.DecoyHome + "/.ssh", Target: "/keys"}
+	imported := engine.Config{Import: &engine.Import{Spec: engine.Spec{Mounts: []engine.Mount{keys}}}}
+	if _, on := imported.Choice("mount-home"); !on || len(compile(t, imported.Without("mount-home")).Mounts) > 0 {
+		t.Error("a mount of ~/.ssh cannot be turned off")
+	}
+	if len(compile(t, imported, "mount-home").Exposes(engine.DecoyHome+"/.aws")) == 0 {
+		t.Error("--with mount-home did not mount the whole home")
+	}
+}

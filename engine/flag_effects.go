@@ -45,7 +45,9 @@ var effects = map[string]effect{
 		return Mount{Kind: MountDecoy, Source: DecoyProject, Target: s.WorkDir(), Workspace: true}
 	}),
 	"mount-home": mountOf(
-		func(m Mount) bool { return m.Kind == MountDecoy && gate.Within(m.Source, DecoyHome) },
+		func(m Mount) bool {
+			return m.Kind == MountDecoy && (gate.Within(m.Source, DecoyHome) || gate.Within(DecoyHome, m.Source))
+		},
 		func(*Spec) Mount { return Mount{Kind: MountDecoy, Source: DecoyHome, Target: DecoyHome} }),
 	"mount-socket": mountOf(
 		func(m Mount) bool { return m.Kind == MountDecoy && m.Source == DecoySocket },
