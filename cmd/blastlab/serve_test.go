@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -118,5 +119,29 @@ func TestAKilledServerLeavesAWholeLedgerAndItsSuccessorRemovesItsOrphans(t *test
 	_ = second.Process.Signal(syscall.SIGTERM)
 	if err := second.Wait(); err != nil || len(orphans()) > 0 {
 		t.Errorf("after SIGTERM: %v, leaving %v\n%s", err, orphans(), &second.stderr)
+	}
+}
+
+func TestAClientCannotChooseItsWayRoundTheOperatorsProfile(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "strict.toml"), []byte("name = \"strict\"\n[flags]\nno-network = true\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	offered := func(chosen selection, offer ...string) []engine.Config {
+		flags := serveFlags{realUse: realUse{selection: chosen}, offer: offer}
+		configs, err := flags.profiles(&app{profileDir: dir})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return configs
+	}
+	if own, more := offered(selection{profile: "strict"}), offered(selection{profile: "strict"}, "course"); len(own) != 1 || len(more) != 2 {
+		t.Errorf("%d and %d profiles are on offer, want 1 and 2", len(own), len(more))
+	}
+	builtin := offered(selection{profile: "hardened", posture: "offensive", with: []string{"memory=64m"}})
+	for _, config := range builtin {
+		if memory, _ := config.Choice("memory"); config.Name == "strict" || config.Posture != engine.Offensive || memory.Value != "64m" || len(builtin) == 1 {
+			t.Errorf("on offer: %+v", config)
+		}
 	}
 }

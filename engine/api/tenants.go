@@ -180,7 +180,8 @@ func ParseQuota(settings []string) (q lifecycle.Quota, err error) {
 }
 
 func setQuota(q *lifecycle.Quota, key, value string) (err error) {
-	example, positive := "1000", false
+	var positive bool
+	example := "1000"
 	switch key {
 	case "sandboxes":
 		q.Sandboxes, err = strconv.Atoi(value)

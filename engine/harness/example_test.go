@@ -25,7 +25,7 @@ func ExampleStart() {
 		fmt.Println(err)
 		return
 	}
-	defer box.Destroy(ctx)
+	defer func() { _ = box.Destroy(ctx) }()
 
 	_, err = box.Exec(ctx, engine.Command{Args: []string{"make"}})
 	fmt.Println(err)
@@ -52,7 +52,7 @@ func ExamplePrepare() {
 		if err != nil {
 			return err
 		}
-		defer box.Destroy(ctx)
+		defer func() { _ = box.Destroy(ctx) }()
 		if _, err := box.Exec(ctx, engine.Command{Args: []string{"gofmt", "-w", "."}, Stdout: os.Stdout}); err != nil {
 			return err
 		}

@@ -48,28 +48,39 @@ func planMerge(agreed, agents, operators manifest, hidden []string) merge {
 			m.conflict(name, "was not deleted: it has also changed outside the sandbox")
 		}
 	}
+	m.planWrites(agreed, agents, operators, func(name string, now entry) bool {
+		theirs, exists := operators[name]
+		return !under(hidden, name) && (!exists || theirs == agreed[name] && (now.isDir() || !needed[name]))
+	})
+	return m
+}
+
+// planWrites sends each changed entry to its own name if that is free, and
+// otherwise to one beside it.
+func (m *merge) planWrites(agreed, agents, operators manifest, free func(string, entry) bool) {
 	moved := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(agents)) {
-		now := agents[name]
-		theirs, exists := operators[name]
-		if dir, ok := moved[path.Dir(name)]; ok {
-			moved[name] = path.Join(dir, path.Base(name))
-			m.send[name] = moved[name]
-			continue
-		}
-		untouched := !exists || theirs == agreed[name] && (now.isDir() || !needed[name])
+		now, theirs := agents[name], operators[name]
+		changed, beside := now != agreed[name], fmt.Sprintf("%s.sandbox-%x", name, now.sum[:4])
+		dir, inMoved := moved[path.Dir(name)]
 		switch {
-		case now == agreed[name] || now == theirs:
-		case untouched && !under(hidden, name):
+		case inMoved:
+			moved[name] = path.Join(dir, path.Base(name))
+		case !changed && now.isDir() && theirs != (entry{}) && !theirs.isDir():
+			// The folder is no longer one outside, so changes in it need another.
+			moved[name] = beside
+		case !changed || now == theirs:
+		case free(name, now):
 			m.send[name] = name
-		case now.isDir() && theirs.isDir():
-		default:
-			moved[name] = fmt.Sprintf("%s.sandbox-%x", name, now.sum[:4])
-			m.send[name] = moved[name]
-			m.conflict(name, fmt.Sprintf("has also changed outside the sandbox; the sandbox's version is %q", path.Base(moved[name])))
+		case !now.isDir() || !theirs.isDir():
+			moved[name] = beside
+		}
+		if to, ok := moved[name]; ok && changed {
+			if m.send[name] = to; !inMoved || m.send[path.Dir(name)] == "" {
+				m.conflict(name, fmt.Sprintf("has also changed outside the sandbox; the sandbox's version is %q", to))
+			}
 		}
 	}
-	return m
 }
 
 func (m *merge) conflict(name, reason string) {

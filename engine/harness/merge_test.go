@@ -1,0 +1,93 @@
+package harness
+
+import (
+	"flag"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"blastlab/engine"
+	"blastlab/scenarios/probe"
+)
+
+// edit writes and removes a few files, among so few names that two editors will collide.
+func edit(t *rapid.T, dir, editor string) {
+	for i := range rapid.IntRange(0, 4).Draw(t, editor+" edits") {
+		name := strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b"}), 1, 3).Draw(t, "name"), "/")
+		path := filepath.Join(dir, name)
+		_ = os.RemoveAll(path)
+		if rapid.Bool().Draw(t, "write") {
+			for parent := filepath.Dir(path); parent != dir; parent = filepath.Dir(parent) {
+				if info, err := os.Stat(parent); err == nil && !info.IsDir() {
+					_ = os.Remove(parent)
+				}
+			}
+			_ = os.MkdirAll(filepath.Dir(path), 0o755)
+			_ = os.WriteFile(path, fmt.Appendf(nil, "%s %d", editor, i), 0o644)
+		}
+	}
+}
+
+func filesOf(dir string) map[string]string {
+	files := map[string]string{}
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, _ fs.DirEntry, _ error) error {
+		data, _ := os.ReadFile(filepath.Join(dir, name))
+		files[name] = string(data)
+		return nil
+	})
+	return files
+}
+
+func TestAPullLosesNeitherSidesWork(t *testing.T) {
+	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
+		_ = seed.Value.Set("1")
+	}
+	ours, theirs := net.Pipe()
+	go func() { _ = probe.ServeFiles(theirs) }()
+	session, err := engine.Connect(t.Context(), ours)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer session.Close()
+	root := t.TempDir()
+	rapid.Check(t, func(t *rapid.T) {
+		operator, _ := os.MkdirTemp(root, "")
+		sandbox, _ := os.MkdirTemp(root, "")
+		s := &stage{store: Folder(operator), dir: sandbox, journal: &journal{}}
+		edit(t, operator, "first")
+		if err := s.push(t.Context(), session); err != nil {
+			t.Fatal(err)
+		}
+		first := filesOf(operator)
+		edit(t, operator, "operator")
+		edit(t, sandbox, "agent")
+		operators, agents := filesOf(operator), filesOf(sandbox)
+		if _, err := s.pull(t.Context(), session); err != nil {
+			t.Fatal(err)
+		}
+
+		got := filesOf(operator)
+		if maps.Equal(first, operators) && !maps.Equal(got, agents) {
+			t.Fatalf("with no conflict, got %q, want %q", got, agents)
+		}
+		for name, content := range operators {
+			untouched := content != "" && agents[name] == content
+			if (untouched || strings.HasPrefix(content, "operator")) && got[name] != content {
+				t.Fatalf("the operator's %s is lost: %q", name, got)
+			}
+		}
+		for name, content := range agents {
+			if strings.HasPrefix(content, "agent") && !slices.Contains(slices.Collect(maps.Values(got)), content) {
+				t.Fatalf("the agent's %s is lost: %q", name, got)
+			}
+		}
+	})
+}
