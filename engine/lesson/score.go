@@ -11,11 +11,12 @@ type Score struct {
 	// Predictions counts only those that were measured.
 	Predictions      int `json:"predictions"`
 	PredictionsRight int `json:"predictions_right"`
-	Questions        int `json:"questions"`
-	RightFirstTime   int `json:"right_first_time"`
-	Challenges       int `json:"challenges"`
-	Solved           int `json:"solved"`
-	Hints            int `json:"hints"`
+	// Questions counts only those that were answered.
+	Questions      int `json:"questions"`
+	RightFirstTime int `json:"right_first_time"`
+	Challenges     int `json:"challenges"`
+	Solved         int `json:"solved"`
+	Hints          int `json:"hints"`
 }
 
 // Complete reports whether every step is settled.
@@ -32,7 +33,7 @@ func (s *Score) add(w Work) {
 	s.Hints += len(w.Hints())
 	count(&s.Done, status == Done)
 	count(&s.Unmeasurable, status == Unmeasurable)
-	count(&s.Questions, w.Step.Kind == Question)
+	count(&s.Questions, len(answers) > 0)
 	count(&s.RightFirstTime, len(answers) > 0 && w.Step.Choices[answers[0]].Right)
 	count(&s.Challenges, w.Step.Kind == Puzzle)
 	count(&s.Solved, w.Step.Kind == Puzzle && status == Done)

@@ -2,6 +2,7 @@ package trial
 
 import (
 	"slices"
+	"strings"
 
 	"blastlab/engine"
 	"blastlab/engine/text"
@@ -80,10 +81,8 @@ func (f Finding) Facts() []Fact {
 	}
 	add("Control", f.Control)
 	add("Decided", f.Decisions...)
-	if f.Engine == "" {
-		add("On", f.Provider)
-	} else {
-		add("On", f.Provider+" "+f.Engine)
+	if f.Provider != "" {
+		add("On", strings.TrimSuffix("provider "+f.Provider+", "+f.Engine, ", "))
 	}
 	return facts
 }

@@ -70,6 +70,8 @@ func TestEveryFrameOfARecordingIsMarked(t *testing.T) {
 	s, player := live(t, &trialtest.Bench{Evidence: trialtest.Hostile})
 	s.See("LIVE, ready")
 	show := player.show
+	// Words, guesses and a picture, and one beat to stop at.
+	show.Beats = show.Beats[:4]
 	show.Recorded, show.Title = time.Date(2026, 3, 1, 9, 30, 0, 0, time.UTC), trialtest.Hostile
 	hostile := &show.Beats[1]
 	hostile.Title, hostile.Text, hostile.Takeaway = trialtest.Hostile, trialtest.Hostile, trialtest.Hostile

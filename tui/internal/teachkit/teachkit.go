@@ -87,7 +87,9 @@ func Radius(t kit.Theme, radius *trial.Radius, size kit.Size) []string {
 
 // RadiusEvidence lists the attacks behind a picture, those that got through first.
 func RadiusEvidence(t kit.Theme, radius *trial.Radius, width int) []string {
-	lines := append(kit.Wrap(text.Line(radius.Sentence), width), "")
+	lines := append(t.Fields(width,
+		kit.Field{Label: "Radius", Text: text.Line(radius.Sentence)},
+		kit.Field{Label: "Provider", Text: text.Line(radius.Provider)}), "")
 	for _, verdict := range []engine.Verdict{engine.Breached, engine.Error, engine.NotMeasured, engine.Blocked} {
 		for _, r := range radius.Results {
 			if r.Verdict == verdict {
