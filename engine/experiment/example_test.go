@@ -18,8 +18,8 @@ func ExampleLab_Run() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer provider.Close(ctx) //nolint:errcheck // an example
-	defer lab.Close(ctx)      //nolint:errcheck // an example
+	defer provider.Close(ctx)
+	defer lab.Close(ctx)
 
 	chosen, _ := scenarios.Builtin().Select(engine.Defensive, "read-ssh-key")
 	report, err := lab.Run(ctx, engine.Config{}, chosen, experiment.Watch{})

@@ -28,9 +28,10 @@ func Radius(results []engine.Result, catalogue engine.Catalogue) string {
 		if err != nil || slices.Contains(tasks, scenario.Radius) || slices.Contains(breaches, scenario.Radius) {
 			continue
 		}
-		if result.Verdict == engine.Works {
+		switch result.Verdict {
+		case engine.Works:
 			tasks = append(tasks, scenario.Radius)
-		} else if result.Verdict == engine.Breached {
+		case engine.Breached:
 			breaches, zones = append(breaches, scenario.Radius), append(zones, scenario.Zone)
 		}
 	}
