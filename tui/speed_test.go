@@ -79,9 +79,9 @@ func BenchmarkToggle(b *testing.B) {
 		{"native", "internal-network", "Exfiltrate to an IP address"},
 	} {
 		b.Run(c.provider+"/"+c.flag, func(b *testing.B) {
-			term := termtest.Start(b, termtest.Options{Args: []string{"--provider", c.provider}})
+			term := termtest.Start(b, termtest.Options{Options: terminal.Options{Width: 120}, Args: []string{"--provider", c.provider}})
 			term.Press("/"+c.flag, "enter")
-			term.See(tui.Finished)
+			term.See(tui.Finished, "space toggle")
 			images, err := exec.Command("docker", "images", "--quiet", "--filter", "label=blastlab=image").Output()
 			if err != nil || len(images) == 0 {
 				b.Skipf("no lab image for the baseline: %v", err)

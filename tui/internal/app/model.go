@@ -106,6 +106,10 @@ func (m *Model) resize(width, height int) {
 // presses splits what was typed faster than it was read, which Bubble Tea
 // delivers as one key.
 func presses(msg tea.KeyMsg) []tea.KeyMsg {
+	if msg.Type == tea.KeyCtrlJ {
+		// An enter typed before the terminal was raw arrives as a line feed.
+		msg.Type = tea.KeyEnter
+	}
 	if msg.Type != tea.KeyRunes || msg.Paste {
 		return []tea.KeyMsg{msg}
 	}

@@ -13,7 +13,7 @@ import (
 
 var statusLooks = map[engine.SettingStatus]kit.Look{
 	engine.SettingApplied:     {Symbol: "✓", Word: "applied", Tone: kit.Good},
-	engine.SettingDecoy:       {Symbol: "◆", Word: "decoy", Tone: kit.Accent},
+	engine.SettingDecoy:       {Symbol: "•", Word: "decoy", Tone: kit.Accent},
 	engine.SettingIrrelevant:  {Symbol: "–", Word: "irrelevant", Tone: kit.Dim},
 	engine.SettingNotMeasured: {Symbol: "?", Word: "not measured", Tone: kit.Unsure},
 }

@@ -150,6 +150,9 @@ func describe(t kit.Theme, r row, titles, width int) string {
 	title := text.Line(r.scenario.Title)
 	if r.changed() {
 		was := t.Paint(kit.Accent, "← was "+strings.ToLower(kit.LookOf(r.was).Word))
+		if kit.Width(title+was) >= width {
+			was = t.Paint(kit.Accent, "← new")
+		}
 		return kit.Fit(t.Paint(kit.Strong, title), min(titles+1, width-kit.Width(was)-1)) + " " + was
 	}
 	if !r.measured {

@@ -24,12 +24,17 @@ var looks = map[lifecycle.State]kit.Look{
 	lifecycle.Destroyed:  {Symbol: " ", Tone: kit.Dim},
 }
 
-var introduction = fmt.Sprintf(`These are real sandboxes, run by the same manager as `+"`blastlab serve`"+`.
-
-n      requests one. The first starts cold, and the next waits warm in a pool.
-space  runs a command in it. Left alone for %s, it is suspended.
-c      crashes it, and r chooses what the recovery brings back.
-t      runs a 30-step task, and kills its sandbox at step 15.`, drill.ConsoleSuspendAfter)
+func introduction(t kit.Theme, width int) []string {
+	press := func(key kit.Key, does string) kit.Field { return kit.Field{Label: key.Names()[0], Text: does} }
+	return slices.Concat(
+		kit.Wrap("These are real sandboxes, run by the same manager as `blastlab serve`.\n", width),
+		t.Fields(width,
+			press(requestKey, "Request one. The first starts cold; the next waits warm in a pool."),
+			press(callKey, fmt.Sprintf("Run a command in it. Left alone for %s, it is suspended.", drill.ConsoleSuspendAfter)),
+			press(crashKey, "Crash it, and watch it recover."),
+			press(policyKey, "Choose what a recovery brings back."),
+			press(taskKey, "Run a 30-step task whose sandbox is killed at step 15.")))
+}
 
 // View implements kit.Screen.
 func (s *Screen) View(size kit.Size) []string {
@@ -42,7 +47,7 @@ func (s *Screen) View(size kit.Size) []string {
 	case s.err != nil:
 		return append(status, t.Panel(kit.Panel{Title: "Lifecycle"}, t.ProblemIn(s.err, size.Inner()), size)...)
 	case len(s.history.lanes) == 0:
-		body := t.Panel(kit.Panel{Title: "A sandbox's life"}, kit.Wrap(introduction, size.Inner().W), size)
+		body := t.Panel(kit.Panel{Title: "A sandbox's life"}, introduction(t, size.Inner().W), size)
 		return slices.Concat(status, body, kit.Indent(" ", outcome))
 	case size.H < 16:
 		return slices.Concat(status, s.lanePanel(size), kit.Indent(" ", outcome))
