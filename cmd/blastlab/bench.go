@@ -11,8 +11,6 @@ import (
 	"blastlab/engine/report"
 )
 
-func init() { register(newBenchCommand) }
-
 type benchmarks struct {
 	Format      int                `json:"format"`
 	Environment engine.Environment `json:"environment"`

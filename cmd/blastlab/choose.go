@@ -18,8 +18,6 @@ import (
 	"blastlab/engine/text"
 )
 
-func init() { register(newChooseCommand) }
-
 // questionIDs repeats the chooser's ids, so that its data is not parsed on every start.
 var questionIDs = []string{"isolation", "latency", "state", "egress", "tenancy", "cost"}
 

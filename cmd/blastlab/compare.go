@@ -17,8 +17,6 @@ import (
 	"blastlab/engine/report"
 )
 
-func init() { register(newCompareCommand) }
-
 func newCompareCommand(a *app) *cobra.Command {
 	var chosen selection
 	var out output

@@ -14,8 +14,6 @@ import (
 	"blastlab/tui"
 )
 
-func init() { register(newDemoCommand, newReplayCommand) }
-
 // workbenchWith returns the workbench, having checked that it knows the provider, if one is named.
 func (a *app) workbenchWith(provider string) (*experiment.Workbench, error) {
 	bench, err := a.workbench()

@@ -13,8 +13,6 @@ import (
 	"blastlab/engine/store"
 )
 
-func init() { register(newDoctorCommand, newCleanCommand) }
-
 func newDoctorCommand(a *app) *cobra.Command {
 	var chosen selection
 	var out output

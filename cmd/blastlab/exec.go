@@ -18,8 +18,6 @@ import (
 	"blastlab/engine/store"
 )
 
-func init() { register(newExecCommand, newShellCommand) }
-
 // realUse is the flags that exec and serve share.
 type realUse struct {
 	selection

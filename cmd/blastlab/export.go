@@ -10,8 +10,6 @@ import (
 	"blastlab/engine/text"
 )
 
-func init() { register(newExportCommand) }
-
 func newExportCommand(a *app) *cobra.Command {
 	var chosen selection
 	var out output

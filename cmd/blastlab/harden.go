@@ -11,8 +11,6 @@ import (
 	"blastlab/engine/report"
 )
 
-func init() { register(newHardenCommand) }
-
 func newHardenCommand(a *app) *cobra.Command {
 	var chosen selection
 	var out output

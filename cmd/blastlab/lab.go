@@ -19,8 +19,6 @@ import (
 	"blastlab/tui"
 )
 
-func init() { register(newLabCommand) }
-
 // classroom is what the lab's commands share.
 type classroom struct {
 	*app

@@ -10,8 +10,6 @@ import (
 	"blastlab/engine/report"
 )
 
-func init() { register(newLifecycleCommand) }
-
 func newLifecycleCommand(a *app) *cobra.Command {
 	var chosen selection
 	var out output

@@ -12,8 +12,6 @@ import (
 	"blastlab/engine/report"
 )
 
-func init() { register(newListCommand) }
-
 func newListCommand(a *app) *cobra.Command {
 	var out output
 	var measure bool

@@ -18,8 +18,6 @@ import (
 	"blastlab/engine/text"
 )
 
-func init() { register(newLootCommand) }
-
 func newLootCommand(a *app) *cobra.Command {
 	var dir string
 	var out output

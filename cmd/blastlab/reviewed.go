@@ -16,9 +16,7 @@ import (
 // addVariableFlag lets the user stand in for the environment, which an import never reads.
 // Calling it twice for one command is harmless.
 func (s *selection) addVariableFlag(cmd *cobra.Command) {
-	if cmd.Flags().Lookup("var") == nil {
-		cmd.Flags().Var((*variables)(&s.reading.Variables), "var", "a `NAME=VALUE` that the file uses; the environment is never read")
-	}
+	cmd.Flags().Var((*variables)(&s.reading.Variables), "var", "a `NAME=VALUE` that the file uses; the environment is never read")
 }
 
 // variables is a repeatable NAME=VALUE flag whose values may hold commas and quotes.

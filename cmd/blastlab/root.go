@@ -23,16 +23,6 @@ const (
 	groupMachine = "machine"
 )
 
-// commands holds each command's constructor. A command's file adds its own with register.
-var commands []func(*app) *cobra.Command
-
-func register(constructors ...func(*app) *cobra.Command) {
-	commands = append(commands, constructors...)
-}
-
-// configureRoot gives the bare command its flags and action.
-var configureRoot = func(*app, *cobra.Command) {}
-
 func newRootCommand(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "blastlab",
@@ -57,10 +47,14 @@ Exit status: 0 it ran, breaches or not; 1 check failed; 2 bad usage or input;
 		&cobra.Group{ID: groupMachine, Title: "This machine:"},
 	)
 	a.addFlags(root)
-	configureRoot(a, root)
-	for _, build := range commands {
-		root.AddCommand(build(a))
-	}
+	addWorkbench(a, root)
+	root.AddCommand(
+		newRunCommand(a), newMatrixCommand(a), newCompareCommand(a),
+		newCheckCommand(a), newHardenCommand(a), newExportCommand(a), newValidateCommand(a),
+		newLabCommand(a), newDemoCommand(a), newReplayCommand(a),
+		newExecCommand(a), newShellCommand(a), newServeCommand(a), newLootCommand(a), newLifecycleCommand(a),
+		newListCommand(a), newChooseCommand(a), newDoctorCommand(a), newCleanCommand(a), newBenchCommand(a),
+	)
 	return root
 }
 

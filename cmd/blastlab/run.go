@@ -9,8 +9,6 @@ import (
 	"blastlab/engine/report"
 )
 
-func init() { register(newRunCommand, newMatrixCommand) }
-
 func newRunCommand(a *app) *cobra.Command {
 	var chosen selection
 	var out output

@@ -23,8 +23,6 @@ import (
 	"blastlab/engine/store"
 )
 
-func init() { register(newServeCommand) }
-
 const (
 	tokenVariable = "BLASTLAB_TOKEN"
 	// cloudLifetime is within what every cloud plan allows.

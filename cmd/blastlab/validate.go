@@ -14,8 +14,6 @@ import (
 	"blastlab/scenarios"
 )
 
-func init() { register(newValidateCommand) }
-
 func newValidateCommand(a *app) *cobra.Command {
 	var chosen selection
 	cmd := &cobra.Command{

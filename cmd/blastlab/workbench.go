@@ -12,14 +12,11 @@ import (
 	"blastlab/tui"
 )
 
-func init() { configureRoot = addWorkbench }
-
 // addWorkbench makes the bare command open the workbench.
 func addWorkbench(a *app, root *cobra.Command) {
 	var s selection
 	var ascii bool
 	s.addFlags(a, root)
-	s.addVariableFlag(root)
 	root.Flags().BoolVar(&ascii, "ascii", false, "use only ASCII characters")
 	root.RunE = func(cmd *cobra.Command, _ []string) error {
 		if !tui.Usable() && cmd.Flags().NFlag() == 0 {
