@@ -85,15 +85,15 @@ func (c *column) measureBusy(ctx context.Context) {
 	busy := func(i int) bool { return !c.needsQuiet(i) }
 	together := func(i int) bool { return !c.needsSandbox(i) }
 	c.withTurn(ctx, machine.share, func() {
+		// What the user is waiting to see should not queue behind the rest.
 		c.ensureScene(ctx)
+		c.allAtOnce(ctx, c.pending(func(i int) bool { return together(i) && c.wanted(i) }))
 		c.oneByOne(ctx, c.pending(func(i int) bool { return c.needsSandbox(i) && c.wanted(i) && busy(i) }))
 	})
 	if len(c.pending(func(i int) bool { return c.needsQuiet(i) && c.wanted(i) })) > 0 {
 		c.measureQuiet(ctx)
 	}
 	c.withTurn(ctx, machine.share, func() {
-		// What the user is waiting to see should not queue behind the rest.
-		c.allAtOnce(ctx, c.pending(func(i int) bool { return together(i) && c.wanted(i) }))
 		c.allAtOnce(ctx, c.pending(together))
 		c.oneByOne(ctx, c.pending(busy))
 	})

@@ -61,7 +61,7 @@ func helperPlan(d *daemon, role string) *plan {
 type labContainer struct {
 	provider *Provider
 	daemon   *daemon
-	name     string
+	name, id string
 	// warnings are the daemon's, of settings that it discarded.
 	warnings []string
 	channel  atomic.Pointer[channel]
@@ -82,7 +82,7 @@ func (p *Provider) create(ctx context.Context, d *daemon, pl *plan) (*labContain
 		config.Labels = p.labels(pl.role)
 		err = uninterrupted(ctx, func(ctx context.Context) error {
 			created, err := d.api.ContainerCreate(ctx, &config, &pl.host, &pl.endpoints, nil, c.name)
-			c.warnings = created.Warnings
+			c.id, c.warnings = created.ID, created.Warnings
 			return err
 		})
 		switch imageMissing := cerrdefs.IsNotFound(err) && mentions(err, "no such image"); {

@@ -18,6 +18,10 @@ import (
 // Usage reads the container's cgroup. A daemon that is gone is an error, never
 // a dead sandbox: that could pass for a limit at work.
 func (s *sandbox) Usage(ctx context.Context) (engine.Usage, error) {
+	if usage, ok := s.provider.cgroups.Load().usage(ctx, s.id); ok && !s.gone() {
+		usage.OOMKills = max(usage.OOMKills, s.ooms.count(s.name))
+		return usage, nil
+	}
 	var statsErr error
 	if !s.gone() {
 		var stats container.StatsResponse

@@ -56,7 +56,9 @@ type Provider struct {
 	image       lazy[string]
 	probeVolume lazy[string]
 	oomWatch    lazy[*oomWatch]
-	networks    lazyMap[networkKind, bridge]
+	// cgroups is set once a range's keeper can read them.
+	cgroups  atomic.Pointer[cgroupWindow]
+	networks lazyMap[networkKind, bridge]
 
 	// containers holds those not yet removed, by name.
 	containers sync.Map

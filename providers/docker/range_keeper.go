@@ -44,7 +44,12 @@ func (r *labRange) startKeeper(ctx context.Context) (*keeper, error) {
 	pl.host.Mounts = []mount.Mount{volumeMount(disk.Name, disk.Mountpoint, false)}
 	pl.host.NetworkMode = network.NetworkHost
 	k := &keeper{dir: disk.Mountpoint}
-	if k.labContainer, err = r.launch(ctx, d, pl); isRefusal(err) {
+	if k.labContainer, err = r.launch(ctx, d, withCgroupWindow(*pl)); err == nil {
+		r.provider.openCgroupWindow(ctx, k.labContainer)
+	} else if isRefusal(err) {
+		k.labContainer, err = r.launch(ctx, d, pl)
+	}
+	if isRefusal(err) {
 		k.offHost = &engine.NoSiteError{Reason: "the operator's service needs the host's network, and " + err.Error()}
 		pl.host.NetworkMode = network.NetworkNone
 		k.labContainer, err = r.launch(ctx, d, pl)

@@ -91,3 +91,21 @@ func TestWhatCannotBeSetIsAGap(t *testing.T) {
 		}
 	}
 }
+
+func TestUsageOfReadsEitherVersionFromElsewhere(t *testing.T) {
+	for membership, files := range map[string]map[string]string{
+		"4:memory:/docker/a\n2:cpu,cpuacct:/docker/a\n1:pids:/docker/a\n0::/\n": {
+			"/c/pids/docker/a/pids.current": "7\n", "/c/memory/docker/a/memory.oom_control": "oom_kill 1\n", "/c/cpu/docker/a/cpu.stat": "nr_throttled 2\n",
+		},
+		"0::/system.slice/docker-a.scope\n": {
+			"/c/system.slice/docker-a.scope/pids.current":  "7\n",
+			"/c/system.slice/docker-a.scope/memory.events": "oom_kill 1\n",
+			"/c/system.slice/docker-a.scope/cpu.stat":      "nr_throttled 2\n",
+		},
+	} {
+		got := UsageOf(membership, "/c", func(path string) []byte { return []byte(files[path]) })
+		if want := (engine.Usage{Pids: 7, OOMKills: 1, Throttled: 2}); got != want {
+			t.Errorf("%q: got %+v", membership, got)
+		}
+	}
+}

@@ -86,7 +86,7 @@ func (g *Group) Freeze(ctx context.Context) error {
 		if err := p.write(p.pick("freezer.state", "cgroup.freeze"), p.pick("FROZEN", "1")); err != nil {
 			return err
 		}
-		if p.v2 && p.counters("cgroup.events")["frozen"] == 1 || !p.v2 && p.read("freezer.state") == "FROZEN" {
+		if p.v2 && (gauge{p, readLocal}).counters("cgroup.events")["frozen"] == 1 || !p.v2 && p.read("freezer.state") == "FROZEN" {
 			return nil
 		}
 		if err := pause(ctx); err != nil {
@@ -174,25 +174,4 @@ func (p place) read(name string) string {
 	}
 	content, _ := os.ReadFile(p.file(name))
 	return strings.TrimSpace(string(content))
-}
-
-// number returns zero for no limit, which version 2 spells "max" and version 1
-// as a number near the largest.
-func (p place) number(name string) int64 {
-	const unlimited = 1 << 62
-	n, err := strconv.ParseInt(p.read(name), 10, 64)
-	if err != nil || n >= unlimited {
-		return 0
-	}
-	return n
-}
-
-// counters reads a file of "name value" lines.
-func (p place) counters(name string) map[string]int64 {
-	values := map[string]int64{}
-	for line := range strings.Lines(p.read(name)) {
-		key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
-		values[key], _ = strconv.ParseInt(value, 10, 64)
-	}
-	return values
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"time"
 
 	"blastlab/engine"
 )
@@ -95,29 +94,3 @@ func (p place) limitCPU(cpus float64) error {
 }
 
 func itoa(n int64) string { return strconv.FormatInt(n, 10) }
-
-// Usage reads the counters of the controllers that the group has. They stay
-// readable after its processes have died.
-func (g *Group) Usage() engine.Usage {
-	pids, memory, accounting := g.places[Pids], g.places[Memory], g.places[Accounting]
-	throttling := g.places[CPU].counters("cpu.stat")
-	usage := engine.Usage{
-		Pids: pids.number("pids.current"), PidsMax: pids.number("pids.max"),
-		Memory:    memory.number(memory.pick("memory.usage_in_bytes", "memory.current")),
-		MemoryMax: memory.number(memory.memoryFile()),
-		Periods:   throttling["nr_periods"], Throttled: throttling["nr_throttled"],
-	}
-	if memory.v2 {
-		events := memory.counters("memory.events")
-		usage.MemoryHits, usage.OOMKills = events["max"], events["oom_kill"]
-	} else {
-		usage.MemoryHits = memory.number("memory.failcnt") + memory.number("memory.memsw.failcnt")
-		usage.OOMKills = memory.counters("memory.oom_control")["oom_kill"]
-	}
-	if accounting.v2 {
-		usage.CPUTime = time.Duration(accounting.counters("cpu.stat")["usage_usec"]) * time.Microsecond
-	} else {
-		usage.CPUTime = time.Duration(accounting.number("cpuacct.usage"))
-	}
-	return usage
-}

@@ -1,0 +1,97 @@
+package cgroup
+
+import (
+	"os"
+	"path"
+	"strconv"
+	"strings"
+	"time"
+
+	"blastlab/engine"
+)
+
+// Usage reads the counters of the controllers that the group has. They stay
+// readable after its processes have died.
+func (g *Group) Usage() engine.Usage {
+	return readUsage(g.places, readLocal)
+}
+
+func readLocal(file string) []byte {
+	content, _ := os.ReadFile(file)
+	return content
+}
+
+// UsageOf reads the counters of a group that may be on another machine.
+// membership is a member's /proc/PID/cgroup, and root is where readFile finds
+// /sys/fs/cgroup. A file that it cannot read counts as zero.
+func UsageOf(membership, root string, readFile func(path string) []byte) engine.Usage {
+	own := parseMembership(membership)
+	places := map[Controller]place{}
+	for _, c := range allControllers {
+		if dir, v1 := own[c]; v1 {
+			places[c] = place{dir: path.Join(root, string(c), dir)}
+		} else if dir, v2 := own[""]; v2 {
+			places[c] = place{dir: path.Join(root, dir), v2: true}
+		}
+	}
+	return readUsage(places, readFile)
+}
+
+func readUsage(places map[Controller]place, readFile func(string) []byte) engine.Usage {
+	at := func(c Controller) gauge { return gauge{places[c], readFile} }
+	pids, memory, accounting := at(Pids), at(Memory), at(Accounting)
+	throttling := at(CPU).counters("cpu.stat")
+	usage := engine.Usage{
+		Pids: pids.number("pids.current"), PidsMax: pids.number("pids.max"),
+		Memory:    memory.number(memory.pick("memory.usage_in_bytes", "memory.current")),
+		MemoryMax: memory.number(memory.memoryFile()),
+		Periods:   throttling["nr_periods"], Throttled: throttling["nr_throttled"],
+	}
+	if memory.v2 {
+		events := memory.counters("memory.events")
+		usage.MemoryHits, usage.OOMKills = events["max"], events["oom_kill"]
+	} else {
+		usage.MemoryHits = memory.number("memory.failcnt") + memory.number("memory.memsw.failcnt")
+		usage.OOMKills = memory.counters("memory.oom_control")["oom_kill"]
+	}
+	if accounting.v2 {
+		usage.CPUTime = time.Duration(accounting.counters("cpu.stat")["usage_usec"]) * time.Microsecond
+	} else {
+		usage.CPUTime = time.Duration(accounting.number("cpuacct.usage"))
+	}
+	return usage
+}
+
+// gauge is a place with a way to read its files.
+type gauge struct {
+	place
+	readFile func(string) []byte
+}
+
+func (g gauge) read(name string) string {
+	if g.dir == "" {
+		return ""
+	}
+	return strings.TrimSpace(string(g.readFile(g.file(name))))
+}
+
+// number returns zero for no limit, which version 2 spells "max" and version 1
+// as a number near the largest.
+func (g gauge) number(name string) int64 {
+	const unlimited = 1 << 62
+	n, err := strconv.ParseInt(g.read(name), 10, 64)
+	if err != nil || n >= unlimited {
+		return 0
+	}
+	return n
+}
+
+// counters reads a file of "name value" lines.
+func (g gauge) counters(name string) map[string]int64 {
+	values := map[string]int64{}
+	for line := range strings.Lines(g.read(name)) {
+		key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+		values[key], _ = strconv.ParseInt(value, 10, 64)
+	}
+	return values
+}
