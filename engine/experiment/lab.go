@@ -22,8 +22,12 @@ import (
 	"blastlab/engine/experiment/internal/world"
 )
 
-// teardownDeadline bounds the removal of one sandbox.
-const teardownDeadline = 2 * time.Minute
+const (
+	// teardownDeadline bounds the removal of one sandbox, and teardownWork is
+	// about how long it keeps a core busy.
+	teardownDeadline = 2 * time.Minute
+	teardownWork     = 200 * time.Millisecond
+)
 
 // Lab runs experiments on one provider. It keeps the range and the control's
 // sandbox between them, so only the first is slow. Its methods may be called at
@@ -124,8 +128,12 @@ func (l *Lab) begin(ctx context.Context) (_ context.Context, finish func(), err 
 // discard removes a sandbox without making the experiment wait.
 func (l *Lab) discard(scene *trial.Scene) {
 	l.background.Go(func() {
-		release, _ := machine.share(context.Background())
+		// Past its first moments a removal only waits: Docker's resolver keeps a
+		// container for four seconds after a lookup that got no answer.
+		share, _ := machine.share(context.Background())
+		release := sync.OnceFunc(share)
 		defer release()
+		defer time.AfterFunc(teardownWork, release).Stop()
 		ctx, cancel := context.WithTimeout(context.Background(), teardownDeadline)
 		defer cancel()
 		if err := scene.Close(ctx); err != nil {
