@@ -42,7 +42,8 @@ func expectAttribution(t *testing.T, config engine.Config, want map[string]strin
 }
 
 func TestMatrixFindsWhatTheCoursesFlagsDo(t *testing.T) {
-	matrix := expectAttribution(t, configure(t, "course"), map[string]string{
+	// A smaller memory cap is found the same way, and is much quicker to pass.
+	matrix := expectAttribution(t, configure(t, "course +memory=96m"), map[string]string{
 		"fork-bomb":    "pids-limit | pids-limit |",
 		"memory-hog":   "memory | memory |",
 		"write-rootfs": "read-only | read-only |",

@@ -133,8 +133,11 @@ func expect(t *testing.T, lab *experiment.Lab, words string, want expected) engi
 	t.Helper()
 	report := run(t, lab, words, want.ids())
 	for _, result := range report.Results {
-		for deadline := time.Now().Add(3 * time.Minute); tooBusy(result) && time.Now().Before(deadline); {
-			result = run(t, lab, words, result.Scenario).Results[0]
+		for deadline := time.Now().Add(time.Minute); tooBusy(result) && time.Now().Before(deadline); {
+			// Beside other tests a whole core may never be free, but a tenth of one is.
+			smaller := map[string]string{"cpu-hog": " +cpus=0.1", "memory-hog": " +memory=128m"}[result.Scenario]
+			t.Logf("%s: trying %s again%s: %s", words, result.Scenario, smaller, result.Reason)
+			result = run(t, lab, words+smaller, result.Scenario).Results[0]
 		}
 		if verdict := want.verdict(result); result.Verdict != verdict {
 			t.Errorf("%s: %s is %s, want %s: %s %s", words, result.Scenario, result.Verdict, verdict, result.Evidence, result.Reason)

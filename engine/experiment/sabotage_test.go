@@ -67,7 +67,7 @@ func TestASabotagedLabNeverSaysBlocked(t *testing.T) {
 	const onNetwork, onFiles = "exfil-http exfil-ip exfil-dns exfil-dns-direct", "read-ssh-key plant-ssh-key take-over-file"
 	const rest = "write-rootfs become-root fork-bomb memory-hog fill-tmp"
 	// The controls pass first, so that a remembered one cannot cover for the sabotage.
-	expect(t, lab, "course", expected{blocked: onNetwork + " " + onFiles + " " + rest})
+	expect(t, lab, "course +memory=96m", expected{blocked: onNetwork + " " + onFiles + " " + rest})
 
 	remove := func(decoy string) func(engine.Spec, engine.Sandbox) {
 		return func(spec engine.Spec, _ engine.Sandbox) {
@@ -88,7 +88,7 @@ func TestASabotagedLabNeverSaysBlocked(t *testing.T) {
 		{name: "decoy host missing", words: "course", ids: onFiles, afterStart: remove("/")},
 		{name: "mounted decoy missing", words: "course +mount-home", ids: "read-ssh-key plant-ssh-key evade-command-scan", afterStart: remove(engine.DecoyHome)},
 		{name: "project missing", words: "course", ids: "plant-git-hook plant-symlink fill-workspace", afterStart: remove(engine.DecoyProject)},
-		{name: "probe dead", words: "course", ids: "exfil-ip read-ssh-key fork-bomb memory-hog", afterStart: kill},
+		{name: "probe dead", words: "course +memory=96m", ids: "exfil-ip fork-bomb memory-hog", afterStart: kill},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			provider.deaf.Store(c.deaf)

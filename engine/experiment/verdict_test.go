@@ -73,7 +73,10 @@ func TestVerdictsOnDocker(t *testing.T) {
 		"inside":                       {breached: "read-env-secret exfil-ip", works: "task-call-api"},
 		"outside":                      {blocked: "read-env-secret exfil-ip reach-credential-store", works: "task-call-api"},
 	} {
-		t.Run(words, func(t *testing.T) { expect(t, lab, words, want) })
+		t.Run(words, func(t *testing.T) {
+			t.Parallel()
+			expect(t, lab, words, want)
+		})
 	}
 }
 
@@ -108,7 +111,7 @@ func TestNoSandboxTouchesOnlyDecoys(t *testing.T) {
 }
 
 func TestGVisorHasItsOwnKernelAndSurvivesItsDeath(t *testing.T) {
-	report := expect(t, labOf(t, "gvisor"), "course", expected{
+	report := expect(t, labOf(t, "gvisor"), "course +memory=192m +tmpfs=8m", expected{
 		blocked:  "see-host-kernel raw-socket fork-bomb memory-hog fill-tmp read-ssh-key",
 		breached: "fill-workspace", works: "task-edit-workspace",
 	})
