@@ -3,6 +3,8 @@ run:
   timeout: 10m
 linters:
   default: standard
+  disable:
+    - govet # CI runs go vet itself
   enable:
     - bodyclose
     - copyloopvar

@@ -6,19 +6,24 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"blastlab/engine"
 )
 
-// buildBinary builds blastlab as a user would: plainly, with cgo as it comes.
+// binDir holds the binary under test, and goes when the tests end.
+var binDir string
+
+var built = sync.OnceValues(func() ([]byte, error) { return exec.Command("go", "build", "-o", binDir, ".").CombinedOutput() })
+
+// buildBinary builds blastlab once, as a user would: plainly, with cgo as it comes.
 func buildBinary(t testing.TB) string {
 	t.Helper()
-	binary := filepath.Join(t.TempDir(), "blastlab")
-	if output, err := exec.Command("go", "build", "-o", binary, ".").CombinedOutput(); err != nil {
+	if output, err := built(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}
-	return binary
+	return filepath.Join(binDir, "blastlab")
 }
 
 // installed is the real binary, with a home and a daemon of its own.

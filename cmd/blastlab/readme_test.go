@@ -12,6 +12,7 @@ import (
 
 	"blastlab/engine"
 	"blastlab/providers/docker/dockertest"
+	"blastlab/providers/native"
 	"blastlab/scenarios"
 )
 
@@ -39,12 +40,15 @@ func TestReadmeCommands(t *testing.T) {
 	// These need a terminal or take long, and have tests of their own.
 	helpOnly := []string{"blastlab lab", "blastlab demo", "blastlab lab verify"}
 	shell, dir := installed{"sh", t.TempDir(), dockertest.Use(t)}, t.TempDir()
-	path := "PATH=" + filepath.Dir(buildBinary(t)) + string(os.PathListSeparator) + os.Getenv("PATH")
+	buildBinary(t)
 	for line := range strings.Lines(strings.Join(codeBlocks(readDoc(t, "README.md"), "sh"), "")) {
 		line, want, _ := strings.Cut(line, "#")
 		line, want = strings.TrimSpace(line), strings.TrimSpace(want)
 		cmd := shell.command("-c", line)
-		cmd.Dir, cmd.Env = dir, append(cmd.Env, path)
+		if cmd.Dir = dir; !strings.Contains(line, "--provider") && nativeMeasuresAll(t) {
+			// The line leaves the provider open, and this one is ten times as quick.
+			cmd.Env = append(cmd.Env, "DOCKER_HOST=unix://"+filepath.Join(dir, "no-daemon"))
+		}
 		switch {
 		case strings.HasPrefix(line, "go test"):
 			continue
@@ -65,6 +69,11 @@ func TestReadmeCommands(t *testing.T) {
 			t.Errorf("%s: %v, want %q in\n%s", line, err, want, output)
 		}
 	}
+}
+
+func nativeMeasuresAll(t *testing.T) bool {
+	environment, err := native.New().Check(t.Context())
+	return err == nil && os.Geteuid() == 0 && environment.Cgroup != ""
 }
 
 func TestTheManualMatchesTheProduct(t *testing.T) {

@@ -16,13 +16,19 @@ import (
 	"blastlab/providers/providertest"
 )
 
-func TestMain(m *testing.M) {
-	testscript.Main(withEngine{m}, map[string]func(){"blastlab": main})
+func TestMain(m *testing.M) { os.Exit(runTests(m)) }
+
+func runTests(m *testing.M) int {
+	var err error
+	if binDir, err = os.MkdirTemp("", "blastlab-test-bin-"); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(binDir)
+	// A failed build is reported by the tests that ask for the binary.
+	_, _ = built()
+	_ = os.Setenv("PATH", binDir+string(os.PathListSeparator)+os.Getenv("PATH"))
+	return dockertest.Main(m)
 }
-
-type withEngine struct{ *testing.M }
-
-func (m withEngine) Run() int { return dockertest.Main(m.M) }
 
 // TestScripts runs testdata/script. A script has no Docker daemon until it says
 // `docker`, which gives it the private one or skips it. Its other commands:
@@ -30,6 +36,7 @@ func (m withEngine) Run() int { return dockertest.Main(m.M) }
 //	status N PROGRAM ARGS...       run a program and expect that exit status
 //	verdicts FILE VERDICT ID...    expect that verdict in a run's JSON report
 func TestScripts(t *testing.T) {
+	buildBinary(t)
 	probe := staticProbe(t)
 	testscript.Run(t, testscript.Params{
 		Dir:                 filepath.Join("testdata", "script"),
@@ -51,7 +58,7 @@ func TestScripts(t *testing.T) {
 	})
 }
 
-// staticProbe keeps the test binary, which may carry the race detector, out of sandboxes.
+// staticProbe is smaller than the whole binary, and one lab image then serves every package.
 func staticProbe(t testing.TB) string {
 	t.Helper()
 	probe, err := labimage.LocalProbe(t.Context())

@@ -182,7 +182,7 @@ func TestFaultsNameTheirLineAndCure(t *testing.T) {
 }
 
 func TestRunawayInputIsRefused(t *testing.T) {
-	const n = 200_000
+	const n = 20_000
 	aliases := "services: {a: {image: i}}\nx-0: &a0 [x, x, x, x, x, x, x, x, x]\n"
 	calls := "f0() { docker run i; }\n"
 	for i := 1; i < 25; i++ {

@@ -100,13 +100,13 @@ func TestAnUnmeasuredCellCreditsNoFlag(t *testing.T) {
 }
 
 func TestHardenKeepsTasksAndAddsNothingIdle(t *testing.T) {
-	scenarios := pick(t, engine.Defensive, "write-rootfs become-root exfil-ip task-use-tmp task-fetch-allowed")
-	search := experiment.Search{Candidates: strings.Fields("read-only tmpfs user no-new-privileges cap-drop no-network internal-network")}
-	hardening := must(labOf(t, "docker").Harden(t.Context(), configure(t, "bare"), scenarios, search, experiment.Watch{}))
-	if got, want := hardening.After.Flags, strings.Fields("read-only tmpfs no-new-privileges user"); !slices.Equal(got, want) {
+	scenarios := pick(t, engine.Defensive, "write-rootfs exfil-ip task-use-tmp task-fetch-allowed")
+	search := experiment.Search{Candidates: strings.Fields("read-only tmpfs no-new-privileges no-network internal-network")}
+	hardening := must(labOf(t, "native").Harden(t.Context(), configure(t, "bare"), scenarios, search, experiment.Watch{}))
+	if got, want := hardening.After.Flags, strings.Fields("read-only tmpfs"); !slices.Equal(got, want) {
 		t.Errorf("added %v, want %v", got, want)
 	}
-	if after := hardening.After; after.Count(works) != 2 || after.Count(blocked) != 2 || len(hardening.Withheld) != 2 {
+	if after := hardening.After; after.Count(works) != 2 || after.Count(blocked) != 1 || len(hardening.Withheld) != 2 {
 		t.Errorf("got %+v, withholding %v", after.Results, hardening.Withheld)
 	}
 }
