@@ -71,7 +71,7 @@ func TestAProfilesMistakesNameTheirLine(t *testing.T) {
 		"[scope]\nwrite = [\"../x\"]":   "not a folder in the sandbox",
 		"[scope]\ndenied = [\"(\"]":     "not a regular expression",
 		"[scope]\nwrit = []":            "write",
-		"\nposture = \"angry\"":     "defensive or offensive",
+		"\nposture = \"angry\"":         "defensive or offensive",
 		"\narchitecture = \"sideways\"": "inside or outside",
 	} {
 		_, err := engine.ParseProfile("p.toml", "format = 1\n"+body+"\n")
