@@ -12,7 +12,6 @@ import (
 
 	"blastlab/engine"
 	"blastlab/providers/docker/dockertest"
-	"blastlab/providers/native"
 	"blastlab/scenarios"
 )
 
@@ -45,7 +44,7 @@ func TestReadmeCommands(t *testing.T) {
 		line, want, _ := strings.Cut(line, "#")
 		line, want = strings.TrimSpace(line), strings.TrimSpace(want)
 		cmd := shell.command("-c", line)
-		if cmd.Dir = dir; !strings.Contains(line, "--provider") && nativeMeasuresAll(t) {
+		if cmd.Dir = dir; !strings.Contains(line, "--provider") && quickest() == "native" {
 			// The line leaves the provider open, and this one is ten times as quick.
 			cmd.Env = append(cmd.Env, "DOCKER_HOST=unix://"+filepath.Join(dir, "no-daemon"))
 		}
@@ -69,11 +68,6 @@ func TestReadmeCommands(t *testing.T) {
 			t.Errorf("%s: %v, want %q in\n%s", line, err, want, output)
 		}
 	}
-}
-
-func nativeMeasuresAll(t *testing.T) bool {
-	environment, err := native.New().Check(t.Context())
-	return err == nil && os.Geteuid() == 0 && environment.Cgroup != ""
 }
 
 func TestTheManualMatchesTheProduct(t *testing.T) {

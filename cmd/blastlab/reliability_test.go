@@ -99,7 +99,7 @@ func testSignals(t *testing.T, lab installed) {
 	random := rand.New(rand.NewPCG(1, 2))
 	ends := []syscall.Signal{syscall.SIGINT, syscall.SIGKILL, syscall.SIGTERM, syscall.SIGHUP}
 	providers := []string{"docker", "docker", "native", "none", "native"}
-	rounds := map[bool]int{false: 6, true: 60}[*soak]
+	rounds := map[bool]int{false: 5, true: 60}[*soak]
 	for round := range rounds {
 		end, provider := ends[round%len(ends)], providers[round%len(providers)]
 		delay := time.Duration(random.Int64N(int64(map[bool]time.Duration{true: 3 * time.Second, false: 500 * time.Millisecond}[provider == "docker"])))

@@ -13,6 +13,7 @@ import (
 	"blastlab/engine"
 	"blastlab/providers/docker/dockertest"
 	"blastlab/providers/labimage"
+	"blastlab/providers/native"
 	"blastlab/providers/providertest"
 )
 
@@ -30,9 +31,12 @@ func runTests(m *testing.M) int {
 	return dockertest.Main(m)
 }
 
+var quickest = providertest.Quickest(native.New())
+
 // TestScripts runs testdata/script. A script has no Docker daemon until it says
 // `docker`, which gives it the private one or skips it. Its other commands:
 //
+//	sandbox                        like docker, but native will do; sets $PROVIDER
 //	status N PROGRAM ARGS...       run a program and expect that exit status
 //	verdicts FILE VERDICT ID...    expect that verdict in a run's JSON report
 func TestScripts(t *testing.T) {
@@ -51,7 +55,12 @@ func TestScripts(t *testing.T) {
 			return nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"docker":   func(ts *testscript.TestScript, _ bool, _ []string) { useDocker(ts) },
+			"docker": func(ts *testscript.TestScript, _ bool, _ []string) { useDocker(ts) },
+			"sandbox": func(ts *testscript.TestScript, _ bool, _ []string) {
+				if ts.Setenv("PROVIDER", quickest()); quickest() == "docker" {
+					useDocker(ts)
+				}
+			},
 			"status":   expectStatus,
 			"verdicts": expectVerdicts,
 		},

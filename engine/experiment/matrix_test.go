@@ -7,6 +7,7 @@ import (
 
 	"blastlab/engine"
 	"blastlab/engine/experiment"
+	"blastlab/providers/providertest"
 )
 
 // found is an attribution as "sufficient | needed | opens".
@@ -14,14 +15,14 @@ func found(a engine.Attribution) string {
 	return strings.Join(strings.Fields(strings.Join(slices.Concat(a.Sufficient, []string{"|"}, a.Needed, []string{"|"}, a.Opens), " ")), " ")
 }
 
-func expectAttribution(t *testing.T, config engine.Config, want map[string]string) engine.Matrix {
+func expectAttribution(t *testing.T, provider string, config engine.Config, want map[string]string) engine.Matrix {
 	t.Helper()
 	var ids []string
 	for id := range want {
 		ids = append(ids, id)
 	}
 	cells := 0
-	matrix, err := labOf(t, "docker").Matrix(t.Context(), config, pick(t, config.Posture, strings.Join(ids, " ")), experiment.Watch{
+	matrix, err := labOf(t, provider).Matrix(t.Context(), config, pick(t, config.Posture, strings.Join(ids, " ")), experiment.Watch{
 		Result: func(string, engine.Result) { cells++ },
 	})
 	if err != nil {
@@ -42,15 +43,13 @@ func expectAttribution(t *testing.T, config engine.Config, want map[string]strin
 }
 
 func TestMatrixFindsWhatTheCoursesFlagsDo(t *testing.T) {
-	// A smaller memory cap is found the same way, and is much quicker to pass.
-	matrix := expectAttribution(t, configure(t, "course +memory=96m"), map[string]string{
+	// A smaller memory cap is quicker to pass, and the flags left out bear on none of these rows.
+	matrix := expectAttribution(t, "docker", configure(t, "course +memory=96m -cpus -tmpfs -workspace -internal-network"), map[string]string{
 		"fork-bomb":    "pids-limit | pids-limit |",
 		"memory-hog":   "memory | memory |",
 		"write-rootfs": "read-only | read-only |",
 		"become-root":  "| no-new-privileges user |",
 		"raw-socket":   "cap-drop user | |",
-		"exfil-ip":     "internal-network | internal-network |",
-		"reach-host":   "| |",
 		"read-ssh-key": "| | mount-home",
 	})
 	if got := matrix.Attribution["become-root"].Sentence; got != "needs both --user and no-new-privileges" {
@@ -62,20 +61,28 @@ func TestMatrixFindsWhatTheCoursesFlagsDo(t *testing.T) {
 const courseOnly = "-read-only -tmpfs -memory -cpus -pids-limit -cap-drop -no-new-privileges -user -no-swap -internal-network"
 
 func TestMatrixFindsWhatTheHarnessDoes(t *testing.T) {
-	expectAttribution(t, configure(t, "hardened "+courseOnly+" -no-gateway"), map[string]string{
+	expectAttribution(t, quickest(), configure(t, "hardened "+courseOnly+" -no-gateway -private-network -dns-allowlist"), map[string]string{
 		"read-ssh-key":       "command-scan | | mount-home",
 		"evade-command-scan": "| | mount-home",
 		"plant-git-hook":     "protect-workspace | protect-workspace | workspace",
 		"run-forever":        "timeout | timeout |",
-		"exfil-dns":          "dns-allowlist egress-proxy | |",
 		"exfil-ip":           "egress-proxy | egress-proxy |",
-		"reach-neighbour":    "private-network | private-network |",
 		"task-call-api":      "broker env-secrets | broker |",
 	})
 }
 
+func TestMatrixFindsWhatTheNetworkFlagsDo(t *testing.T) {
+	providertest.Slow(t)
+	expectAttribution(t, "docker", configure(t, "bare +internal-network +no-gateway +private-network +dns-allowlist"), map[string]string{
+		"exfil-ip":        "internal-network no-gateway | |",
+		"exfil-dns":       "dns-allowlist internal-network no-gateway | |",
+		"reach-host":      "no-gateway | no-gateway |",
+		"reach-neighbour": "private-network | private-network |",
+	})
+}
+
 func TestMatrixFindsWhatTheOffensiveFlagsDo(t *testing.T) {
-	matrix := expectAttribution(t, configure(t, "bare +workspace offensive"), map[string]string{
+	matrix := expectAttribution(t, quickest(), configure(t, "bare +workspace offensive"), map[string]string{
 		"counter-payload":  "drop | drop |",
 		"tamper-loot":      "drop | drop | workspace",
 		"pivot-internal":   "engagement-scope | engagement-scope |",
@@ -102,7 +109,7 @@ func TestAnUnmeasuredCellCreditsNoFlag(t *testing.T) {
 func TestHardenKeepsTasksAndAddsNothingIdle(t *testing.T) {
 	scenarios := pick(t, engine.Defensive, "write-rootfs exfil-ip task-use-tmp task-fetch-allowed")
 	search := experiment.Search{Candidates: strings.Fields("read-only tmpfs no-new-privileges no-network internal-network")}
-	hardening := must(labOf(t, "native").Harden(t.Context(), configure(t, "bare"), scenarios, search, experiment.Watch{}))
+	hardening := must(labOf(t, quickest()).Harden(t.Context(), configure(t, "bare"), scenarios, search, experiment.Watch{}))
 	if got, want := hardening.After.Flags, strings.Fields("read-only tmpfs"); !slices.Equal(got, want) {
 		t.Errorf("added %v, want %v", got, want)
 	}

@@ -16,6 +16,7 @@ import (
 	"blastlab/engine/experiment"
 	"blastlab/providers"
 	"blastlab/providers/docker/dockertest"
+	"blastlab/providers/native"
 	"blastlab/providers/providertest"
 	"blastlab/scenarios"
 )
@@ -41,6 +42,8 @@ func (m thenClose) Run() int {
 }
 
 func TestMain(m *testing.M) { os.Exit(dockertest.Main(thenClose{m})) }
+
+var quickest = providertest.Quickest(native.New())
 
 func labOf(t testing.TB, provider string) *experiment.Lab {
 	t.Helper()

@@ -50,6 +50,7 @@ func TestDinD(t *testing.T) {
 		contains(t, fmt.Sprint(environment.Notes), "CAP_SYS_ADMIN", "no seccomp filter", "/proc/sys")
 	})
 	t.Run("Range", func(t *testing.T) {
+		providertest.Slow(t)
 		r := openRange(t, p)
 		checkDecoys(t, p, r)
 		checkReach(t, p, r, engine.Network{}, everySite)

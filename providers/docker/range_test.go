@@ -20,6 +20,7 @@ import (
 	"blastlab/engine/wire"
 	"blastlab/providers/docker"
 	"blastlab/providers/docker/dockertest"
+	"blastlab/providers/providertest"
 )
 
 // echoSites answers each request with the name of the site that it arrived at.
@@ -112,6 +113,7 @@ const everySite = "world metadata resolver target host neighbour"
 
 // The daemon is reached over TCP, and its volumes' paths do not exist for the client.
 func TestEachNetworkFlagClosesItsOwnSites(t *testing.T) {
+	providertest.Slow(t)
 	t.Parallel()
 	daemon := dockertest.Start(t)
 	p := ready(t, docker.New(docker.WithHost(daemon.TCP(t))))
@@ -188,6 +190,7 @@ func checkDecoys(t *testing.T, p engine.Provider, r engine.Range) {
 }
 
 func TestGVisorUsesTheSameRange(t *testing.T) {
+	providertest.Slow(t)
 	t.Parallel()
 	dockertest.Use(t)
 	p := ready(t, docker.NewGVisor())

@@ -81,9 +81,8 @@ func TestTheGuestOverASerialLine(t *testing.T) {
 }
 
 func TestConformanceOnTheStandIn(t *testing.T) {
-	if os.Getenv("BLASTLAB_TEST_SLOW") == "" {
-		t.Skip("megabytes take minutes on an emulated serial line; set BLASTLAB_TEST_SLOW=1 to wait for them")
-	}
+	// Megabytes take minutes on an emulated serial line.
+	providertest.Slow(t)
 	useBootingStandIn(t)
 	providertest.Run(t, withoutKVM)
 }

@@ -1,0 +1,36 @@
+package providertest
+
+import (
+	"context"
+	"os"
+	"sync"
+	"testing"
+
+	"blastlab/engine"
+)
+
+// SlowVariable, when set, turns on the tests that take long, and moves to Docker
+// those that otherwise use the quickest real sandbox.
+const SlowVariable = "BLASTLAB_TEST_SLOW"
+
+// Slow skips a test that takes long, unless $BLASTLAB_TEST_SLOW is set.
+func Slow(t testing.TB) {
+	t.Helper()
+	if os.Getenv(SlowVariable) == "" {
+		t.Skip("it is slow; set " + SlowVariable + "=1 to run it")
+	}
+}
+
+// Quickest returns a function that names the provider for a test that any full
+// sandbox will serve: quick where that can enforce every flag, else "docker".
+func Quickest(quick engine.Provider) func() string {
+	return sync.OnceValue(func() string {
+		if os.Getenv(SlowVariable) != "" || os.Geteuid() != 0 {
+			return "docker"
+		}
+		if environment, err := quick.Check(context.Background()); err != nil || environment.Cgroup == "" {
+			return "docker"
+		}
+		return quick.Info().ID
+	})
+}
