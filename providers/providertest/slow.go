@@ -9,7 +9,7 @@ import (
 	"blastlab/engine"
 )
 
-// SlowVariable, when set, turns on the tests that take long, and moves to Docker
+// SlowVariable names the switch that turns on the slow tests, and moves to Docker
 // those that otherwise use the quickest real sandbox.
 const SlowVariable = "BLASTLAB_TEST_SLOW"
 
