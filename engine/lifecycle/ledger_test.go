@@ -2,10 +2,12 @@ package lifecycle
 
 import (
 	"bytes"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 func reopen(t *testing.T, content []byte) (*ledger, error) {
@@ -21,6 +23,27 @@ func reopen(t *testing.T, content []byte) (*ledger, error) {
 		t.Errorf("a ledger that was refused became %q", kept)
 	}
 	return l, err
+}
+
+func TestALedgerOfFormat1IsReadWhole(t *testing.T) {
+	stored, err := os.ReadFile("testdata/format1/ledger.jsonl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	l, err := reopen(t, stored)
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := map[string]Usage{
+		PoolTenant: {Running: time.Minute},
+		"team-a": {
+			Sandboxes: 1, Calls: 3, Tokens: 1200, Running: 4 * time.Second, Suspended: 5 * time.Second, CPU: 600 * time.Millisecond,
+			MemoryGiBSeconds: 0.25, PeakMemory: 64 << 20, ReservedCPUSeconds: 4, ReservedGiBSeconds: 2,
+		},
+	}
+	if !maps.Equal(l.totals, want) {
+		t.Errorf("got %+v, want %+v", l.totals, want)
+	}
 }
 
 const entry = `{"format":1,"tenant":"a","calls":1}` + "\n"

@@ -13,25 +13,42 @@ import (
 	"blastlab/engine/tree"
 )
 
-// local stands where a sandbox would. If it has a stream, it packs that instead of its files.
-type local struct{ stream []byte }
+// local stands where a sandbox would, with its folders below root. If it has a
+// stream, it packs that instead of its files.
+type local struct {
+	root   string
+	stream []byte
+}
 
 func (l local) Pack(_ context.Context, w io.Writer, dir string, o tree.Options) (tree.Summary, error) {
 	if l.stream != nil {
 		_, err := w.Write(l.stream)
 		return tree.Summary{}, err
 	}
-	return tree.Pack(w, dir, o)
+	return tree.Pack(w, l.root+dir, o)
 }
 
-func (local) Unpack(_ context.Context, r io.Reader, dir string, o tree.Options) (tree.Summary, error) {
-	return tree.Unpack(r, dir, o)
+func (l local) Unpack(_ context.Context, r io.Reader, dir string, o tree.Options) (tree.Summary, error) {
+	return tree.Unpack(r, l.root+dir, o)
 }
 
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestASnapshotOfFormat1IsRestoredWhole(t *testing.T) {
+	root := t.TempDir()
+	must(t, Restore(t.Context(), "testdata/format1/snap-1.zip", local{root: root}, []string{"/tmp", "/workspace"}))
+	for name, want := range map[string]string{"workspace/bin/run": "echo run\n", "workspace/link": "echo run\n", "tmp/note": "kept\n"} {
+		if got, err := os.ReadFile(filepath.Join(root, name)); err != nil || string(got) != want {
+			t.Errorf("%s holds %q, %v; want %q", name, got, err, want)
+		}
+	}
+	if info, err := os.Stat(filepath.Join(root, "workspace/bin/run")); err != nil || info.Mode() != 0o755 {
+		t.Errorf("the script came back as %v, %v", info, err)
 	}
 }
 
@@ -72,7 +89,7 @@ func TestRestoreWritesNothingOutsideItsFolders(t *testing.T) {
 	}
 	must(t, out.Close())
 	file, folders := filepath.Join(t.TempDir(), "s.zip"), []string{filepath.Join(parent, "root")}
-	_, err := Write(t.Context(), file, local{stream.Bytes()}, folders, 100)
+	_, err := Write(t.Context(), file, local{stream: stream.Bytes()}, folders, 100)
 	must(t, err)
 	if Restore(t.Context(), file, local{}, []string{t.TempDir()}) == nil {
 		t.Error("a folder that is not allowed was accepted")
