@@ -52,14 +52,12 @@ func (s *Sandbox) Exec(ctx context.Context, call Call) (result Result, err error
 		if result, err = t.exec(call.Command); err != nil {
 			return err
 		}
-		if err := t.save(); errors.Is(err, engine.ErrSandboxGone) {
+		if err := t.save(t.ctx); errors.Is(err, engine.ErrSandboxGone) {
 			return err
 		} else if err != nil {
 			result.Unsaved = err.Error()
 		}
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.relapses = 0
+		s.noteProgress()
 		return nil
 	})
 	return result, err
@@ -143,7 +141,7 @@ func (s *Sandbox) write(ctx context.Context, change func(*turn) error) error {
 		if err := change(t); err != nil {
 			return err
 		}
-		return t.save()
+		return t.save(t.ctx)
 	})
 }
 

@@ -31,7 +31,7 @@ func (s *Sandbox) SetRecovery(ctx context.Context, policy Policy) error {
 	if policy != Restore || !alive {
 		return nil
 	}
-	return s.use(ctx, need{alone: true}, (*turn).save)
+	return s.use(ctx, need{alone: true}, func(t *turn) error { return t.save(t.ctx) })
 }
 
 // Crash kills the sandbox from outside, as the host's OOM killer would, to try
@@ -77,6 +77,13 @@ func (s *Sandbox) noteCrash(dead *instance, cause string) {
 		s.crash = &CrashError{Cause: cmp.Or(cause, "its first process died")}
 		s.moveLocked(Crashed, s.crash.Cause)
 	}
+}
+
+// noteProgress ends a run of crashes, as a call or a checkpoint has completed.
+func (s *Sandbox) noteProgress() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.relapses = 0
 }
 
 // recover takes a Crashed sandbox to Ready or Failed. It needs all the turns.

@@ -1,8 +1,11 @@
 package lifecycle_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -122,6 +125,41 @@ func TestATaskRepeatsOnlyWhatIsRepeatableAndSaysSo(t *testing.T) {
 	if stop := wantError[*lifecycle.StepError](t, err); stop.Step != 2 || stop.Result.Code != 7 || progress.Done != 1 {
 		t.Errorf("stopped with %+v and %+v", stop, progress)
 	}
+}
+
+func TestAStoppedTaskKeepsTheStepsThatItReportsDone(t *testing.T) {
+	t.Parallel()
+	s := open(t, lifecycle.Options{}).acquire(lifecycle.Request{Recovery: lifecycle.Restore})
+	for name, stop := range map[string]func(*lifecycle.Step, context.CancelFunc){
+		"failed":    func(step *lifecycle.Step, _ context.CancelFunc) { step.Command = script("exit 1") },
+		"refused":   func(step *lifecycle.Step, _ context.CancelFunc) { step.Command = script("cat .ssh/key") },
+		"cancelled": func(_ *lifecycle.Step, cancel context.CancelFunc) { cancel() },
+	} {
+		ctx, cancel := context.WithCancel(t.Context())
+		steps := []lifecycle.Step{{Command: script("printf " + name + " > log"), Repeatable: true}, {Command: script("true")}}
+		progress, err := s.Run(ctx, lifecycle.Task{Steps: steps, Every: 10, Before: func(n int) {
+			if n == 2 {
+				stop(&steps[1], cancel)
+			}
+		}})
+		cancel()
+		must(t, s.Crash(t.Context()))
+		if out := sh(t, s, "cat log || :"); err == nil || progress.Done != 1 || out != name {
+			t.Errorf("%s: %+v, %v; after a crash the log holds %q", name, progress, err, out)
+		}
+	}
+}
+
+func TestAStepIsDoneEvenIfItsCheckpointFails(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	must(t, os.WriteFile(filepath.Join(dir, "snapshots"), nil, 0o600))
+	s := open(t, lifecycle.Options{Dir: dir}).acquire(lifecycle.Request{Recovery: lifecycle.Restore})
+	progress, err := s.Run(t.Context(), lifecycle.Task{Steps: []lifecycle.Step{{Command: script("true")}}})
+	if err == nil || !strings.Contains(err.Error(), "checkpoint after step 1") || progress.Done != 1 {
+		t.Errorf("%+v, %v", progress, err)
+	}
+	must(t, os.Remove(filepath.Join(dir, "snapshots")))
 }
 
 func TestRecoveryGivesUp(t *testing.T) {

@@ -46,7 +46,7 @@ func (s *Sandbox) Snapshot(ctx context.Context) (snapshot Snapshot, err error) {
 		if kept >= MaxSnapshots {
 			return &QuotaError{Resource: "snapshots", Holder: "sandbox " + s.id, Used: strconv.Itoa(kept), Limit: strconv.Itoa(MaxSnapshots)}
 		}
-		if snapshot, err = t.snapshot(id); err != nil {
+		if snapshot, err = t.snapshot(t.ctx, id); err != nil {
 			return err
 		}
 		s.mu.Lock()
@@ -65,8 +65,8 @@ func (s *Sandbox) Snapshots() []Snapshot {
 	return append([]Snapshot{}, s.snapshots...)
 }
 
-func (s *Sandbox) findSnapshot(id string) (Snapshot, error) {
-	for _, snapshot := range s.Snapshots() {
+func findSnapshot(among []Snapshot, id string) (Snapshot, error) {
+	for _, snapshot := range among {
 		if snapshot.ID == id {
 			return snapshot, nil
 		}
@@ -76,19 +76,20 @@ func (s *Sandbox) findSnapshot(id string) (Snapshot, error) {
 
 // DeleteSnapshot removes a snapshot.
 func (s *Sandbox) DeleteSnapshot(id string) error {
-	if _, err := s.findSnapshot(id); err != nil {
-		return err
-	}
 	s.mu.Lock()
+	_, err := findSnapshot(s.snapshots, id)
 	s.snapshots = slices.DeleteFunc(s.snapshots, func(old Snapshot) bool { return old.ID == id })
 	s.mu.Unlock()
+	if err != nil {
+		return err
+	}
 	return os.Remove(s.snapshotFile(id))
 }
 
 // Restore puts the sandbox's files back as they were at a snapshot, and removes
 // those made since. It also revives a sandbox that has Failed.
 func (s *Sandbox) Restore(ctx context.Context, id string) error {
-	snapshot, err := s.findSnapshot(id)
+	snapshot, err := findSnapshot(s.Snapshots(), id)
 	if err != nil {
 		return err
 	}
@@ -100,16 +101,16 @@ func (s *Sandbox) Restore(ctx context.Context, id string) error {
 			return err
 		}
 		s.emit(EventSnapshot, "%s restored", id)
-		return t.save()
+		return t.save(t.ctx)
 	})
 }
 
 // save brings the automatic snapshot up to date, if the policy has a use for it.
-func (t *turn) save() error {
+func (t *turn) save(ctx context.Context) error {
 	if t.policy != Restore {
 		return nil
 	}
-	snapshot, err := t.snapshot(automatic)
+	snapshot, err := t.snapshot(ctx, automatic)
 	if err != nil {
 		if !errors.Is(err, engine.ErrSandboxGone) {
 			t.s.emit(EventNote, "a crash now would lose work: %v", err)
@@ -122,9 +123,9 @@ func (t *turn) save() error {
 	return nil
 }
 
-func (t *turn) snapshot(id string) (Snapshot, error) {
+func (t *turn) snapshot(ctx context.Context, id string) (Snapshot, error) {
 	box := t.instance.box
-	summary, err := archive.Write(t.ctx, t.s.snapshotFile(id), box.Session(), privateFolders(box.Spec()), MaxSnapshotBytes)
+	summary, err := archive.Write(ctx, t.s.snapshotFile(id), box.Session(), privateFolders(box.Spec()), MaxSnapshotBytes)
 	if err != nil {
 		return Snapshot{}, fmt.Errorf("take a snapshot: %w", err)
 	}

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -38,9 +39,9 @@ func openStateDir(path string) (*stateDir, error) {
 		return nil, &engine.InputError{Cause: fmt.Sprintf("the state folder cannot be used: %v", err), Cure: "choose one that you can write to"}
 	}
 	// No sandbox outlives its manager, so these belong to none.
-	stale, _ := filepath.Glob(filepath.Join(d.path, "snapshots", idPrefix+"*"))
-	for _, dir := range stale {
-		_ = os.RemoveAll(dir)
+	stale, _ := fs.Glob(os.DirFS(d.snapshots("")), idPrefix+"*")
+	for _, sandbox := range stale {
+		_ = os.RemoveAll(d.snapshots(sandbox))
 	}
 	return d, nil
 }

@@ -60,9 +60,12 @@ func (s *Sandbox) Run(ctx context.Context, task Task) (Progress, error) {
 			err = r.rewind(r.turn.survive(err))
 		}
 	}
-	if _, failed := errors.AsType[*StepError](err); failed {
-		// The caller has seen these steps end, so a later crash must not undo them.
-		_ = r.turn.save()
+	if r.started > r.checkpoint && !r.turn.instance.dead() {
+		// The caller is told that these steps are done, so a later crash must not
+		// undo them, even if a quota or the caller's context stopped the task.
+		ctx, cancel := context.WithTimeout(s.life, providerTimeout)
+		defer cancel()
+		_ = r.turn.save(ctx)
 	}
 	return r.Progress, err
 }
@@ -96,17 +99,15 @@ func (r *taskRun) next() error {
 	if result.Code != 0 || result.TimedOut {
 		return &StepError{Step: number, Result: result}
 	}
+	r.Done = number
 	if !step.Repeatable || number-r.checkpoint >= r.Every || number == len(r.Steps) {
-		if err := r.turn.save(); err != nil {
+		if err := r.turn.save(r.turn.ctx); err != nil {
 			return fmt.Errorf("checkpoint after step %d: %w", number, err)
 		}
 		r.checkpoint = number
-		s.mu.Lock()
-		s.relapses = 0
-		s.mu.Unlock()
+		s.noteProgress()
 		s.emit(EventCheckpoint, "after step %d of %d", number, len(r.Steps))
 	}
-	r.Done = number
 	return nil
 }
 
