@@ -2,6 +2,7 @@ package api_test
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"testing"
@@ -11,11 +12,12 @@ import (
 	"blastlab/engine/api"
 	"blastlab/engine/lifecycle"
 	"blastlab/engine/untrusted"
+	"blastlab/providers/providertest"
 )
 
 func TestEveryRouteAndWhoMayUseIt(t *testing.T) {
 	t.Parallel()
-	c := serve(t, 0, func(o *api.Options) { o.Warm = 1 })
+	c := serve(t, onDocker(t), 0, func(o *api.Options) { o.Warm = 1 })
 	c.as("").want(200, "GET /healthz", "")
 	c.as("").want(200, "GET /openapi.yaml", "")
 	if profiles := c.want(200, "GET /v1/profiles", "").Body; !strings.Contains(profiles, `"course"`) || strings.Contains(profiles, `"bare"`) {
@@ -78,7 +80,7 @@ func TestEveryRouteAndWhoMayUseIt(t *testing.T) {
 
 func TestRefusalsAndLimits(t *testing.T) {
 	t.Parallel()
-	c := serve(t, 0, nil)
+	c := serve(t, quickest(t), 0, nil)
 	s := c.create("")
 	exec := "POST " + s + "/exec"
 	for body, rule := range map[string]string{
@@ -156,7 +158,7 @@ func TestRefusalsAndLimits(t *testing.T) {
 
 func TestOverQuota(t *testing.T) {
 	t.Parallel()
-	c := serve(t, 0, func(o *api.Options) {
+	c := serve(t, quickest(t), 0, func(o *api.Options) {
 		o.Tenants[0].Quota, o.Manager.MaxSandboxes = lifecycle.Quota{Sandboxes: 1, Calls: 1}, 2
 	})
 	s := c.create("")
@@ -179,7 +181,7 @@ func TestOverQuota(t *testing.T) {
 
 func TestTheOffensivePostureTagsWhatComesBack(t *testing.T) {
 	t.Parallel()
-	c := serve(t, 0, func(o *api.Options) {
+	c := serve(t, quickest(t), 0, func(o *api.Options) {
 		o.Profiles = []engine.Config{o.Profiles[0].WithPosture(engine.Offensive), profile(t, "inside").WithPosture(engine.Offensive)}
 	})
 	s := c.create("")
@@ -194,9 +196,14 @@ func TestTheOffensivePostureTagsWhatComesBack(t *testing.T) {
 	}
 }
 
-func TestTwoHundredCommandsFromTwentyClients(t *testing.T) {
+func TestCommandsFromTwentyClientsAtOnce(t *testing.T) {
 	t.Parallel()
-	c := serve(t, 0, func(o *api.Options) { o.Manager.SuspendAfter = 200 * time.Millisecond })
+	// Each command starts this executable again, whose schema validator is slow to load.
+	each := 3
+	if os.Getenv(providertest.SlowVariable) != "" {
+		each = 10
+	}
+	c := serve(t, quickest(t), 0, func(o *api.Options) { o.Manager.SuspendAfter = 200 * time.Millisecond })
 	tenants := []client{c, c.as("token-b")}
 	var sandboxes []string
 	for i := range 4 {
@@ -205,7 +212,7 @@ func TestTwoHundredCommandsFromTwentyClients(t *testing.T) {
 	var clients sync.WaitGroup
 	for i := range 20 {
 		clients.Go(func() {
-			for n := range 10 {
+			for n := range each {
 				mark := fmt.Sprintf("client %d call %d\n", i, n)
 				a := tenants[i%2].sh(sandboxes[i%4], fmt.Sprintf("for i in 1 2 3; do printf %[1]q; printf %[1]q >&2; done; exit %d", mark, n))
 				if want := strings.Repeat(mark, 3); a.Stdout != want || a.Stderr != want || a.ExitCode != n {
@@ -217,7 +224,7 @@ func TestTwoHundredCommandsFromTwentyClients(t *testing.T) {
 	clients.Wait()
 	for i, s := range sandboxes {
 		tenant := tenants[i%2]
-		if calls := tenant.want(200, "GET /v1/usage", "").Calls; calls != 100+i/2 {
+		if calls := tenant.want(200, "GET /v1/usage", "").Calls; calls != 10*each+i/2 {
 			t.Errorf("%d calls were charged", calls)
 		}
 		if ps := tenant.want(200, "POST "+s+"/exec", `{"cmd":["ps","aux"]}`).Stdout; strings.Count(ps, "\n") != 3 {
@@ -233,7 +240,7 @@ func TestDraining(t *testing.T) {
 		sleep  string
 		status int
 	}{{time.Minute, "2", 200}, {time.Millisecond, "50", 503}} {
-		c := serve(t, test.drain, nil)
+		c := serve(t, quickest(t), test.drain, nil)
 		s := c.create("")
 		var call sync.WaitGroup
 		call.Go(func() { c.want(test.status, "POST "+s+"/exec", shell("sleep "+test.sleep)) })

@@ -23,6 +23,8 @@ import (
 	"blastlab/engine/api"
 	"blastlab/providers/docker"
 	"blastlab/providers/docker/dockertest"
+	"blastlab/providers/native"
+	"blastlab/providers/providertest"
 	_ "blastlab/scenarios/probe/reexec"
 )
 
@@ -68,11 +70,24 @@ type client struct {
 	stopped func() error
 }
 
-// serve starts a server on real Docker, for the tenants a and b, and returns a's client.
-func serve(t *testing.T, drain time.Duration, change func(*api.Options)) client {
-	t.Helper()
+func onDocker(t *testing.T) engine.Provider {
 	dockertest.Use(t)
-	provider := docker.New()
+	return docker.New()
+}
+
+var quickestID = providertest.Quickest(native.New())
+
+// quickest returns a provider for a test that any full sandbox will serve.
+func quickest(t *testing.T) engine.Provider {
+	if quickestID() == "docker" {
+		return onDocker(t)
+	}
+	return native.New()
+}
+
+// serve starts a server for the tenants a and b, and returns a's client. It closes the provider in the end.
+func serve(t *testing.T, provider engine.Provider, drain time.Duration, change func(*api.Options)) client {
+	t.Helper()
 	o := api.Options{
 		Profiles: []engine.Config{profile(t, "hardened"), profile(t, "course"), profile(t, "bare"), profile(t, "inside")},
 		Tenants:  []api.Tenant{{Name: "a", Token: "token-a"}, {Name: "b", Token: "token-b"}},

@@ -15,7 +15,9 @@ import (
 	"blastlab/engine/lifecycle/drill"
 	"blastlab/providers/docker"
 	"blastlab/providers/docker/dockertest"
+	"blastlab/providers/native"
 	"blastlab/providers/none"
+	"blastlab/providers/providertest"
 	_ "blastlab/scenarios/probe/reexec"
 )
 
@@ -31,7 +33,22 @@ func must(t testing.TB, err error) {
 func onDocker(t testing.TB, profile string) drill.Subject {
 	t.Helper()
 	dockertest.Use(t)
-	provider := docker.New()
+	return subjectOn(t, docker.New(), profile)
+}
+
+var quickestID = providertest.Quickest(native.New())
+
+// onQuickest is for a test that any full sandbox will serve.
+func onQuickest(t testing.TB, profile string) drill.Subject {
+	t.Helper()
+	if quickestID() == "docker" {
+		return onDocker(t, profile)
+	}
+	return subjectOn(t, native.New(), profile)
+}
+
+func subjectOn(t testing.TB, provider engine.Provider, profile string) drill.Subject {
+	t.Helper()
 	t.Cleanup(func() { must(t, provider.Close(context.Background())) })
 	source, err := fs.ReadFile(assets.Profiles(), profile+".toml")
 	must(t, err)
@@ -54,7 +71,7 @@ func TestAThirtyStepTaskKilledAtStepFifteen(t *testing.T) {
 	} {
 		t.Run(string(c.plan.Policy), func(t *testing.T) {
 			t.Parallel()
-			r, err := onDocker(t, "hardened").Recovery(t.Context(), c.plan)
+			r, err := onQuickest(t, "hardened").Recovery(t.Context(), c.plan)
 			must(t, err)
 			if r.Done != c.done || r.Executed != c.executed || len(r.Missing) != c.missing || len(r.Duplicated) > 0 || !slices.Equal(r.Resumed, c.resumed) {
 				t.Errorf("got %#v", r)
@@ -77,7 +94,7 @@ func TestASuspendedSandboxUsesNoCPU(t *testing.T) {
 
 func TestTheReport(t *testing.T) {
 	t.Parallel()
-	report, err := onDocker(t, "inside").Run(t.Context(), drill.Selection{Names: []string{"suspend", "idle", "quota"}})
+	report, err := onQuickest(t, "inside").Run(t.Context(), drill.Selection{Names: []string{"suspend", "idle", "quota"}})
 	must(t, err)
 	var out strings.Builder
 	must(t, report.WriteText(&out))
@@ -120,7 +137,7 @@ func TestThereIsNoDrillWithoutASandbox(t *testing.T) {
 
 func TestLatenciesAreSampled(t *testing.T) {
 	t.Parallel()
-	subject := onDocker(t, "hardened")
+	subject := onQuickest(t, "hardened")
 	latency, err := subject.Latency(t.Context(), 1)
 	must(t, err)
 	times, err := subject.APILatency(t.Context(), 2)
