@@ -92,26 +92,3 @@ func unpackWorkspace(x exchange, sandbox *lifecycle.Sandbox) error {
 	}
 	return reply(x.w, http.StatusOK, summary)
 }
-
-func listSnapshots(x exchange, sandbox *lifecycle.Sandbox) error {
-	return reply(x.w, http.StatusOK, sandbox.Snapshots())
-}
-
-func takeSnapshot(x exchange, sandbox *lifecycle.Sandbox) error {
-	snapshot, err := sandbox.Snapshot(x.Context())
-	if err != nil {
-		return err
-	}
-	return reply(x.w, http.StatusCreated, snapshot)
-}
-
-func deleteSnapshot(x exchange, sandbox *lifecycle.Sandbox) error {
-	return noContent(x.w, sandbox.DeleteSnapshot(x.PathValue("snapshot")))
-}
-
-func (s *Server) restoreSnapshot(x exchange, sandbox *lifecycle.Sandbox) error {
-	if err := sandbox.Restore(x.Context(), x.PathValue("snapshot")); err != nil {
-		return err
-	}
-	return s.show(x, sandbox)
-}

@@ -40,6 +40,16 @@ func TestLoadTenants(t *testing.T) {
 	}
 }
 
+func TestATenantsName(t *testing.T) {
+	for name, valid := range map[string]bool{
+		"Team_a-1.0": true, strings.Repeat("a", 64): true, strings.Repeat("a", 65): false, "": false, "a b": false, "a/b": false, "é": false,
+	} {
+		if _, err := loadTenants(t, strings.Replace(tenantA, `"a"`, `"`+name+`"`, 1)); (err == nil) != valid {
+			t.Errorf("%q: err = %v", name, err)
+		}
+	}
+}
+
 func TestListenRefusesAllButLoopback(t *testing.T) {
 	for _, address := range []string{":0", "0.0.0.0:0", "[::]:0", "8080", "example.test:80"} {
 		if _, err := api.Listen(address); err == nil || !strings.Contains(err.Error(), "loopback") {
