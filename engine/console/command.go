@@ -59,9 +59,7 @@ func (c Command) Run(ctx context.Context) (status int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	for _, gap := range box.Unapplied() {
-		out.notef("%s is not in force: %s", gap.Setting, gap.Reason)
-	}
+	out.noteGaps(box.Unapplied())
 	exit, err := box.Exec(ctx, c.command(out))
 
 	interrupted := ctx.Err() != nil

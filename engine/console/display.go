@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/term"
 
+	"blastlab/engine"
 	"blastlab/engine/text"
 )
 
@@ -118,4 +119,10 @@ func (c *channel) endLine() {
 func (d *display) notef(format string, args ...any) {
 	d.stderr.endLine()
 	fmt.Fprintf(d.stderr, "blastlab: %s\n", text.Line(fmt.Sprintf(format, args...)))
+}
+
+func (d *display) noteGaps(gaps []engine.Gap) {
+	for _, gap := range gaps {
+		d.notef("%s is not in force: %s", gap.Setting, gap.Reason)
+	}
 }

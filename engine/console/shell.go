@@ -77,9 +77,7 @@ func (s *Shell) Run() (err error) {
 		}
 		err = errors.Join(err, scene.Close(ctx))
 	}()
-	for _, gap := range scene.Box().Unapplied() {
-		out.notef("%s is not in force: %s", gap.Setting, gap.Reason)
-	}
+	out.noteGaps(scene.Box().Unapplied())
 	keys, keysAreTyped := terminal(s.Stdin)
 	screen, isSeen := terminal(s.Stdout)
 	if !keysAreTyped || !isSeen {

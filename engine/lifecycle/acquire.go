@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"time"
 
 	"blastlab/engine"
@@ -89,7 +88,7 @@ func (m *Manager) reserve(tenant string) error {
 	case m.life.Err() != nil:
 		return ErrClosed
 	case limit > 0 && m.held[tenant] >= limit:
-		return &QuotaError{Resource: "sandboxes", Holder: "tenant " + tenant, Used: strconv.Itoa(m.held[tenant]), Limit: strconv.Itoa(limit)}
+		return overCount("tenant "+tenant, "sandboxes", m.held[tenant], limit)
 	case total >= m.options.MaxSandboxes:
 		return ErrFull
 	}

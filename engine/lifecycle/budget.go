@@ -95,7 +95,7 @@ func (s *Sandbox) admit(u Usage) error {
 	if s.life.Err() != nil {
 		return context.Cause(s.life)
 	}
-	if err := (Quota{Tokens: s.tokenBudget}).admits("sandbox "+s.id, s.usage, Plan{}); err != nil {
+	if err := s.checkTokensLocked(); err != nil {
 		return err
 	}
 	admission := s.m.admission(s.tenant)
@@ -107,6 +107,11 @@ func (s *Sandbox) admit(u Usage) error {
 	}
 	s.usage = s.usage.Add(u)
 	return nil
+}
+
+// checkTokensLocked refuses once the sandbox's own token budget is used up.
+func (s *Sandbox) checkTokensLocked() error {
+	return Quota{Tokens: s.tokenBudget}.admits("sandbox "+s.id, s.usage, Plan{})
 }
 
 // ReportTokens records tokens that the caller's model has used on this
@@ -123,7 +128,7 @@ func (s *Sandbox) ReportTokens(tokens int64) error {
 		return context.Cause(s.life)
 	}
 	s.chargeLocked(Usage{Tokens: tokens})
-	if err := (Quota{Tokens: s.tokenBudget}).admits("sandbox "+s.id, s.usage, Plan{}); err != nil {
+	if err := s.checkTokensLocked(); err != nil {
 		return err
 	}
 	return Quota{Tokens: s.m.Quota(s.tenant).Tokens}.admits("tenant "+s.tenant, s.m.ledger.total(s.tenant), Plan{})

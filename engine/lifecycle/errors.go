@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"errors"
 	"fmt"
+	"time"
 )
 
 var (
@@ -77,4 +78,16 @@ type QuotaError struct {
 
 func (e *QuotaError) Error() string {
 	return fmt.Sprintf("%s has used its quota of %s: %s of %s", e.Holder, e.Resource, e.Used, e.Limit)
+}
+
+func overCount[N int | int64](holder, resource string, used, limit N) error {
+	return &QuotaError{Resource: resource, Holder: holder, Used: fmt.Sprint(used), Limit: fmt.Sprint(limit)}
+}
+
+func overTime(holder, resource string, used, limit time.Duration) error {
+	return &QuotaError{Resource: resource, Holder: holder, Used: used.Round(time.Millisecond).String(), Limit: limit.String()}
+}
+
+func overCost(holder string, used, limit float64) error {
+	return &QuotaError{Resource: "cost", Holder: holder, Used: FormatCost(used), Limit: FormatCost(limit)}
 }

@@ -44,7 +44,7 @@ func (s *Sandbox) Snapshot(ctx context.Context) (snapshot Snapshot, err error) {
 		kept, id := len(s.snapshots), "snap-"+strconv.Itoa(s.taken)
 		s.mu.Unlock()
 		if kept >= MaxSnapshots {
-			return &QuotaError{Resource: "snapshots", Holder: "sandbox " + s.id, Used: strconv.Itoa(kept), Limit: strconv.Itoa(MaxSnapshots)}
+			return overCount("sandbox "+s.id, "snapshots", kept, MaxSnapshots)
 		}
 		if snapshot, err = t.snapshot(t.ctx, id); err != nil {
 			return err

@@ -51,10 +51,7 @@ func (s *Sandbox) enter(ctx context.Context, n need) (*turn, error) {
 	}
 	err := t.take(keep)
 	if err == nil && !t.begin(n.limits) {
-		for err = t.take(allTurns); err == nil && !t.begin(n.limits); {
-			err = t.prepare(n)
-		}
-		if err == nil {
+		if err = t.beginAlone(n); err == nil {
 			s.turns.Release(t.weight - keep)
 			t.weight = keep
 		}
@@ -91,6 +88,15 @@ func (t *turn) begin(limits engine.Limits) bool {
 	t.instance, s.active[t] = s.instance, struct{}{}
 	s.moveLocked(Busy, "")
 	return true
+}
+
+// beginAlone takes all the turns, makes the sandbox fit to be used, and begins.
+func (t *turn) beginAlone(n need) error {
+	err := t.take(allTurns)
+	for err == nil && !t.begin(n.limits) {
+		err = t.prepare(n)
+	}
+	return err
 }
 
 // prepare takes one step towards a sandbox that begin accepts. It needs all the turns.
@@ -171,11 +177,7 @@ func (t *turn) survive(gone error) error {
 	s.mu.Lock()
 	delete(s.active, t)
 	s.mu.Unlock()
-	err := t.take(allTurns)
-	for err == nil && !t.begin(s.limits) {
-		err = t.prepare(need{limits: s.limits})
-	}
-	if err != nil {
+	if err := t.beginAlone(need{limits: s.limits}); err != nil {
 		return t.explain(err)
 	}
 	s.mu.Lock()

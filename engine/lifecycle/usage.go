@@ -2,7 +2,6 @@ package lifecycle
 
 import (
 	"math"
-	"strconv"
 	"time"
 )
 
@@ -60,32 +59,26 @@ type Quota struct {
 
 // admits refuses new work once any budget is used up.
 func (q Quota) admits(holder string, u Usage, plan Plan) error {
-	count := func(resource string, used, limit int64) error {
-		return &QuotaError{Resource: resource, Holder: holder, Used: strconv.FormatInt(used, 10), Limit: strconv.FormatInt(limit, 10)}
-	}
 	switch {
 	case q.Calls > 0 && u.Calls >= q.Calls:
-		return count("calls", u.Calls, q.Calls)
+		return overCount(holder, "calls", u.Calls, q.Calls)
 	case q.Tokens > 0 && u.Tokens >= q.Tokens:
-		return count("tokens", u.Tokens, q.Tokens)
+		return overCount(holder, "tokens", u.Tokens, q.Tokens)
 	case q.Cost > 0 && plan.Cost(u) >= q.Cost:
-		return &QuotaError{Resource: "cost", Holder: holder, Used: FormatCost(plan.Cost(u)), Limit: FormatCost(q.Cost)}
+		return overCost(holder, plan.Cost(u), q.Cost)
 	}
 	return q.sustains(holder, u, plan)
 }
 
 // sustains stops work under way, for the budgets that time alone uses up.
 func (q Quota) sustains(holder string, u Usage, plan Plan) error {
-	span := func(resource string, used, limit time.Duration) error {
-		return &QuotaError{Resource: resource, Holder: holder, Used: used.Round(time.Millisecond).String(), Limit: limit.String()}
-	}
 	switch {
 	case q.Running > 0 && u.Running >= q.Running:
-		return span("running", u.Running, q.Running)
+		return overTime(holder, "running", u.Running, q.Running)
 	case q.CPU > 0 && u.CPU >= q.CPU:
-		return span("cpu", u.CPU, q.CPU)
+		return overTime(holder, "cpu", u.CPU, q.CPU)
 	case q.Cost > 0 && plan.Model != PerCall && plan.Cost(u) >= q.Cost:
-		return &QuotaError{Resource: "cost", Holder: holder, Used: FormatCost(plan.Cost(u)), Limit: FormatCost(q.Cost)}
+		return overCost(holder, plan.Cost(u), q.Cost)
 	}
 	return nil
 }

@@ -1,67 +1,170 @@
 package tree
 
 import (
+	"archive/tar"
+	"bufio"
+	"bytes"
+	"crypto/rand"
 	"errors"
+	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"slices"
-	"strings"
-	"syscall"
+	"time"
 )
 
-var errSwapped = errors.New("replaced while being read")
-
-// openSame opens the entry that Lstat described as info and nothing else: not
-// a link or a fifo that has taken its name since.
-func openSame(root *os.Root, name string, info fs.FileInfo) (*os.File, error) {
-	f, err := root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
+func (u *unpacker) takeFile(name string, h *tar.Header, content io.Reader) error {
+	mode := h.FileInfo().Mode() & keptMode
+	if u.guard != nil && isHeadName(name) {
+		buffered := bufio.NewReader(content)
+		start, err := buffered.Peek(headSize)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		if content = buffered; isHead(start) {
+			return u.takeProtected(name, reasonBareRepo, h, content)
+		}
 	}
-	if now, err := f.Stat(); err != nil || !os.SameFile(info, now) || now.Mode().Type() != info.Mode().Type() {
-		f.Close()
-		return nil, errSwapped
+	info, err := u.root.Lstat(name)
+	if err == nil && info.Mode()&^(fs.ModeSetuid|fs.ModeSetgid) == mode && info.Size() == h.Size && info.ModTime().Equal(h.ModTime) {
+		if old, err := openSame(u.root, name, info); err == nil {
+			defer old.Close()
+			if content, err = differing(old, content, h.Size); err != nil {
+				return err
+			} else if content == nil {
+				u.landed(name, h.Size)
+				return nil
+			}
+		}
 	}
-	return f, nil
+	temp, err := u.writeTemp(name, content, mode, h.ModTime)
+	switch {
+	case err != nil:
+		return err
+	case u.vacate(name):
+		return u.rename(temp, name, h.Size)
+	case u.mirror:
+		u.staged[name] = temp
+		u.named[temp] = present
+		return nil
+	}
+	u.refuse(name, reasonOccupied)
+	return u.root.Remove(temp)
 }
 
-// children lists a directory's entries by their names from the root, sorted.
-func children(root *os.Root, dir string) ([]string, error) {
-	f, err := root.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+// takeHardLink copies the file, so that no two names ever share an inode.
+func (u *unpacker) takeHardLink(name string, h *tar.Header) error {
+	source, _ := cleanName(h.Linkname)
+	info, err := u.root.Lstat(source)
+	if u.named[source] != written || err != nil || !info.Mode().IsRegular() {
+		u.refuse(name, reasonHardLink)
+		return nil
+	}
+	if err := u.chargeBytes(name, info.Size()); err != nil {
+		return err
+	}
+	f, err := openSame(u.root, source, info)
 	if err != nil {
-		return nil, err
+		u.refuse(name, "cannot be copied from its source: "+withoutPath(err).Error())
+		return nil
 	}
 	defer f.Close()
-	names, err := f.Readdirnames(-1)
-	slices.Sort(names)
-	for i, name := range names {
-		names[i] = path.Join(dir, name)
-	}
-	return names, err
+	return u.takeFile(name, &tar.Header{Typeflag: tar.TypeReg, Size: info.Size(), Mode: h.Mode, ModTime: h.ModTime}, f)
 }
 
-func isLink(info fs.FileInfo) bool { return info.Mode()&fs.ModeSymlink != 0 }
+// sameFile reports whether name has the entry's content and executable bit.
+// Other mode bits and times drift on the way through a sandbox.
+func (u *unpacker) sameFile(name string, info fs.FileInfo, h *tar.Header, content io.Reader) (bool, error) {
+	const ownerExec = 0o100
+	if !info.Mode().IsRegular() || info.Size() != h.Size || int64(info.Mode()&ownerExec) != h.Mode&ownerExec {
+		return false, nil
+	}
+	old, err := openSame(u.root, name, info)
+	if err != nil {
+		return false, nil
+	}
+	defer old.Close()
+	rest, err := differing(old, content, h.Size)
+	return rest == nil, err
+}
 
-// cleanName turns a name from a stream into one relative to the root, or says
-// what is wrong with it.
-func cleanName(raw string) (name, fault string) {
-	elements := strings.Split(raw, "/")
-	switch {
-	case raw == "":
-		return "", "has no name"
-	case path.IsAbs(raw):
-		return "", "is an absolute path"
-	case slices.Contains(elements, ".."):
-		return "", `has ".." in its path`
-	case strings.ContainsRune(raw, 0):
-		return "", "has a NUL byte in its path"
-	case len(raw) > maxPath || slices.ContainsFunc(elements, func(e string) bool { return len(e) > maxElement }):
-		return "", "has too long a path"
+// differing compares size bytes of content with old. It returns nil if they
+// are equal, and otherwise a reader that gives content again from its start.
+func differing(old *os.File, content io.Reader, size int64) (io.Reader, error) {
+	chunk := min(size, 32<<10)
+	theirs, ours := make([]byte, chunk), make([]byte, chunk)
+	for done := int64(0); done < size; done += chunk {
+		n := min(chunk, size-done)
+		if _, err := io.ReadFull(content, theirs[:n]); err != nil {
+			return nil, err
+		}
+		if _, err := io.ReadFull(old, ours[:n]); err != nil || !bytes.Equal(theirs[:n], ours[:n]) {
+			return io.MultiReader(io.NewSectionReader(old, 0, done), bytes.NewReader(theirs[:n]), content), nil
+		}
 	}
-	name = path.Clean(raw)
-	if strings.Count(name, "/") >= maxDepth {
-		return "", "is nested too deeply"
+	return nil, nil
+}
+
+func tempBeside(name string) string {
+	return path.Join(path.Dir(name), ".blastlab-"+rand.Text())
+}
+
+func (u *unpacker) writeTemp(name string, content io.Reader, mode fs.FileMode, mtime time.Time) (string, error) {
+	temp := tempBeside(name)
+	f, err := u.root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err == nil {
+		_, err = io.Copy(f, content)
+		if err = errors.Join(err, f.Chmod(mode), f.Close(), u.root.Chtimes(temp, time.Time{}, mtime)); err == nil {
+			return temp, nil
+		}
+		_ = u.root.Remove(temp)
 	}
-	return name, ""
+	return "", &fs.PathError{Op: "write", Path: name, Err: withoutPath(err)}
+}
+
+func (u *unpacker) rename(temp, name string, size int64) error {
+	if err := u.root.Rename(temp, name); err != nil {
+		_ = u.root.Remove(temp)
+		return err
+	}
+	u.landed(name, size)
+	return nil
+}
+
+func (u *unpacker) landed(name string, size int64) {
+	u.named[name] = written
+	u.carried(size)
+}
+
+func (u *unpacker) placeStaged() error {
+	for _, name := range slices.Sorted(maps.Keys(u.staged)) {
+		if !u.vacate(name) {
+			u.refuse(name, reasonOccupied)
+			continue
+		}
+		info, err := u.root.Lstat(u.staged[name])
+		if err == nil {
+			err = u.rename(u.staged[name], name, info.Size())
+		}
+		if err != nil {
+			return err
+		}
+		delete(u.staged, name)
+	}
+	return nil
+}
+
+func (u *unpacker) unstage(name string) {
+	if temp, ok := u.staged[name]; ok {
+		_ = u.root.Remove(temp)
+		delete(u.staged, name)
+	}
+}
+
+func (u *unpacker) discardStaged() {
+	for name := range u.staged {
+		u.unstage(name)
+	}
 }
