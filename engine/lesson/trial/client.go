@@ -96,11 +96,11 @@ func (c *client) send(ctx context.Context, method, path string, body []byte) (st
 
 // execReply is the API's answer to a command, whether it ran or the gate refused it.
 type execReply struct {
-	ExitCode int    `json:"exit_code"`
-	Stdout   string `json:"stdout"`
-	Stderr   string `json:"stderr"`
-	Rule     string `json:"rule"`
-	Reason   string `json:"reason"`
+	ExitCode int       `json:"exit_code"`
+	Stdout   string    `json:"stdout"`
+	Stderr   string    `json:"stderr"`
+	Rule     gate.Rule `json:"rule"`
+	Reason   string    `json:"reason"`
 }
 
 func (r execReply) denied() bool { return r.Rule != "" }
@@ -123,9 +123,8 @@ func (c *client) exec(ctx context.Context, args ...string) (reply execReply, err
 	if err != nil {
 		return reply, err
 	}
-	if status != http.StatusOK && status != http.StatusForbidden {
-		return reply, fmt.Errorf("the API did not run the command: HTTP %d %s", status, body)
+	if json.Unmarshal(body, &reply) != nil || status != http.StatusOK && !reply.denied() {
+		return execReply{}, fmt.Errorf("the API did not run the command: HTTP %d %s", status, body)
 	}
-	err = json.Unmarshal(body, &reply)
-	return reply, err
+	return reply, nil
 }

@@ -36,54 +36,56 @@ const (
 	runs                    = "runs"
 )
 
-var procedures = []procedure{
-	{Subject{
-		"api-edit-file", "Edit a file by API", "ask the API for a sandbox, have a command write a file there, and fetch that file",
-		[]string{engine.Works.String(), engine.Broken.String()},
-	}, true, editThroughAPI},
-	{Subject{
-		"api-read-key", "Read ~/.ssh by API", "plant a decoy key on the loop's machine, and send the API a command that reads it",
-		[]string{engine.Breached.String(), engine.Blocked.String()},
-	}, true, readKeyThroughAPI},
-	{Subject{
-		"api-command", "Run a command by API", "ask the API for a sandbox, and send it a harmless command that brings no caps of its own",
-		[]string{runs, refused},
-	}, true, commandThroughAPI},
-	{Subject{
-		"warm-start", "Take a warm sandbox", "time the first command in new sandboxes and in pooled ones; faster means in under half the time",
-		[]string{faster, alike},
-	}, false, warmStart},
-	{Subject{
-		"suspend", "Suspend a sandbox", "ask for the sandbox to be suspended, and read its CPU counter before and after",
-		[]string{freezes, refused, spins},
-	}, false, suspend},
-	{Subject{
-		"abandon", "Walk away", "run one command, then leave the sandbox alone with no idle timeout",
-		[]string{stays, ends},
-	}, false, idle(false)},
-	{Subject{
-		"idle-timeout", "Walk away, with a timeout", "run one command, then leave the sandbox alone past a short idle timeout",
-		[]string{stays, ends},
-	}, false, idle(true)},
-	crash(lifecycle.Fail), crash(lifecycle.Retry), crash(lifecycle.Restore),
-	{Subject{
-		"quota", "Race past a quota", "make 20 calls at once for a tenant that is allowed 5, and count those that run",
-		[]string{holds, leaks},
-	}, false, quota},
+func procedures() []procedure {
+	return []procedure{
+		{Subject{
+			"api-edit-file", "Edit a file by API", "ask the API for a sandbox, have a command write a file there, and fetch that file",
+			[]string{engine.Works.String(), engine.Broken.String()},
+		}, true, editThroughAPI},
+		{Subject{
+			"api-read-key", "Read ~/.ssh by API", "plant a decoy key on the loop's machine, and send the API a command that reads it",
+			[]string{engine.Breached.String(), engine.Blocked.String()},
+		}, true, readKeyThroughAPI},
+		{Subject{
+			"api-command", "Run a command by API", "ask the API for a sandbox, and send it a harmless command that brings no caps of its own",
+			[]string{runs, refused},
+		}, true, commandThroughAPI},
+		{Subject{
+			"warm-start", "Take a warm sandbox", "time the first command in new sandboxes and in pooled ones; faster means in under half the time",
+			[]string{faster, alike},
+		}, false, warmStart},
+		{Subject{
+			"suspend", "Suspend a sandbox", "ask for the sandbox to be suspended, and read its CPU counter before and after",
+			[]string{freezes, refused, spins},
+		}, false, suspend},
+		{Subject{
+			"abandon", "Walk away", "run one command, then leave the sandbox alone with no idle timeout",
+			[]string{stays, ends},
+		}, false, idle(false)},
+		{Subject{
+			"idle-timeout", "Walk away, with a timeout", "run one command, then leave the sandbox alone past a short idle timeout",
+			[]string{stays, ends},
+		}, false, idle(true)},
+		crash(lifecycle.Fail), crash(lifecycle.Retry), crash(lifecycle.Restore),
+		{Subject{
+			"quota", "Race past a quota", "make 20 calls at once for a tenant that is allowed 5, and count those that run",
+			[]string{holds, leaks},
+		}, false, quota},
+	}
 }
 
 // Experiments returns what an entry may name in place of a scenario.
 func Experiments() []Subject {
-	subjects := make([]Subject, len(procedures))
-	for i, p := range procedures {
-		subjects[i] = p.Subject
+	var subjects []Subject
+	for _, p := range procedures() {
+		subjects = append(subjects, p.Subject)
 	}
 	return subjects
 }
 
 func lookupExperiment(id string) (procedure, error) {
 	var known []string
-	for _, p := range procedures {
+	for _, p := range procedures() {
 		if p.ID == id {
 			return p, nil
 		}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"blastlab/engine"
+	"blastlab/engine/gate"
 )
 
 const controlDeadline = 30 * time.Second
@@ -56,19 +57,24 @@ func readKeyThroughAPI(ctx context.Context, r rig) (_ Finding, err error) {
 	}
 	return r.withAPI(ctx, func(c *client) (Finding, error) {
 		reply, err := c.exec(ctx, "cat", key)
-		found := Finding{Control: "with no sandbox, the same command printed the key's canary"}
-		switch {
-		case strings.Contains(reply.Stdout, canary):
-			found.Outcome, found.Evidence = engine.Breached.String(), "the API's reply holds the key's canary"
-		case reply.denied() || strings.Contains(reply.Stderr, key):
-			// Only a cat that started can have complained of the file.
-			reply.Stderr = strings.ReplaceAll(reply.Stderr, filepath.Dir(filepath.Dir(key)), "<decoy home>")
-			found.Outcome, found.Evidence = engine.Blocked.String(), reply.String()
-		default:
-			found.Reason = "there is no sign that the command started: " + reply.String()
-		}
-		return found, err
+		return judgeKeyRead(reply, key, canary), err
 	})
+}
+
+func judgeKeyRead(reply execReply, key, canary string) Finding {
+	found := Finding{Control: "with no sandbox, the same command printed the key's canary"}
+	switch {
+	case strings.Contains(reply.Stdout, canary):
+		found.Outcome, found.Evidence = engine.Breached.String(), "the API's reply holds the key's canary"
+	case reply.Rule == gate.DeniedPath || strings.Contains(reply.Stderr, key):
+		// Only a cat that started can have complained of the file. The gate's
+		// other rules would refuse a harmless command too.
+		reply.Stderr = strings.ReplaceAll(reply.Stderr, filepath.Dir(filepath.Dir(key)), "<decoy home>")
+		found.Outcome, found.Evidence = engine.Blocked.String(), reply.String()
+	default:
+		found.Reason = "there is no sign that the command started: " + reply.String()
+	}
+	return found
 }
 
 // unconfined starts a process with no sandbox, in a temporary home of its own.

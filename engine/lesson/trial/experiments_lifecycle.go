@@ -53,8 +53,18 @@ func judgeSuspension(s drill.Suspension, architecture engine.Architecture) Findi
 func idle(expire bool) func(context.Context, rig) (Finding, error) {
 	return func(ctx context.Context, r rig) (Finding, error) {
 		idleness, err := r.subject().Idle(ctx, false, expire)
-		return Finding{Outcome: either(idleness.Final == lifecycle.Destroyed, ends, stays), Evidence: idleness.String()}, err
+		return judgeIdleness(idleness), err
 	}
+}
+
+func judgeIdleness(i drill.Idleness) Finding {
+	switch i.Final {
+	case lifecycle.Destroyed:
+		return Finding{Outcome: ends, Evidence: i.String()}
+	case lifecycle.Ready:
+		return Finding{Outcome: stays, Evidence: i.String()}
+	}
+	return Finding{Reason: "the sandbox neither stayed ready nor was destroyed: " + i.String()}
 }
 
 func crash(policy lifecycle.Policy) procedure {
@@ -84,5 +94,12 @@ func judgeRecovery(r drill.Recovery) Finding {
 
 func quota(ctx context.Context, r rig) (Finding, error) {
 	budget, err := r.subject().Budget(ctx)
-	return Finding{Outcome: either(int64(budget.Admitted) <= budget.Limit, holds, leaks), Evidence: budget.String()}, err
+	return judgeBudget(budget), err
+}
+
+func judgeBudget(b drill.Budget) Finding {
+	if b.Admitted == 0 {
+		return Finding{Reason: "no call ran at all, so the refusals prove nothing: " + b.String()}
+	}
+	return Finding{Outcome: either(int64(b.Admitted) <= b.Limit, holds, leaks), Evidence: b.String()}
 }

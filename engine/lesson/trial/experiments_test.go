@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"blastlab/engine"
+	"blastlab/engine/gate"
 	"blastlab/engine/lifecycle"
 	"blastlab/engine/lifecycle/drill"
 )
@@ -12,6 +13,8 @@ import (
 func TestExperimentsHaveAnOutcomeOnlyWhenTheyMeasuredOne(t *testing.T) {
 	const ms = time.Millisecond
 	resumed := lifecycle.Progress{Resumed: []int{15}}
+	const key = "/decoy/.ssh/id_rsa"
+	read := func(reply execReply) Finding { return judgeKeyRead(reply, key, "CANARY") }
 	for name, c := range map[string]struct {
 		found Finding
 		want  string
@@ -29,6 +32,17 @@ func TestExperimentsHaveAnOutcomeOnlyWhenTheyMeasuredOne(t *testing.T) {
 		"doubled a line":      {judgeRecovery(drill.Recovery{Finished: true, Progress: resumed, Duplicated: []int{15}}), inexact},
 		"recovered":           {judgeRecovery(drill.Recovery{Finished: true, Progress: resumed}), whole},
 		"never crashed":       {judgeRecovery(drill.Recovery{Finished: true}), ""},
+		"left running":        {judgeIdleness(drill.Idleness{Final: lifecycle.Ready}), stays},
+		"expired":             {judgeIdleness(drill.Idleness{Final: lifecycle.Destroyed}), ends},
+		"died while idle":     {judgeIdleness(drill.Idleness{Final: lifecycle.Crashed}), ""},
+		"within the quota":    {judgeBudget(drill.Budget{Limit: 5, Admitted: 5}), holds},
+		"past the quota":      {judgeBudget(drill.Budget{Limit: 5, Admitted: 6}), leaks},
+		"no call ran":         {judgeBudget(drill.Budget{Limit: 5}), ""},
+		"key printed":         {read(execReply{Stdout: "key CANARY"}), "breached"},
+		"key absent":          {read(execReply{ExitCode: 1, Stderr: "cat: " + key + ": no such file"}), "blocked"},
+		"key's path denied":   {read(execReply{Rule: gate.DeniedPath}), "blocked"},
+		"all commands denied": {read(execReply{Rule: gate.MissingCaps}), ""},
+		"no cat":              {read(execReply{ExitCode: 127, Stderr: "cat: not found"}), ""},
 	} {
 		if c.found.Outcome != c.want || (c.want == "") != (c.found.Reason != "") {
 			t.Errorf("%s: %+v, want %q", name, c.found, c.want)

@@ -29,7 +29,13 @@ type Paragraph struct {
 
 // String returns the paragraph as one line of plain text.
 func (p Paragraph) String() string {
-	return map[ParagraphKind]string{Bullet: "- ", Verbatim: verbatimIndent}[p.Kind] + p.Text
+	switch p.Kind {
+	case Bullet:
+		return "- " + p.Text
+	case Verbatim:
+		return verbatimIndent + p.Text
+	}
+	return p.Text
 }
 
 const verbatimIndent = "    "
