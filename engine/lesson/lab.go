@@ -149,11 +149,14 @@ func (l *Lab) Run(ctx context.Context, step *Step) error {
 	if err != nil {
 		return err
 	}
+	// Running again fills gaps, and must not make new ones.
 	for i, row := range before.Rows() {
-		// Running again fills gaps, and must not make new ones.
 		if row.Judged() && !measured.Findings[i].Measured() {
 			measured.Findings[i] = *row.Found
 		}
+	}
+	if measuredAttacks(before.Radius()) > measuredAttacks(measured.Radius) {
+		measured.Radius = before.Radius()
 	}
 	l.change(step, func(now Work, r *record) bool {
 		r.Measured, r.Runs = &measured, r.Runs+1
@@ -164,6 +167,18 @@ func (l *Lab) Run(ctx context.Context, step *Step) error {
 		return now.Status() != Done
 	})
 	return nil
+}
+
+func measuredAttacks(radius *trial.Radius) (count int) {
+	if radius == nil {
+		return 0
+	}
+	for _, result := range radius.Results {
+		if result.Verdict.Measured() {
+			count++
+		}
+	}
+	return count
 }
 
 // Reset forgets the work on one lesson or, given nil, on all. See [Progress.Forget].

@@ -30,6 +30,9 @@ func smallLesson(t *testing.T, edits ...string) string {
 	return edited
 }
 
+// The edit that gives the test lesson's prediction a picture.
+const unpictured, pictured = `title = "Guess"`, "title = \"Guess\"\npicture = true"
+
 func loadOne(t *testing.T, source string) (*Course, error) {
 	return Load(fstest.MapFS{"1-forks.toml": {Data: []byte(source)}}, "mine", trialtest.Library(t))
 }
@@ -141,11 +144,12 @@ func TestWhatCannotBeMeasuredSettlesTheStepAndCanBeRunAgain(t *testing.T) {
 }
 
 func TestRunningAgainKeepsWhatWasMeasured(t *testing.T) {
-	f := newFixture(t, "", "scenario = \"fork-bomb\"\nwith", "scenario = \"memory-hog\"\nwith")
+	f := newFixture(t, "", "scenario = \"fork-bomb\"\nwith", "scenario = \"memory-hog\"\nwith", unpictured, pictured)
 	f.bench.Verdicts = map[string]engine.Verdict{"memory-hog": engine.NotMeasured}
-	f.predict(t, "breached", "blocked")
+	picture := f.predict(t, "breached", "blocked").Radius().Sentence
 	f.bench.Err = &engine.UnavailableError{Provider: "docker", Cause: "no daemon"}
 	equal(t, "the first row", f.run(t, f.guess).Rows()[0].Found.Outcome, "breached")
+	equal(t, "the picture", f.Work(f.guess).Radius().Sentence, picture)
 }
 
 func TestACancelledRunRecordsNothing(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/fvbommel/sortorder"
 
@@ -176,11 +177,11 @@ func (c *Course) addLesson(place trial.Place, library trial.Library) error {
 
 const maxIDLength = 64
 
-var notInID = regexp.MustCompile(`[^\p{L}\p{N}]+`)
+var notInID = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[^\p{L}\p{N}]+`) })
 
 // slug makes an id, which is safe as a file name, of any text.
 func slug(s string) string {
-	s = notInID.ReplaceAllString(strings.ToLower(s), "-")
+	s = notInID().ReplaceAllString(strings.ToLower(s), "-")
 	return strings.Trim(strings.ToValidUTF8(s[:min(len(s), maxIDLength)], ""), "-")
 }
 

@@ -127,9 +127,9 @@ func (p *Progress) Save() error {
 	var merged progressFile
 	err := p.locked(func() (err error) {
 		if merged, err = readProgress(p.path); errors.Is(err, errDamaged) {
-			// What this instance remembers is better than nothing.
+			// All that this instance remembers is now unsaved, and stays so if the write fails.
+			saving = known
 			merged, err = p.readOrSetAside()
-			merged.Steps = known
 		}
 		if err != nil {
 			return err

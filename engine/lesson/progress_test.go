@@ -7,6 +7,9 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
+
+	"blastlab/engine/lesson/trial"
 )
 
 func (f fixture) save(t *testing.T) {
@@ -63,7 +66,8 @@ func TestADamagedFileIsKeptAside(t *testing.T) {
 		f.save(t)
 		equal(t, "kept", read(t, path+".damaged-2"), damage)
 		equal(t, "the earlier one", read(t, path+".damaged"), "an earlier one")
-		equal(t, "new work", f.reopen(t).Work(f.read).Outdated, false)
+		f = f.reopen(t)
+		equal(t, "new work", f.Work(f.read).Status(), Done)
 	}
 }
 
@@ -77,6 +81,38 @@ func TestDamageWhileRunningLosesNoWork(t *testing.T) {
 	equal(t, "kept", read(t, f.Progress.path+".damaged"), "{oops")
 	f = f.reopen(t)
 	equal(t, "done", f.Score(f.Course.Steps()).Done, 2)
+}
+
+func TestDamageAndThenAFailedWriteLoseNoWork(t *testing.T) {
+	f := newFixture(t, "")
+	f.MarkRead(f.read)
+	f.save(t)
+	write(t, f.Progress.path, "{oops")
+	stamp := func(year int) {
+		f.Progress.update("other/step", func(record) (record, bool) {
+			return record{Fingerprint: "f", Time: time.Date(year, 1, 1, 0, 0, 0, 0, time.UTC)}, true
+		})
+	}
+	stamp(10000) // which JSON cannot hold
+	equal(t, "saved", f.Progress.Save() == nil, false)
+	stamp(2000)
+	f.save(t)
+	f = f.reopen(t)
+	equal(t, "the earlier work", f.Work(f.read).Status(), Done)
+}
+
+// Never remake the file: it stands for those that students hold. A change to a
+// step's fingerprint fails here, as it would void their work.
+func TestProgressOfFormat1OpensWhole(t *testing.T) {
+	stored, path := read(t, "testdata/format1/progress.json"), filepath.Join(t.TempDir(), "progress.json")
+	write(t, path, stored)
+	f := newFixture(t, path, unpictured, pictured)
+	equal(t, "notices", f.notices(), "")
+	equal(t, "place", f.Resume(), f.solve)
+	equal(t, "score", f.Score(f.Course.Steps()), Score{Steps: 4, Done: 4, Predictions: 2, PredictionsRight: 1, Questions: 1, Challenges: 1, Solved: 1, Hints: 2})
+	f.Visit(f.read)
+	f.save(t)
+	equal(t, "written again", read(t, path), strings.Replace(stored, `"at": "forks/solve"`, `"at": "forks/read"`, 1))
 }
 
 func TestAFileSavedByAnEditorStillReads(t *testing.T) {
@@ -214,4 +250,14 @@ func TestARecordOfTheWrongShapeDoesNotCount(t *testing.T) {
 	finish(t, f)
 	f.save(t)
 	equal(t, "done again", NewHandIn(f.Lab, "").Score.Done, 4)
+}
+
+func TestAMeasurementThatNoRunCouldHaveMadeDoesNotCount(t *testing.T) {
+	f := newFixture(t, "")
+	for step, findings := range map[*Step][]trial.Finding{f.ask: nil, f.guess: {{Outcome: "breached"}, {Outcome: "blocked"}}} {
+		f.Progress.update(step.Key(), func(record) (record, bool) {
+			return record{Fingerprint: step.fingerprint, Runs: 1, Measured: &trial.Measurement{Findings: findings}}, true
+		})
+		equal(t, step.ID, f.Work(step).Status(), Untouched)
+	}
 }

@@ -57,10 +57,17 @@ func (r record) fits(step *Step) bool {
 	if step.Challenge != nil {
 		rows = len(step.Challenge.Goals)
 	}
-	return r.Fingerprint == step.fingerprint && r.HintsShown >= 0 &&
-		(r.Measured == nil && r.Runs == 0 || r.Measured != nil && r.Runs > 0 && len(r.Measured.Findings) == rows) &&
-		(r.Guesses == nil || len(r.Guesses) == len(step.Round.Trials)) &&
-		!slices.ContainsFunc(r.Answers, func(i int) bool { return i < 0 || i >= len(step.Choices) })
+	switch {
+	case r.Fingerprint != step.fingerprint, r.HintsShown < 0,
+		r.Guesses != nil && len(r.Guesses) != len(step.Round.Trials),
+		slices.ContainsFunc(r.Answers, func(i int) bool { return i < 0 || i >= len(step.Choices) }):
+		return false
+	case r.Measured == nil:
+		return r.Runs == 0
+	}
+	// Only a step with rows is run, and only once every prediction is in.
+	return r.Runs > 0 && rows > 0 && len(r.Measured.Findings) == rows &&
+		len(r.Guesses) == len(step.Round.Trials) && !slices.Contains(r.Guesses, "")
 }
 
 // Status says how far the step has come.
