@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -157,10 +158,45 @@ func TestRecordingDestroysNothingBetter(t *testing.T) {
 	if savedAs, err := holes.Save(path); err != nil || savedAs != path+".partial" {
 		t.Errorf("a recording with holes went to %q, error %v", savedAs, err)
 	}
-	if err := os.WriteFile(path, []byte(talk), 0o600); err != nil {
+	if demo.CheckDestination(filepath.Dir(path)) == nil {
+		t.Error("a folder was accepted as the destination")
+	}
+	for content, replaceable := range map[string]bool{
+		talk:                                      false,
+		`title = "demo-recording"`:                false,
+		`{"name": "demo-recording"}`:              false,
+		`It has "kind": "demo-recording" in it.`:  false,
+		`{"format":1,"kind":"demo-recording","re`: true,
+	} {
+		if err := os.WriteFile(path+".partial", []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		refusal := demo.CheckDestination(path + ".partial")
+		_, err := holes.Save(path)
+		if left, _ := os.ReadFile(path + ".partial"); (refusal == nil) != replaceable || (err == nil) != replaceable || (string(left) != content) != replaceable {
+			t.Errorf("%.40q: the check gave %v and saving %v; want it replaced: %t", content, refusal, err, replaceable)
+		}
+	}
+}
+
+// Never remake the file: it stands for those that presenters hold.
+func TestARecordingOfFormat1OpensWhole(t *testing.T) {
+	const path = "testdata/format1/talk.json"
+	show, err := demo.Open(path)
+	if err != nil {
 		t.Fatal(err)
 	}
-	if demo.CheckDestination(path) == nil || demo.CheckDestination(filepath.Dir(path)) == nil {
-		t.Error("a script or a folder was accepted as the destination")
+	if got, want := show.Tally(), (demo.Tally{Measured: 3, Unmeasured: 1, Failed: 1, Reason: "the sandbox did not start"}); got != want {
+		t.Errorf("tally %+v, want %+v", got, want)
+	}
+	undated := func(path string) string {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return regexp.MustCompile(`"recorded": .*`).ReplaceAllString(string(data), "")
+	}
+	if again := undated(saved(t, show)); again != undated(path) {
+		t.Errorf("saved again, it is:\n%s", again)
 	}
 }

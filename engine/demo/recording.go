@@ -8,8 +8,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -43,7 +43,8 @@ func CheckDestination(path string) error {
 	case err != nil || info.Size() == 0 || !info.Mode().IsRegular():
 		return nil
 	}
-	if source, _ := readRecording(path); !strings.Contains(source, strconv.Quote(recordingKind)) {
+	// Not by decoding it, since a recording that is damaged should be made again.
+	if source, _ := readRecording(path); !regexp.MustCompile(`(?s)^\s*\{.*"kind"\s*:\s*"` + recordingKind + `"`).MatchString(source) {
 		return &engine.InputError{Cause: fmt.Sprintf("%q exists and is not a recording", path), Cure: "name another file, or remove that one"}
 	}
 	return nil
@@ -67,6 +68,9 @@ func (s *Show) Save(path string) (savedAs string, err error) {
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 		if old, err := Open(path); err == nil && old.Tally().Unmeasured < s.Tally().Unmeasured {
 			path += ".partial"
+			if err := CheckDestination(path); err != nil {
+				return "", err
+			}
 		}
 	}
 	return path, store.WriteFile(path, append(data, '\n'), 0o644)
@@ -84,17 +88,17 @@ func Open(path string) (*Show, error) {
 	}
 	var file recordingFile
 	err = json.Unmarshal([]byte(source), &file)
-	var syntax *json.SyntaxError
-	var mistyped *json.UnmarshalTypeError
+	syntax, _ := errors.AsType[*json.SyntaxError](err)
+	mistyped, _ := errors.AsType[*json.UnmarshalTypeError](err)
 	lineAt := func(offset int64) int { return strings.Count(source[:min(int(offset), len(source))], "\n") + 1 }
 	switch {
 	case !strings.HasPrefix(strings.TrimSpace(source), "{"):
 		return fault(0, "not a recording; if it is a script, use `blastlab demo`")
-	case errors.As(err, &syntax):
+	case syntax != nil:
 		return fault(lineAt(syntax.Offset), "the recording is damaged or cut short (%v); copy or record it again", err)
 	case file.Format > engine.Format:
 		return fault(0, "format %d was made by a newer blastlab; this one reads format 1, so upgrade it", file.Format)
-	case errors.As(err, &mistyped):
+	case mistyped != nil:
 		return fault(lineAt(mistyped.Offset), "%s cannot be a %s"+cure, mistyped.Field, mistyped.Value)
 	case err != nil:
 		return fault(0, "%v"+cure, err)
