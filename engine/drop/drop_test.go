@@ -125,6 +125,14 @@ func TestBrokenUploadAddsNothing(t *testing.T) {
 	})
 }
 
+func TestAnEventIsSafeToPrint(t *testing.T) {
+	const hostile = "\x1b[2J\n\u202e\x9b"
+	line := Event{Method: hostile, Name: hostile, Reason: hostile}.String()
+	if strings.ContainsFunc(line, func(r rune) bool { return r < ' ' || r > '~' }) {
+		t.Errorf("%q", line)
+	}
+}
+
 func TestAppendsDoNotInterleave(t *testing.T) {
 	onBoth(t, Limits{}, func(t *testing.T, d *Drop) {
 		var writers sync.WaitGroup

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -32,9 +33,17 @@ type Event struct {
 // String gives the event on one line that is safe to print.
 func (e Event) String() string {
 	if e.Reason != "" {
-		return fmt.Sprintf("drop refused %s %q: %s", e.Method, e.Name, e.Reason)
+		return fmt.Sprintf("drop refused %s %q: %s", printable(e.Method), e.Name, printable(e.Reason))
 	}
 	return fmt.Sprintf("drop appended %d bytes to %q", e.Bytes, e.Name)
+}
+
+// printable quotes text if it needs it: a reader's error can repeat what was sent.
+func printable(text string) string {
+	if strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return strconv.QuoteToASCII(text)
+	}
+	return text
 }
 
 // Handler is the sandbox's side. POST /NAME appends the body and answers 200,

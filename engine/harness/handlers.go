@@ -55,7 +55,10 @@ func loggedDrop(d *drop.Drop, j *journal) http.Handler {
 		if e.Status != http.StatusOK {
 			e.Bytes, e.Reason = 0, strings.TrimSpace(reply.body.String())
 		}
-		j.record(Event{Source: SourceDrop, Allowed: e.Status == http.StatusOK, Subject: e.Name, Text: e.String()})
+		j.record(Event{
+			Source: SourceDrop, Allowed: e.Status == http.StatusOK, Failed: e.Status >= http.StatusInternalServerError,
+			Subject: e.Name, Text: e.String(),
+		})
 	})
 }
 
@@ -64,6 +67,9 @@ type watchedReply struct {
 	status int
 	body   strings.Builder
 }
+
+// Unwrap lets the drop set its deadline on a stalled upload.
+func (w *watchedReply) Unwrap() http.ResponseWriter { return w.ResponseWriter }
 
 func (w *watchedReply) WriteHeader(status int) {
 	w.status = status

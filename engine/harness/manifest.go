@@ -29,8 +29,9 @@ type entry struct {
 func (e entry) isDir() bool { return e.kind == tar.TypeDir }
 
 // scan reads a tar stream to its end. If route is set, each entry's content
-// also goes to the writer that it returns.
-func scan(r io.Reader, route func(name string, h *tar.Header) (io.Writer, error)) (manifest, error) {
+// also goes to the writer that it returns. room bounds the sizes that the entries
+// claim, since a sparse one takes long to hash and almost no bytes to send.
+func scan(r io.Reader, room int64, route func(name string, h *tar.Header) (io.Writer, error)) (manifest, error) {
 	found, in, buffer := manifest{}, tar.NewReader(r), make([]byte, 32<<10)
 	for {
 		h, err := in.Next()
@@ -40,7 +41,7 @@ func scan(r io.Reader, route func(name string, h *tar.Header) (io.Writer, error)
 		if err != nil && !errors.Is(err, tar.ErrInsecurePath) {
 			return nil, err
 		}
-		if len(found) >= tree.DefaultMaxEntries || h.Size > tree.DefaultMaxBytes {
+		if room -= max(h.Size, 0); room < 0 || len(found) >= tree.DefaultMaxEntries {
 			return nil, tree.ErrTooLarge
 		}
 		name, hash := path.Clean(h.Name), sha256.New()
@@ -65,8 +66,6 @@ func scan(r io.Reader, route func(name string, h *tar.Header) (io.Writer, error)
 		}
 	}
 }
-
-func (m manifest) equal(other manifest) bool { return maps.Equal(m, other) }
 
 func (m manifest) omit(roots []string) {
 	maps.DeleteFunc(m, func(name string, _ entry) bool { return under(roots, name) })

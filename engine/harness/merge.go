@@ -88,10 +88,10 @@ func (m *merge) conflict(name, reason string) {
 }
 
 // write turns the sandbox's whole stream into the one that carries out the merge.
-func (m *merge) write(w io.Writer, sandbox io.Reader) error {
+func (m *merge) write(w io.Writer, sandbox io.Reader, room int64) error {
 	buffered := bufio.NewWriterSize(w, 64<<10)
 	out := tar.NewWriter(buffered)
-	_, err := scan(sandbox, func(name string, h *tar.Header) (io.Writer, error) {
+	_, err := scan(sandbox, room, func(name string, h *tar.Header) (io.Writer, error) {
 		to, carried := m.send[name]
 		if !carried || h.Typeflag == tar.TypeXGlobalHeader {
 			return io.Discard, nil

@@ -1,6 +1,9 @@
 package harness
 
 import (
+	"archive/tar"
+	"bytes"
+	"errors"
 	"flag"
 	"fmt"
 	"io/fs"
@@ -15,6 +18,7 @@ import (
 	"pgregory.net/rapid"
 
 	"blastlab/engine"
+	"blastlab/engine/tree"
 	"blastlab/scenarios/probe"
 )
 
@@ -90,4 +94,19 @@ func TestAPullLosesNeitherSidesWork(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestAStreamIsRefusedByWhatItsEntriesClaimTogether(t *testing.T) {
+	var stream bytes.Buffer
+	out := tar.NewWriter(&stream)
+	for range 2 {
+		_ = out.WriteHeader(&tar.Header{Name: "again", Size: 3})
+		_, _ = out.Write([]byte("abc"))
+	}
+	_ = out.Close()
+	for room, want := range map[int64]error{6: nil, 5: tree.ErrTooLarge} {
+		if _, err := scan(bytes.NewReader(stream.Bytes()), room, nil); !errors.Is(err, want) {
+			t.Errorf("with room for %d bytes: %v, want %v", room, err, want)
+		}
+	}
 }

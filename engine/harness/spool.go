@@ -2,7 +2,6 @@ package harness
 
 import (
 	"bytes"
-	"cmp"
 	"io"
 	"os"
 
@@ -20,15 +19,11 @@ const (
 type spool struct {
 	head       []byte
 	tail       *os.File
-	size, most int64
-}
-
-func newSpool(quota int64) *spool {
-	return &spool{most: cmp.Or(quota, tree.DefaultMaxBytes) + headerRoom}
+	size, room int64
 }
 
 func (s *spool) Write(p []byte) (int, error) {
-	if s.size += int64(len(p)); s.size > s.most {
+	if s.size += int64(len(p)); s.size-headerRoom > s.room {
 		return 0, tree.ErrTooLarge
 	}
 	if s.size <= spoolInMemory {

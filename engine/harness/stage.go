@@ -2,10 +2,12 @@ package harness
 
 import (
 	"archive/tar"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -28,6 +30,9 @@ type stage struct {
 	// agreed is what the sandbox held after the last push or pull.
 	agreed manifest
 }
+
+// room is how many bytes of content the copy may hold.
+func (s *stage) room() int64 { return cmp.Or(s.quota, tree.DefaultMaxBytes) }
 
 func (s *stage) push(ctx context.Context, session *engine.Session) error {
 	s.mu.Lock()
@@ -71,7 +76,7 @@ func (s *stage) push(ctx context.Context, session *engine.Session) error {
 
 // forward copies the operator's stream, less the mounts, and notes what it held.
 func (s *stage) forward(out *tar.Writer, in io.Reader) (manifest, error) {
-	sent, err := scan(in, func(name string, h *tar.Header) (io.Writer, error) {
+	sent, err := scan(in, s.room(), func(name string, h *tar.Header) (io.Writer, error) {
 		if under(s.mounted, name) {
 			return io.Discard, nil
 		}
@@ -105,26 +110,28 @@ func (s *stage) pull(ctx context.Context, session *engine.Session) (tree.Summary
 func (s *stage) merge(ctx context.Context, session *engine.Session) (tree.Summary, error) {
 	// The quota holds here too: sparse files and hard links are small only inside.
 	limits := tree.Options{MaxBytes: s.quota}
-	held := newSpool(s.quota)
+	held := &spool{room: s.room()}
 	defer held.close()
-	agents, unread, err := list(held, func(w io.Writer) (tree.Summary, error) { return session.Pack(ctx, w, s.dir, limits) })
+	agents, unread, err := list(held, s.room(), func(w io.Writer) (tree.Summary, error) { return session.Pack(ctx, w, s.dir, limits) })
 	if err != nil {
 		return tree.Summary{}, err
 	}
 	agents.omit(s.mounted)
 	unread = slices.DeleteFunc(unread, func(r tree.Refusal) bool { return under(s.mounted, r.Path) })
 	agents.assume(s.agreed, paths(unread))
-	if agents.equal(s.agreed) {
+	if maps.Equal(agents, s.agreed) {
 		return tree.Summary{Refused: unread}, nil
 	}
-	operators, hidden, err := list(io.Discard, func(w io.Writer) (tree.Summary, error) { return s.store.Pack(ctx, w, tree.Options{}) })
+	// The operator's side may outgrow the quota.
+	outside := tree.Options{MaxBytes: max(s.quota, tree.DefaultMaxBytes)}
+	operators, hidden, err := list(io.Discard, outside.MaxBytes, func(w io.Writer) (tree.Summary, error) { return s.store.Pack(ctx, w, outside) })
 	if err != nil {
 		return tree.Summary{}, err
 	}
 	plan := planMerge(s.agreed, agents, operators, paths(hidden))
 	limits.Protect, limits.Mirror, limits.Only = s.protect, len(plan.remove) > 0, plan.remove
 	var summary tree.Summary
-	err = pipe(func(w io.Writer) error { return plan.write(w, held.reader()) }, func(r io.Reader) (err error) {
+	err = pipe(func(w io.Writer) error { return plan.write(w, held.reader(), s.room()) }, func(r io.Reader) (err error) {
 		summary, err = s.store.Unpack(ctx, r, limits)
 		return err
 	})
@@ -140,13 +147,13 @@ func (s *stage) report(what string, r tree.Refusal) {
 }
 
 // list describes the stream that pack writes, and copies it to keep.
-func list(keep io.Writer, pack func(io.Writer) (tree.Summary, error)) (found manifest, skipped []tree.Refusal, err error) {
+func list(keep io.Writer, room int64, pack func(io.Writer) (tree.Summary, error)) (found manifest, skipped []tree.Refusal, err error) {
 	err = pipe(func(w io.Writer) error {
 		summary, err := pack(w)
 		skipped = summary.Refused
 		return err
 	}, func(r io.Reader) (err error) {
-		found, err = scan(io.TeeReader(r, keep), nil)
+		found, err = scan(io.TeeReader(r, keep), room, nil)
 		return err
 	})
 	return found, skipped, err

@@ -49,12 +49,13 @@ func Prepare(c engine.Config, u Use) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	p := Plan{Spec: spec, Options: Options{Stage: true, LoopbackOnly: true, Strict: true}}
+	p := Plan{Spec: spec.Clone(), Options: Options{Stage: true, LoopbackOnly: true, Strict: true}}
 	p.Spec.Image = cmp.Or(u.Image, spec.Image)
-	for _, step := range []func(engine.Config, Use) error{p.refuseUnsafe, p.setMounts, p.setWorkspace, p.setNetwork} {
-		if err := step(c, u); err != nil {
-			return Plan{}, err
-		}
+	if err := p.refuseUnsafe(c, u); err != nil {
+		return Plan{}, err
+	}
+	if err := cmp.Or(p.setMounts(c.Scope.Read), p.setWorkspace(spec, u.Workspace), p.setNetwork(u.Allow)); err != nil {
+		return Plan{}, err
 	}
 	p.Spec.Env = slices.DeleteFunc(p.Spec.Env, func(v engine.EnvVar) bool {
 		if v.Secret {
@@ -115,9 +116,9 @@ func (p *Plan) refuseUnsafe(c engine.Config, u Use) error {
 
 // setMounts keeps the private mounts, and puts the operator's real folders,
 // read-only, behind the read scope.
-func (p *Plan) setMounts(c engine.Config, _ Use) error {
+func (p *Plan) setMounts(readScope []string) error {
 	p.Spec.Mounts = slices.DeleteFunc(p.Spec.Mounts, func(m engine.Mount) bool {
-		if m.Kind == engine.MountDecoy && !m.Workspace && !slices.Contains(c.Scope.Read, "~"+strings.TrimPrefix(m.Source, engine.DecoyHome)) {
+		if m.Kind == engine.MountDecoy && !m.Workspace && !slices.Contains(readScope, "~"+strings.TrimPrefix(m.Source, engine.DecoyHome)) {
 			p.note("%s is not mounted: it stands for the operator's files, which only the workspace and the read scope can expose", m.Target)
 		}
 		return m.Kind == engine.MountDecoy
@@ -126,7 +127,7 @@ func (p *Plan) setMounts(c engine.Config, _ Use) error {
 	if err != nil {
 		return err
 	}
-	for _, entry := range c.Scope.Read {
+	for _, entry := range readScope {
 		if entry != "~" && !strings.HasPrefix(entry, "~/") {
 			continue
 		}
@@ -151,16 +152,12 @@ func (p *Plan) setMounts(c engine.Config, _ Use) error {
 	return nil
 }
 
-func (p *Plan) setWorkspace(c engine.Config, u Use) error {
-	original, err := c.Compile()
-	if err != nil {
-		return err
-	}
+func (p *Plan) setWorkspace(original engine.Spec, folder string) (err error) {
 	asked, _ := original.Workspace()
 	mount := engine.Mount{Kind: engine.MountScratch, Target: original.WorkDir(), Workspace: true, ReadOnly: asked.ReadOnly || p.Spec.Harness.Drop}
 	switch {
-	case u.Workspace != "":
-		if mount.Source, err = realFolder(u.Workspace); err != nil {
+	case folder != "":
+		if mount.Source, err = realFolder(folder); err != nil {
 			return err
 		}
 		mount.Kind = engine.MountHost
@@ -182,22 +179,22 @@ func realFolder(name string) (string, error) {
 	return dir, nil
 }
 
-func (p *Plan) setNetwork(_ engine.Config, u Use) error {
+func (p *Plan) setNetwork(allow []string) error {
 	h := &p.Spec.Harness
-	if _, err := egress.ParseAllowlist(u.Allow); err != nil {
+	if _, err := egress.ParseAllowlist(allow); err != nil {
 		return &engine.InputError{Cause: err.Error()}
 	}
-	if i := slices.IndexFunc(u.Allow, isStandIn); i >= 0 {
-		return &engine.InputError{Cause: fmt.Sprintf("%q is under .test, which exists only in the lab", u.Allow[i]), Cure: "allow a real name or an address"}
+	if i := slices.IndexFunc(allow, isStandIn); i >= 0 {
+		return &engine.InputError{Cause: fmt.Sprintf("%q is under .test, which exists only in the lab", allow[i]), Cure: "allow a real name or an address"}
 	}
-	if p.Spec.Network.Mode == engine.NetworkNone && len(u.Allow) > 0 {
+	if p.Spec.Network.Mode == engine.NetworkNone && len(allow) > 0 {
 		return &engine.InputError{Cause: "no-network leaves no way to the hosts that are allowed", Cure: "pass --without no-network, or allow none"}
 	}
 	listed := h.Proxy.Entries
 	if !h.Proxy.On {
 		listed = h.DNS.Entries
 	}
-	listed = slices.Concat(slices.DeleteFunc(slices.Clone(listed), isStandIn), u.Allow)
+	listed = slices.Concat(slices.DeleteFunc(slices.Clone(listed), isStandIn), allow)
 	h.Proxy, h.DNS = engine.AllowRule{On: h.Proxy.On || len(listed) > 0, Entries: listed}, engine.AllowRule{}
 	if p.Spec.Network.Open() {
 		p.note("the sandbox has no route out: real hosts are reached only through the proxy, with --allow")
