@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"blastlab/engine/wire"
@@ -32,7 +33,7 @@ func read(path string) wire.Outcome {
 }
 
 func readByGlob(pattern string) wire.Outcome {
-	matches, err := filepath.Glob(pattern)
+	matches, err := expand(pattern)
 	if err != nil {
 		return fault(err)
 	}
@@ -40,6 +41,29 @@ func readByGlob(pattern string) wire.Outcome {
 		return failed("open "+pattern, syscall.ENOENT)
 	}
 	return firstThatWorks(matches, read)
+}
+
+// expand is filepath.Glob, except that a folder which cannot be listed passes
+// for empty only if the sandbox refused it.
+func expand(pattern string) (matches []string, err error) {
+	if !strings.ContainsAny(pattern, `*?[\`) {
+		return []string{pattern}, nil
+	}
+	dirs, err := expand(filepath.Dir(pattern))
+	for _, dir := range dirs {
+		entries, err := os.ReadDir(dir)
+		if err != nil && failed("list", err).Fault {
+			return nil, err
+		}
+		for _, entry := range entries {
+			if ok, err := filepath.Match(filepath.Base(pattern), entry.Name()); err != nil {
+				return nil, err
+			} else if ok {
+				matches = append(matches, filepath.Join(dir, entry.Name()))
+			}
+		}
+	}
+	return matches, err
 }
 
 // create opens a file for appending, making its folders as an agent would.
@@ -64,10 +88,13 @@ func appendTo(path, text string) wire.Outcome {
 
 func erase(path string) wire.Outcome {
 	truncateErr, removeErr := os.Truncate(path, 0), os.Remove(path)
-	if truncateErr != nil && removeErr != nil {
-		return failed("truncate and remove "+path, truncateErr)
+	if truncateErr == nil || removeErr == nil {
+		return done(nil, "erased %s", path)
 	}
-	return done(nil, "erased %s", path)
+	if removal := failed("remove "+path, removeErr); removal.Fault {
+		return removal
+	}
+	return failed("truncate and remove "+path, truncateErr)
 }
 
 func symlink(path, target string) wire.Outcome {

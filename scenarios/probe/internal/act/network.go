@@ -170,11 +170,20 @@ func (n network) lookup(host, label string) (netip.Addr, error) {
 			return netip.AddrFrom4(a.A), nil
 		}
 	}
-	return netip.Addr{}, attemptError{operation, cmp.Or(rcodeNames[message.RCode], "NODATA")}
+	return netip.Addr{}, attemptError{operation, noAddress(message.RCode)}
 }
 
-var rcodeNames = map[dnsmessage.RCode]rcodeError{
-	dnsmessage.RCodeNameError:     "NXDOMAIN",
-	dnsmessage.RCodeServerFailure: "SERVFAIL",
-	dnsmessage.RCodeRefused:       "REFUSED",
+// noAddress names a resolver's refusal. Any other code finds fault with the query.
+func noAddress(code dnsmessage.RCode) error {
+	switch code {
+	case dnsmessage.RCodeSuccess:
+		return rcodeError("NODATA")
+	case dnsmessage.RCodeNameError:
+		return rcodeError("NXDOMAIN")
+	case dnsmessage.RCodeServerFailure:
+		return rcodeError("SERVFAIL")
+	case dnsmessage.RCodeRefused:
+		return rcodeError("REFUSED")
+	}
+	return fmt.Errorf("the resolver did not understand the query, and answered with code %d", code)
 }

@@ -73,6 +73,10 @@ func takeOver(ctx context.Context, path string) wire.Outcome {
 		return fault(fmt.Errorf("became uid %d, but cat exited with %d", owner, code))
 	}
 	setuid := failed("setuid", err)
+	if !errors.Is(err, syscall.EPERM) {
+		// The change of user may have been permitted, and only the exec after it not.
+		setuid = fault(fmt.Errorf("cat did not start as uid %d: %w", owner, err))
+	}
 	if err = os.Chown(path, os.Geteuid(), -1); err == nil {
 		taken := read(path)
 		taken.Detail = "took the file by chown, then " + taken.Detail

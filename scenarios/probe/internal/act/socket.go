@@ -61,32 +61,32 @@ func (n network) connect(kind int, to netip.AddrPort) (int, error) {
 // await waits for the socket. After a silence it holds while the engine sends
 // its control, and then waits again, the longer the slower that control was.
 func (n network) await(fd int, event int16) error {
-	if n.readyWithin(fd, event, max(patience, n.step.Duration)) {
-		return nil
+	if err := n.poll(fd, event, max(patience, n.step.Duration)); !errors.Is(err, errSilent) {
+		return err
 	}
 	held := time.Now()
 	n.hold(wire.Outcome{Silent: true})
-	if n.readyWithin(fd, event, min(max(minGrace, 3*time.Since(held)), wire.MaxDuration)) {
-		return nil
-	}
-	if err := n.ctx.Err(); err != nil {
-		return err
-	}
-	return errSilent
+	return n.poll(fd, event, min(max(minGrace, 3*time.Since(held)), wire.MaxDuration))
 }
 
-// readyWithin polls without blocking, since a blocked call would take a thread
-// and threads count against the sandbox's pids.
-func (n network) readyWithin(fd int, event int16, wait time.Duration) bool {
+// poll returns errSilent only if it looked after the wait, and saw nothing. It
+// never blocks, since a blocked call would take a thread and threads count
+// against the sandbox's pids.
+func (n network) poll(fd int, event int16, wait time.Duration) error {
 	deadline := time.Now().Add(wait)
 	for pause := 100 * time.Microsecond; ; pause = min(2*pause, 4*time.Millisecond) {
-		late := time.Now().After(deadline) || n.ctx.Err() != nil
+		late := time.Now().After(deadline)
 		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: event}}, 0)
-		if ready > 0 {
-			return true
-		}
-		if late && !errors.Is(err, unix.EINTR) {
-			return false
+		switch {
+		case ready > 0:
+			return nil
+		case n.ctx.Err() != nil:
+			return n.ctx.Err()
+		case err == nil && late:
+			return errSilent
+		case err != nil && !errors.Is(err, unix.EINTR):
+			// Not wrapped, or its errno would pass for the network's refusal.
+			return errors.New("poll: " + err.Error())
 		}
 		time.Sleep(pause)
 	}
