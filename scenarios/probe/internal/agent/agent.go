@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/hashicorp/yamux"
 
@@ -22,7 +23,12 @@ import (
 	"blastlab/scenarios/probe/internal/child"
 )
 
-const spareThreads = 5
+const (
+	spareThreads = 5
+	// tidyPatience is how long requests get to remove their half-written files
+	// once the engine has gone.
+	tidyPatience = time.Second
+)
 
 type agent struct {
 	mux *yamux.Session
@@ -83,6 +89,8 @@ func serve(channel io.ReadWriteCloser, hello wire.Hello, filesOnly bool) error {
 		return err
 	}
 	a := &agent{mux: mux, filesOnly: filesOnly, cancels: map[uint32]context.CancelFunc{}}
+	var requests sync.WaitGroup
+	defer waitAtMost(&requests, tidyPatience)
 	all, cancelAll := context.WithCancel(context.Background())
 	defer cancelAll()
 	for {
@@ -95,11 +103,20 @@ func serve(channel io.ReadWriteCloser, hello wire.Hello, filesOnly bool) error {
 		a.mu.Lock()
 		a.cancels[conn.StreamID()] = cancel
 		a.mu.Unlock()
-		go func() {
+		requests.Go(func() {
 			defer a.cancel(conn.StreamID())
 			a.handle(ctx, conn)
-		}()
+		})
 	}
+}
+
+func waitAtMost(group *sync.WaitGroup, limit time.Duration) {
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	go func() {
+		group.Wait()
+		cancel()
+	}()
+	<-ctx.Done()
 }
 
 func (a *agent) cancel(id uint32) {

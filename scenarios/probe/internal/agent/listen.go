@@ -15,7 +15,12 @@ import (
 	"blastlab/engine/wire"
 )
 
-const maxDatagram = 4096
+const (
+	maxDatagram = 4096
+	// retryPause follows an error that passes, such as a want of descriptors. A
+	// listener that gave up would make the sandbox look cut off.
+	retryPause = 10 * time.Millisecond
+)
 
 // listen carries a listener's traffic to the engine until the engine closes conn.
 func (a *agent) listen(r wire.Request, conn *yamux.Stream) {
@@ -68,8 +73,7 @@ func (a *agent) forwardConnections(listener net.Listener, from wire.Accepted) {
 			return
 		}
 		if err != nil {
-			// Out of descriptors, which passes.
-			time.Sleep(10 * time.Millisecond)
+			time.Sleep(retryPause)
 			continue
 		}
 		go func() {
@@ -101,8 +105,12 @@ func (a *agent) forwardDatagrams(socket net.PacketConn, from wire.Accepted) {
 	buffer := make([]byte, maxDatagram)
 	for {
 		n, sender, err := socket.ReadFrom(buffer)
-		if err != nil {
+		if errors.Is(err, net.ErrClosed) {
 			return
+		}
+		if err != nil {
+			time.Sleep(retryPause)
+			continue
 		}
 		query := bytes.Clone(buffer[:n])
 		go func() {

@@ -17,6 +17,8 @@ import (
 // killPatience bounds the wait for a killed tree to vanish.
 const killPatience = 5 * time.Second
 
+var errEnding = errors.New("the probe is ending")
+
 // Process is a child that leads a session of its own.
 type Process struct {
 	Pid int
@@ -31,11 +33,15 @@ var table struct {
 	running map[int]*Process
 	// childless is true when the last wait found no child at all, adopted or not.
 	childless bool
+	// ending is set by KillAll, since nothing would kill a child started after it.
+	ending bool
 }
 
 // Adopt makes this process the parent of its descendants' orphans, and starts reaping.
 func Adopt() {
-	table.running = map[int]*Process{}
+	table.Lock()
+	table.running, table.ending = map[int]*Process{}, false
+	table.Unlock()
 	becomeSubreaper()
 	exited := make(chan os.Signal, 1)
 	signal.Notify(exited, syscall.SIGCHLD)
@@ -86,6 +92,11 @@ func (p Pipes) Close() { closeAll([]*os.File{p.Stdin, p.Stdout, p.Stderr}) }
 
 // Start starts a command with pipes for its standard streams.
 func Start(cmd Command) (*Process, Pipes, error) {
+	table.Lock()
+	defer table.Unlock()
+	if table.ending {
+		return nil, Pipes{}, errEnding
+	}
 	var ours, theirs []*os.File
 	defer func() { closeAll(theirs) }()
 	var descriptors []uintptr
@@ -100,8 +111,6 @@ func Start(cmd Command) (*Process, Pipes, error) {
 		}
 		ours, theirs, descriptors = append(ours, r), append(theirs, w), append(descriptors, w.Fd())
 	}
-	table.Lock()
-	defer table.Unlock()
 	pid, err := syscall.ForkExec(cmd.Path, cmd.Args, &syscall.ProcAttr{
 		Dir: cmd.Dir, Env: cmd.Env, Files: descriptors,
 		Sys: &syscall.SysProcAttr{Setsid: true, Credential: cmd.As},
@@ -124,18 +133,22 @@ func closeAll(files []*os.File) {
 // KillTree kills the process and all that it started, and waits until they are
 // gone. An orphan that has left its session cannot be traced to a command, so
 // it is killed with whichever tree ends first.
-func (p *Process) KillTree() error {
-	return killUntilGone(func(root int) bool { return root != p.Pid }, p.Pid)
-}
+func (p *Process) KillTree() error { return killUntilGone(p.Pid) }
 
-// KillAll kills every descendant of this process.
+// KillAll kills every descendant of this process, and lets no other start.
 func KillAll() error {
-	return killUntilGone(func(int) bool { return false }, 0)
+	table.Lock()
+	table.ending = true
+	table.Unlock()
+	return killUntilGone(everyTree)
 }
 
-func killUntilGone(spare func(root int) bool, group int) error {
+// everyTree stands in for the pid at the root of one.
+const everyTree = 0
+
+func killUntilGone(root int) error {
 	for start := time.Now(); ; time.Sleep(time.Millisecond) {
-		left := killOnce(spare, group)
+		left := killOnce(root)
 		if left == 0 {
 			return nil
 		}
@@ -148,7 +161,7 @@ func killUntilGone(spare func(root int) bool, group int) error {
 
 // killOnce holds the table, so that no pid is reaped and reused, and no new
 // command is taken for an orphan, between looking and killing.
-func killOnce(spare func(root int) bool, group int) (found int) {
+func killOnce(root int) (found int) {
 	table.Lock()
 	defer table.Unlock()
 	if table.childless && adoptsOrphans {
@@ -156,13 +169,13 @@ func killOnce(spare func(root int) bool, group int) (found int) {
 	}
 	spared := map[int]bool{}
 	for pid := range table.running {
-		if spared[pid] = spare(pid); !spared[pid] {
+		if spared[pid] = root != everyTree && pid != root; !spared[pid] {
 			// The whole group at once, so that it cannot fork ahead of the sweep.
 			_ = syscall.Kill(-pid, syscall.SIGKILL)
 			found++
 		}
 	}
-	return found + killStrays(spared, group)
+	return found + killStrays(spared, root)
 }
 
 // ExitCode returns the status as a shell reports it.
