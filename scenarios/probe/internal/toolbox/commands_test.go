@@ -33,6 +33,7 @@ var likeGNU = []example{
 	prints(`mkdir -m 1770 d; ls -ld d | head -c 10; touch d/f; chmod -R go=rX d; ls -l d/f | head -c 10`, "drwxrwx--T-rw-r--r--"),
 	prints(`mkdir d; echo x >d/f; ln -s f d/l; cp -r d e; cp d/l g; mv g e; cat e/f e/g; readlink e/l; ls`, "x\nx\nf\nd\ne\n"),
 	prints(`mkdir a b; ln -s a l; ln -sfn b l; readlink l; echo x >f; ln f h; echo y >>h; cat f`, "b\nx\ny\n"),
+	prints(`echo x >f; ln -f absent f 2>/dev/null; ln -f $PWD/f f 2>/dev/null; ln -sf $PWD/f f 2>/dev/null; cat f`, "x\n"),
 	prints(`mkdir -p keep d/e; touch keep/f; ln -s ../keep d/l; rm -rf d absent; ls . keep`, ".:\nkeep\n\nkeep:\nf\n"),
 	prints(`touch -- -f; touch -c absent; ls; rm -- -f; mkdir d; rmdir d; ls`, "-f\n"),
 	prints(`date -u -d @86461 '+%F %T %s %j%%'; date -ud @0`, "1970-01-02 00:01:01 86461 002%\nThu Jan  1 00:00:00 UTC 1970\n"),
@@ -82,7 +83,7 @@ func TestIdentity(t *testing.T) {
 		prints(`id -u; id -g; id | grep -c '^uid=.* gid=.* groups='`, fmt.Sprintf("%d\n%d\n1\n", os.Geteuid(), os.Getegid())),
 		prints(`hostname; uname -n; uname | grep -ic `+runtime.GOOS, host+"\n"+host+"\n1\n"),
 		prints(`cd /; env pwd`, "/\n"),
-		fails(`kill 4294967295`, 1, "kill: 4294967295: not a process id"),
+		fails(`kill -0 4294967295`, 1, "kill: 4294967295: not a process id"),
 	)
 }
 

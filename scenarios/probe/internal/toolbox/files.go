@@ -136,15 +136,26 @@ func ln(c *call) {
 		link, kind = os.Symlink, "symbolic"
 	}
 	c.eachPair(func(target, name string) {
-		if c.opts.has("f") {
-			if filepath.Clean(target) == filepath.Clean(name) {
+		err := link(target, name)
+		if errors.Is(err, fs.ErrExist) && c.opts.has("f") {
+			if isSameEntry(target, name) {
 				c.exitf(1, "'%s' and '%s' are the same file", target, name)
 				return
 			}
 			_ = syscall.Unlink(name) // if it stays, linking says so
+			err = link(target, name)
 		}
-		c.fail(link(target, name), "failed to create %s link '%s'", kind, name)
+		c.fail(err, "failed to create %s link '%s'", kind, name)
 	})
+}
+
+// isSameEntry reports whether two paths spell one name in one folder.
+func isSameEntry(a, b string) bool {
+	dirA, nameA := filepath.Split(a)
+	dirB, nameB := filepath.Split(b)
+	infoA, _ := os.Stat(dirA + ".")
+	infoB, _ := os.Stat(dirB + ".")
+	return nameA == nameB && os.SameFile(infoA, infoB)
 }
 
 func readlink(c *call) {

@@ -19,29 +19,31 @@ import (
 	"mvdan.cc/sh/v3/interp"
 )
 
-// builtins replace the interpreter's, which lacks some and ignores write
-// errors in others: echo onto a full disk would report success.
-func (s *shell) builtins(ctx context.Context) map[string]command {
-	return map[string]command{
-		"echo":   {"echo", "", rawArgs, echo},
-		"printf": {"printf", "FORMAT [ARG]...", rawArgs, printf},
-		"kill":   {"kill", "[-SIGNAL | -s SIGNAL] PID... | -l", rawArgs, kill},
-		"umask":  {"umask", "[OCTAL]", "", umask},
-		"help":   {"help", "", "", help},
-		"jobs":   {"jobs", "[-p]", "p", s.listJobs},
-		"wait":   {"wait", "[PID]...", "", func(c *call) { s.wait(ctx, c) }},
+// builtin returns what replaces the interpreter's own, which lacks some and
+// ignores write errors in others: echo onto a full disk would report success.
+func (s *shell) builtin(ctx context.Context, name string) (command, bool) {
+	switch name {
+	case "echo", "printf", "kill":
+		return lookup(name)
+	case "umask":
+		return command{name, "[OCTAL]", "", umask}, true
+	case "help":
+		return command{name, "", "", help}, true
+	case "jobs":
+		return command{name, "[-p]", "p", s.listJobs}, true
+	case "wait":
+		return command{name, "[PID]...", "", func(c *call) { s.wait(ctx, c) }}, true
 	}
+	return command{}, false
 }
 
 // reroute sends those builtins past the interpreter, to execute.
-func (s *shell) reroute(_ context.Context, args []string) ([]string, error) {
-	switch args[0] {
-	case "exit", "exec":
+func (s *shell) reroute(ctx context.Context, args []string) ([]string, error) {
+	if args[0] == "exit" || args[0] == "exec" {
 		s.sawExit.Store(true)
-	case "echo", "printf", "kill", "umask", "help", "jobs", "wait":
-		if !s.isFunction(args[0]) {
-			return append([]string{hiddenPrefix + args[0]}, args[1:]...), nil
-		}
+	}
+	if _, ours := s.builtin(ctx, args[0]); ours && !s.isFunction(args[0]) {
+		return append([]string{hiddenPrefix + args[0]}, args[1:]...), nil
 	}
 	return args, nil
 }
@@ -50,7 +52,7 @@ func (s *shell) execute(ctx context.Context, args []string) error {
 	hc := interp.HandlerCtx(ctx)
 	c := &call{name: "sh", stdin: hc.Stdin, stdout: &output{w: hc.Stdout}, stderr: hc.Stderr}
 	name, hidden := strings.CutPrefix(args[0], hiddenPrefix)
-	switch builtin, isBuiltin := s.builtins(ctx)[name]; {
+	switch builtin, isBuiltin := s.builtin(ctx, name); {
 	case args[0] == hiddenJob && len(args) > 3:
 		if pid, started := s.startJob(c, hc, args[1], args[2], args[3:]); started {
 			return hc.Builtin(ctx, []string{"eval", lastJobVar + "=" + strconv.Itoa(pid)})

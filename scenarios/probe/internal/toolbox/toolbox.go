@@ -15,7 +15,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"syscall"
 )
@@ -89,13 +88,21 @@ func Names() []string {
 // sh and env may replace it.
 func Main(name string, args []string) int {
 	c := &call{name: name, stdin: os.Stdin, stdout: &output{w: os.Stdout}, stderr: os.Stderr}
-	all := commands()
-	i := slices.IndexFunc(all, func(cmd command) bool { return cmd.name == name })
-	if i < 0 {
+	cmd, ok := lookup(name)
+	if !ok {
 		c.exitf(statusNotFound, "command not found")
 		return c.status
 	}
-	return c.run(all[i], args)
+	return c.run(cmd, args)
+}
+
+func lookup(name string) (command, bool) {
+	for _, cmd := range commands() {
+		if cmd.name == name {
+			return cmd, true
+		}
+	}
+	return command{}, false
 }
 
 // Exit statuses with a conventional meaning.
