@@ -82,7 +82,8 @@ func Receive[M Message](s *Stream, data, stderr io.Writer) (M, error) {
 		switch {
 		case err != nil:
 		case kind == FrameMessage:
-			return message, json.Unmarshal(payload, &message)
+			err = json.Unmarshal(payload, &message)
+			return message, err
 		case kind == FrameData && data != nil:
 			_, err = data.Write(payload)
 		case kind == FrameStderr && stderr != nil:

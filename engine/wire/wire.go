@@ -80,7 +80,8 @@ func awaitGreeting(reader *bufio.Reader) (Hello, error) {
 	for read := 0; read < maxNoise; {
 		line, err := reader.ReadSlice('\n')
 		if rest, ok := strings.CutPrefix(string(line), greeting); ok && err == nil {
-			return hello, json.Unmarshal([]byte(rest), &hello)
+			err = json.Unmarshal([]byte(rest), &hello)
+			return hello, err
 		}
 		read += len(line)
 		noise += string(line)

@@ -151,8 +151,8 @@ func send[M request | reply](conn io.ReadWriter, message M) error {
 func receive[M request | reply](conn io.ReadWriter) (M, error) {
 	var message M
 	_, payload, err := wire.NewStream(conn).ReadFrame()
-	if err != nil {
-		return message, err
+	if err == nil {
+		err = json.Unmarshal(payload, &message)
 	}
-	return message, json.Unmarshal(payload, &message)
+	return message, err
 }

@@ -44,29 +44,37 @@ func serve(channel io.ReadWriteCloser) error {
 
 func handle(conn *yamux.Stream, started *atomic.Pointer[sandbox]) {
 	defer conn.Close()
-	r, err := receive[request](conn)
-	switch s := started.Load(); {
-	case err != nil:
-	case r.Plan == nil && s != nil && r.Limits != nil:
-		if err = s.group.Resize(*r.Limits, hasSwap); err == nil {
-			err = send(conn, reply{})
-		}
-	case r.Plan == nil && s != nil:
-		err = send(conn, reply{Status: s.status()})
-	case r.Plan != nil && r.Limits != nil && s == nil:
-		var gaps []engine.Gap
-		if s, gaps, err = start(*r.Plan, *r.Limits); err == nil {
-			started.Store(s)
-			if err = send(conn, reply{Gaps: gaps}); err == nil {
-				s.relay(conn)
-			}
-		}
-	default:
-		err = errors.New("a machine holds exactly one sandbox")
-	}
-	if err != nil {
+	if err := answer(conn, started); err != nil {
 		_ = send(conn, reply{Error: err.Error()})
 	}
+}
+
+func answer(conn *yamux.Stream, started *atomic.Pointer[sandbox]) error {
+	r, err := receive[request](conn)
+	if err != nil {
+		return err
+	}
+	s := started.Load()
+	switch {
+	case s == nil && r.Plan != nil && r.Limits != nil:
+		s, gaps, err := start(*r.Plan, *r.Limits)
+		if err != nil {
+			return err
+		}
+		started.Store(s)
+		if err = send(conn, reply{Gaps: gaps}); err == nil {
+			s.relay(conn)
+		}
+		return err
+	case s == nil || r.Plan != nil:
+		return errors.New("a machine holds exactly one sandbox")
+	case r.Limits == nil:
+		return send(conn, reply{Status: s.status()})
+	}
+	if err := s.group.Resize(*r.Limits, hasSwap); err != nil {
+		return err
+	}
+	return send(conn, reply{})
 }
 
 func start(plan confine.Plan, limits engine.Limits) (*sandbox, []engine.Gap, error) {
