@@ -87,7 +87,11 @@ func (b box) observe(t *testing.T, flagID string) (saw string, inForce bool) {
 	must(t, err)
 	saw = fmt.Sprintf("%+v", usage)
 	// A counter that the provider cannot read is zero.
-	return saw, flagID == "memory" && slices.Contains([]int64{0, memoryCap}, usage.MemoryMax) ||
-		flagID == "pids-limit" && slices.Contains([]int64{0, pidsCap}, usage.PidsMax) ||
-		flagID != "memory" && flagID != "pids-limit"
+	switch flagID {
+	case "memory":
+		return saw, usage.MemoryMax == 0 || usage.MemoryMax == memoryCap
+	case "pids-limit":
+		return saw, usage.PidsMax == 0 || usage.PidsMax == pidsCap
+	}
+	return saw, true
 }

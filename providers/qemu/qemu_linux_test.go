@@ -81,6 +81,32 @@ func TestAStartThatHangsEndsWithItsContext(t *testing.T) {
 	localtest.CheckHungStart(t, New(), program)
 }
 
+func TestCloseEndsAStartUnderWay(t *testing.T) {
+	needsX86(t)
+	localtest.FakeKernel(t)
+	pidFile := t.TempDir() + "/pid"
+	localtest.OnPath(t, program, "echo $$ > '"+pidFile+"'; exec sleep 300")
+	p := New()
+	ended := make(chan error, 1)
+	go func() {
+		_, err := p.Start(t.Context(), engine.Spec{})
+		ended <- err
+	}()
+	var pid int
+	localtest.Eventually(t, "the machine runs", func() bool {
+		written, _ := os.ReadFile(pidFile)
+		_, err := fmt.Sscanln(string(written), &pid)
+		return err == nil
+	})
+	localtest.Must(t, p.Close(t.Context()))
+	if localtest.Running(pid) {
+		t.Fatal("the machine outlived its provider")
+	}
+	if err := <-ended; err == nil {
+		t.Error("a sandbox started")
+	}
+}
+
 func TestAFailedBootQuotesTheConsoleAndQEMU(t *testing.T) {
 	needsX86(t)
 	localtest.FakeKernel(t)

@@ -149,8 +149,12 @@ func (b *boot) resolverGaps(ctx context.Context, session *engine.Session) []engi
 	}}
 }
 
-// archives holds a func() ([]byte, error) for each lab image, by its id.
-var archives sync.Map
+// lastArchive is kept because a process nearly always has one lab image.
+var lastArchive struct {
+	sync.Mutex
+	imageID string
+	content []byte
+}
 
 // labArchive returns the lab image as a compressed tar.
 func labArchive(ctx context.Context) ([]byte, error) {
@@ -158,11 +162,15 @@ func labArchive(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	compress, _ := archives.LoadOrStore(image.ID(), sync.OnceValues(func() ([]byte, error) {
+	lastArchive.Lock()
+	defer lastArchive.Unlock()
+	if lastArchive.imageID != image.ID() {
 		var archive bytes.Buffer
 		w, _ := gzip.NewWriterLevel(&archive, gzip.BestSpeed)
-		err := errors.Join(image.WriteTar(w), w.Close())
-		return archive.Bytes(), err
-	}))
-	return compress.(func() ([]byte, error))()
+		if err := errors.Join(image.WriteTar(w), w.Close()); err != nil {
+			return nil, err
+		}
+		lastArchive.imageID, lastArchive.content = image.ID(), archive.Bytes()
+	}
+	return lastArchive.content, nil
 }

@@ -4,12 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"blastlab/engine"
+	"blastlab/providers/internal/fleet"
 	"blastlab/providers/internal/owner"
 	"blastlab/providers/localrange"
 )
@@ -38,32 +37,17 @@ const noRange = "a cloud sandbox cannot reach the range on this machine, so its 
 // ErrInDoubt marks a failed create that may have made a machine nonetheless.
 var ErrInDoubt = errors.New("the outcome is unknown")
 
-var errClosed = errors.New("the provider was closed")
-
 // Provider runs sandboxes at a Vendor.
 type Provider struct {
 	vendor Vendor
 	ranges *localrange.Host
-
-	mu      sync.Mutex
-	starts  map[string]*start
-	running map[string]*sandbox
-	// doubts holds the start labels of creates that failed with ErrInDoubt.
-	doubts []string
-}
-
-// start is a call of Start that is under way.
-type start struct {
-	cancel context.CancelCauseFunc
-	done   chan struct{}
+	// starts are the calls of Start under way, and running what they have rented.
+	starts, running fleet.Fleet
 }
 
 // New returns the provider for a vendor.
 func New(vendor Vendor) *Provider {
-	return &Provider{
-		vendor: vendor, ranges: localrange.FilesOnly(vendor.Info().ID, noRange),
-		starts: map[string]*start{}, running: map[string]*sandbox{},
-	}
+	return &Provider{vendor: vendor, ranges: localrange.FilesOnly(vendor.Info().ID, noRange)}
 }
 
 // OpenRange opens a range that has decoy files and no sites.
@@ -93,9 +77,10 @@ func (p *Provider) Check(context.Context) (engine.Environment, error) {
 
 // Start rents a machine and starts the probe on it.
 func (p *Provider) Start(ctx context.Context, spec engine.Spec) (engine.Sandbox, error) {
-	id := owner.NewID()
-	ctx, finish := p.begin(ctx, id)
+	ctx, finish := p.starts.Begin(ctx)
 	defer finish()
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
 	account, err := p.vendor.Account()
 	if err != nil {
 		return nil, err
@@ -108,6 +93,25 @@ func (p *Provider) Start(ctx context.Context, spec engine.Spec) (engine.Sandbox,
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
+	machine, err := p.rent(ctx, spec)
+	if err != nil {
+		return nil, withCause(ctx, err)
+	}
+	box := &sandbox{provider: p, id: machine.ID(), gaps: gaps(p.vendor, spec)}
+	if box.session, err = boot.on(ctx, machine); err == nil {
+		box.gaps = append(box.gaps, boot.resolverGaps(ctx, box.session)...)
+		err = context.Cause(ctx)
+	}
+	p.running.Add(box)
+	if err != nil {
+		return nil, errors.Join(withCause(ctx, err), box.Destroy(ctx))
+	}
+	go box.endWithSession()
+	return box, nil
+}
+
+func (p *Provider) rent(ctx context.Context, spec engine.Spec) (Machine, error) {
+	id := owner.NewID()
 	machine, err := p.vendor.Create(ctx, Order{
 		Labels:   Labels{LabelMark: "1", LabelOwner: owner.Self(), labelStart: id},
 		Lifetime: lifetime(spec),
@@ -115,37 +119,12 @@ func (p *Provider) Start(ctx context.Context, spec engine.Spec) (engine.Sandbox,
 		Limits:   spec.Limits,
 	})
 	if errors.Is(err, ErrInDoubt) {
-		p.locked(func() { p.doubts = append(p.doubts, id) })
-		err = errors.Join(err, p.sweep(context.WithoutCancel(ctx), id))
+		// A machine that is still being made can appear after this sweep, so Close makes another.
+		lost := doubt{p, id}
+		p.running.Add(lost)
+		err = errors.Join(err, lost.sweep(ctx))
 	}
-	if err != nil {
-		return nil, withCause(ctx, err)
-	}
-	box := &sandbox{provider: p, id: machine.ID(), gaps: gaps(p.vendor, spec)}
-	p.locked(func() { p.running[box.id] = box })
-	session, err := boot.on(ctx, machine)
-	if err != nil {
-		return nil, errors.Join(withCause(ctx, err), box.Destroy(ctx))
-	}
-	box.gaps = append(box.gaps, boot.resolverGaps(ctx, session)...)
-	box.attach(session)
-	if ctx.Err() != nil {
-		return nil, errors.Join(context.Cause(ctx), box.Destroy(ctx))
-	}
-	return box, nil
-}
-
-// begin gives a start its deadline, and lets Close cancel it and wait for it.
-func (p *Provider) begin(ctx context.Context, id string) (_ context.Context, finish func()) {
-	ctx, stop := context.WithTimeout(ctx, startTimeout)
-	ctx, cancel := context.WithCancelCause(ctx)
-	s := &start{cancel: cancel, done: make(chan struct{})}
-	p.locked(func() { p.starts[id] = s })
-	return ctx, func() {
-		stop()
-		p.locked(func() { delete(p.starts, id) })
-		close(s.done)
-	}
+	return machine, err
 }
 
 // withCause lets errors.Is see a cancellation that a vendor's client has hidden.
@@ -163,20 +142,33 @@ func lifetime(spec engine.Spec) time.Duration {
 	return (spec.Lifetime + time.Second - 1).Truncate(time.Second)
 }
 
-// sweep kills whatever one start has made.
-func (p *Provider) sweep(ctx context.Context, startID string) error {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+// doubt is whatever a create that failed with ErrInDoubt may have made.
+type doubt struct {
+	provider *Provider
+	startID  string
+}
+
+func (d doubt) sweep(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
 	defer cancel()
-	machines, err := p.vendor.List(ctx, Labels{labelStart: startID})
+	machines, err := d.provider.vendor.List(ctx, Labels{labelStart: d.startID})
 	for _, m := range machines {
-		if m.Labels[labelStart] == startID {
-			err = errors.Join(err, p.vendor.Kill(ctx, m.ID))
+		if m.Labels[labelStart] == d.startID {
+			err = errors.Join(err, d.provider.vendor.Kill(ctx, m.ID))
 		}
 	}
 	if err != nil {
-		return p.stillRunning("a sandbox", err)
+		return d.provider.stillRunning("a sandbox", err)
 	}
 	return nil
+}
+
+func (d doubt) Destroy(ctx context.Context) error {
+	err := d.sweep(ctx)
+	if err == nil {
+		d.provider.running.Forget(d)
+	}
+	return err
 }
 
 func (p *Provider) stillRunning(what string, err error) error {
@@ -186,37 +178,6 @@ func (p *Provider) stillRunning(what string, err error) error {
 
 // Close ends the starts under way, and destroys every sandbox.
 func (p *Provider) Close(ctx context.Context) error {
-	var starts []*start
-	p.locked(func() { starts = slices.Collect(maps.Values(p.starts)) })
-	for _, s := range starts {
-		s.cancel(errClosed)
-	}
-	for _, s := range starts {
-		<-s.done
-	}
-	var jobs []func() error
-	p.locked(func() {
-		for _, box := range p.running {
-			jobs = append(jobs, func() error { return box.Destroy(ctx) })
-		}
-		// A machine that was being made can appear after the first sweep for it.
-		for _, id := range p.doubts {
-			jobs = append(jobs, func() error { return p.sweep(context.WithoutCancel(ctx), id) })
-		}
-		p.doubts = nil
-	})
-	errs := make([]error, len(jobs))
-	var all sync.WaitGroup
-	for i, job := range jobs {
-		all.Go(func() { errs[i] = job() })
-	}
-	all.Wait()
-	p.vendor.Close()
-	return errors.Join(append(errs, p.ranges.Close(ctx))...)
-}
-
-func (p *Provider) locked(f func()) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	f()
+	defer p.vendor.Close()
+	return errors.Join(p.starts.Destroy(ctx), p.running.Destroy(ctx), p.ranges.Close(ctx))
 }

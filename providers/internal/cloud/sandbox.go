@@ -13,7 +13,7 @@ type sandbox struct {
 	provider *Provider
 	id       string
 	gaps     []engine.Gap
-	// session is nil until the probe has answered.
+	// session is nil if the probe never answered.
 	session *engine.Session
 
 	mu   sync.Mutex
@@ -24,15 +24,12 @@ func (s *sandbox) ID() string               { return s.id }
 func (s *sandbox) Session() *engine.Session { return s.session }
 func (s *sandbox) Unapplied() []engine.Gap  { return slices.Clone(s.gaps) }
 
-// attach ties the machine's life to the session: one that can no longer be
-// reached is of no use, and would go on costing money.
-func (s *sandbox) attach(session *engine.Session) {
-	s.session = session
-	go func() {
-		<-session.Done()
-		// On failure the sandbox stays listed, and Destroy or Close tries again.
-		_ = s.Destroy(context.Background())
-	}()
+// endWithSession destroys a machine that can no longer be reached, which would
+// go on costing money.
+func (s *sandbox) endWithSession() {
+	<-s.session.Done()
+	// On failure the sandbox stays listed, and Destroy or Close tries again.
+	_ = s.Destroy(context.Background())
 }
 
 // Kill crashes the sandbox, which at a vendor is the same as destroying it.
@@ -54,6 +51,6 @@ func (s *sandbox) Destroy(ctx context.Context) error {
 		return s.provider.stillRunning("sandbox "+s.id, err)
 	}
 	s.gone = true
-	s.provider.locked(func() { delete(s.provider.running, s.id) })
+	s.provider.running.Forget(s)
 	return nil
 }

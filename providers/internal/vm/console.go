@@ -3,7 +3,6 @@ package vm
 import (
 	"errors"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,8 +20,6 @@ const (
 	bootLogSize = 64 << 10
 	quotedSize  = 400
 )
-
-var busRate = regexp.MustCompile(`host bus clock speed is (\d+)\.`)
 
 // console is a guest's serial line, which watches the boot log go by.
 type console struct {
@@ -51,8 +48,9 @@ func (c *console) Read(p []byte) (int, error) {
 }
 
 func hasBadTimer(log string) bool {
-	if found := busRate.FindStringSubmatch(log); found != nil {
-		rate, _ := strconv.Atoi(found[1])
+	_, rest, _ := strings.Cut(log, "host bus clock speed is ")
+	megahertz, _, whole := strings.Cut(rest, ".")
+	if rate, err := strconv.Atoi(megahertz); err == nil && whole {
 		return rate < busMHz/2 || rate > busMHz*2
 	}
 	return strings.Contains(log, "disabling apic timer")

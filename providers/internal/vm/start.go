@@ -36,6 +36,8 @@ func (p *Provider) Start(ctx context.Context, spec engine.Spec) (engine.Sandbox,
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	ctx, finish := p.starts.Begin(ctx)
+	defer finish()
 	kernel, image, err := p.find(ctx)
 	if err != nil {
 		return nil, err

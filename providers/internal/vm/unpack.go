@@ -14,9 +14,6 @@ import (
 	"blastlab/providers/internal/cache"
 )
 
-// decompressors are the programs for the formats that Go's library lacks, by magic number.
-var decompressors = map[string]string{"\xfd7zXZ": "xz", "\x28\xb5\x2f\xfd": "zstd", "\x02\x21\x4c\x18": "lz4"}
-
 const gzipMagic = "\x1f\x8b"
 
 // Uncompressed returns the vmlinux inside a bzImage, which it keeps in the
@@ -71,7 +68,8 @@ func decompress(ctx context.Context, data []byte) ([]byte, error) {
 		}
 		return io.ReadAll(reader)
 	}
-	for magic, program := range decompressors {
+	// Go's library lacks these formats.
+	for magic, program := range map[string]string{"\xfd7zXZ": "xz", "\x28\xb5\x2f\xfd": "zstd", "\x02\x21\x4c\x18": "lz4"} {
 		if bytes.HasPrefix(data, []byte(magic)) {
 			cmd := exec.CommandContext(ctx, program, "-d", "-c")
 			cmd.Stdin = bytes.NewReader(data)

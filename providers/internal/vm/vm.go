@@ -69,7 +69,8 @@ type Provider struct {
 	id         string
 	ranges     *localrange.Host
 	shelf      *cache.Shelf
-	running    fleet.Fleet
+	// starts are the calls of Start under way, and running the machines they have booted.
+	starts, running fleet.Fleet
 }
 
 // NewProvider returns the provider for a hypervisor.
@@ -139,5 +140,5 @@ func (p *Provider) Remove(ctx context.Context, leftover engine.Leftover) error {
 // Close implements engine.Provider.
 func (p *Provider) Close(ctx context.Context) error {
 	defer p.shelf.Release()
-	return errors.Join(p.running.Destroy(ctx), p.ranges.Close(ctx))
+	return errors.Join(p.starts.Destroy(ctx), p.running.Destroy(ctx), p.ranges.Close(ctx))
 }

@@ -93,6 +93,11 @@ func lateMachineIsSwept(t *testing.T, s Subject) {
 		t.Fatalf("got %v", err)
 	}
 	s.Fleet.Create(s.Fleet.All()[0].Order)
+	s.Fleet.Inject(Faults{Unkillable: true})
+	if err := s.Close(t.Context()); err == nil || !strings.Contains(err.Error(), "may still be running") {
+		t.Errorf("a sweep that failed gave %v", err)
+	}
+	s.Fleet.Inject(Faults{})
 	if err := s.Close(t.Context()); err != nil {
 		t.Error(err)
 	}
