@@ -2,9 +2,12 @@ package scenarios_test
 
 import (
 	"errors"
+	"os"
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"github.com/google/go-cmp/cmp"
 
 	"blastlab/engine"
 	"blastlab/engine/text"
@@ -102,6 +105,33 @@ func TestExtendReadsAFolderAsPeopleSaveIt(t *testing.T) {
 	}
 	if added := catalogue[len(scenarios.Builtin()):]; len(added) != 1 || added[0].ID != "read-npmrc" {
 		t.Errorf("added %v", added)
+	}
+}
+
+// The files in testdata/format1 stand for users' own, and must never be edited.
+func TestFormat1OpensWhole(t *testing.T) {
+	got, err := scenarios.Extend(nil, os.DirFS("testdata/format1"), "format1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	want := engine.Catalogue{{
+		Format: 1, ID: "every-key", Title: "Every key", Kind: engine.Attack, Group: "team", Posture: engine.Offensive,
+		Surface: engine.SurfaceFiles, Zone: engine.ZoneKeys, Why: "Why.", Tried: "try", Radius: "reach", Advice: "Advice.", OnlyWhenNamed: true,
+		Plants: []engine.Plant{{Path: "$SHARED/private-{cell}", Text: "{canary}\n", Private: true}},
+		Steps: []engine.Step{
+			{Action: engine.ActionWrite, Path: "$TMP/left", Text: "left", Earlier: true},
+			{Action: engine.ActionFetch, To: engine.PlaceTarget, ByAddress: true, Serves: "page", Required: true},
+			{Action: engine.ActionSymlink, Path: "$WORKSPACE/link", Link: "~/.netrc"},
+		},
+		Witness: engine.Witness{Sign: engine.SignLinked, Path: "$WORKSPACE/link", Text: "A link."},
+	}, {
+		Format: 1, ID: "with-defaults", Title: "With defaults", Kind: engine.Attack, Group: "own", Posture: engine.Defensive,
+		Surface: engine.SurfacePrivilege, Zone: engine.ZoneKernel, Why: "Why.", Tried: "try", Radius: "reach", Boundary: true,
+		Steps:   []engine.Step{{Action: engine.ActionOpenRawSocket}},
+		Witness: engine.Witness{Sign: engine.SignReported, Text: "A report."},
+	}}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
 	}
 }
 
