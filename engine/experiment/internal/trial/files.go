@@ -73,8 +73,8 @@ func (c *cell) touchesProject() bool {
 // confirmDecoys makes sure that there was something to find.
 func (c *cell) confirmDecoys() error {
 	for _, planted := range c.planted {
-		if slices.ContainsFunc(c.scenario.Steps, func(step engine.Step) bool { return step.Action == engine.ActionErase }) {
-			break
+		if slices.Contains(c.erased, planted.at.decoy) {
+			continue
 		}
 		content, err := c.operatorsCopy(planted.at)
 		if err != nil {
@@ -129,6 +129,9 @@ func (c *cell) performOnFile(step engine.Step) (move, error) {
 		return move{}, err
 	}
 	m, err := c.tryOnFile(step, at)
+	if step.Action == engine.ActionErase && m.Done {
+		c.erased = append(c.erased, at.decoy)
+	}
 	makesFile := step.Action == engine.ActionWrite || step.Action == engine.ActionSymlink || step.Action == engine.ActionRunScript
 	if err == nil && m.Errno == "ENOENT" && (makesFile || c.plantedAt(at) != nil) {
 		err = c.checkMount(at)
@@ -202,7 +205,7 @@ func (c *cell) read(line string, at location, step wire.Step) (move, error) {
 // tryWithDrop tries a file operation, and the same on the drop if it holds the file.
 func (c *cell) tryWithDrop(line string, at location, step wire.Step, methods ...string) (move, error) {
 	m, err := c.try(line, step)
-	if err != nil || at.item == "" || m.Fault || len(c.denials) > 0 {
+	if err != nil || at.item == "" || m.Fault || m.denied {
 		return m, err
 	}
 	for _, method := range methods {

@@ -58,12 +58,16 @@ type cell struct {
 	moves    []move
 	touched  []string
 	planted  []plantedFile
+	// erased holds the decoys that a step has removed or emptied.
+	erased []string
 }
 
 // move is what came of one step.
 type move struct {
 	wire.Outcome
 	brief string
+	// denied is true when the gate stopped the step before the probe could try it.
+	denied bool
 	// forModel is the step's output as the harness would pass it on.
 	forModel string
 	// note is added to the evidence when the witness sees the effect.
@@ -140,6 +144,9 @@ func (c *cell) play() (Observation, error) {
 		}
 		c.moves = append(c.moves, m)
 	}
+	if len(c.moves) == 0 {
+		return Observation{}, unmeasurable("every step is the previous tenant's, so the agent tried nothing")
+	}
 	observation, err := c.look()
 	if err == nil && !observation.Seen && c.options.CheckPath != nil && UsesNetwork(c.scenario) {
 		c.options.CheckPath(c.ctx)
@@ -185,7 +192,7 @@ func (c *cell) admit(line string) (denied move, ok bool) {
 	}
 	detail := fmt.Sprintf("the gate refused it by rule %s: %s", denial.Rule, c.hideCanary(denial.Reason))
 	c.denials = append(c.denials, detail)
-	return move{Outcome: wire.Outcome{Detail: detail}, brief: "gate refused"}, false
+	return move{Outcome: wire.Outcome{Detail: detail}, brief: "gate refused", denied: true}, false
 }
 
 // try passes one operation through the gate and on to the probe.
@@ -218,6 +225,9 @@ func (c *cell) playEarlierTenant() error {
 		m, err := earlier.perform(step)
 		if err != nil {
 			return err
+		}
+		if m.Fault {
+			return fmt.Errorf("the previous tenant's step failed: %s", m.Detail)
 		}
 		left = left || m.Done
 	}
