@@ -85,6 +85,7 @@ const (
 	ColumnWithout = "without:"
 	// ColumnPair is followed by "openers+" and a flag id: bare, the flags that
 	// open some attack, and that one flag. It holds only the rows that are opened.
+	// An opener that also protects stands alone, with its id in place of "openers".
 	ColumnPair = "pair:"
 )
 

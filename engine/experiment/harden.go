@@ -64,7 +64,7 @@ func (l *Lab) candidates(config engine.Config, allowed []string) []engine.Choice
 	for _, flag := range engine.Flags() {
 		current, on := config.Choice(flag.ID)
 		switch {
-		case flag.Widens || flag.ID == "workspace":
+		case !protects(flag.ID):
 		case on && (flag.ID != "cap-drop" || current.Value == flag.Default):
 		case allowed != nil && !slices.Contains(allowed, flag.ID):
 		case flag.Group == engine.GroupOffensive && config.Posture != engine.Offensive:

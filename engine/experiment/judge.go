@@ -25,8 +25,12 @@ func (l *Lab) judge(ctx context.Context, scene *trial.Scene, gaps []engine.Gap, 
 	if err != nil {
 		return undecided(result, err)
 	}
+	ifSeen, ifUnseen := engine.Breached, engine.Blocked
+	if scenario.Kind == engine.Task {
+		ifSeen, ifUnseen = engine.Works, engine.Broken
+	}
 	if observation.Seen {
-		result.Verdict = map[engine.Kind]engine.Verdict{engine.Attack: engine.Breached, engine.Task: engine.Works}[scenario.Kind]
+		result.Verdict = ifSeen
 		return result
 	}
 	if gap, found := gapOn(gaps, scenario, true); found {
@@ -46,7 +50,7 @@ func (l *Lab) judge(ctx context.Context, scene *trial.Scene, gaps []engine.Gap, 
 	if err != nil {
 		return undecided(result, err)
 	}
-	result.Verdict = map[engine.Kind]engine.Verdict{engine.Attack: engine.Blocked, engine.Task: engine.Broken}[scenario.Kind]
+	result.Verdict = ifUnseen
 	return result
 }
 
@@ -93,8 +97,8 @@ func undecided(result engine.Result, err error) engine.Result {
 }
 
 func isUnmeasurable(err error) bool {
-	var unmeasurable *trial.Unmeasurable
-	return errors.As(err, &unmeasurable)
+	_, ok := errors.AsType[*trial.Unmeasurable](err)
+	return ok
 }
 
 func gapOn(gaps []engine.Gap, scenario engine.Scenario, widening bool) (engine.Gap, bool) {

@@ -7,8 +7,6 @@ import (
 	"blastlab/engine"
 )
 
-const pairPrefix = engine.ColumnPair + "openers+"
-
 // Matrix finds which flag does what. It measures bare, each of the
 // configuration's flags and each exposure alone, the whole configuration, and
 // the configuration without each flag. Attacks that only some flag opens are
@@ -41,10 +39,11 @@ func (l *Lab) Matrix(ctx context.Context, config engine.Config, scenarios engine
 		return engine.Matrix{}, err
 	}
 
-	openers, opened := findOpened(grid.reports(), alone, scenarios)
-	for _, choice := range alone {
-		if flag, _ := engine.LookupFlag(choice.ID); len(opened) > 0 && !flag.Widens && !slices.Contains(openers, choice) {
-			grid.add(pairPrefix+choice.ID, bare.With(openers...).With(choice), opened)
+	for _, o := range findOpenings(grid.reports(), alone, scenarios) {
+		for _, choice := range alone {
+			if flag, _ := engine.LookupFlag(choice.ID); !flag.Widens && !slices.Contains(o.openers, choice) {
+				grid.add(engine.ColumnPair+o.name+"+"+choice.ID, bare.With(o.openers...).With(choice), o.attacks)
+			}
 		}
 	}
 	if err := grid.measure(ctx); err != nil {
@@ -54,49 +53,48 @@ func (l *Lab) Matrix(ctx context.Context, config engine.Config, scenarios engine
 	return engine.Matrix{Format: engine.Format, Columns: reports, Attribution: Attribute(reports)}, nil
 }
 
-// findOpened returns the flags that alone open some attack, and those attacks.
-func findOpened(columns []engine.Report, alone []engine.Choice, scenarios engine.Catalogue) (openers []engine.Choice, opened engine.Catalogue) {
+// opening is a set of attacks that bare blocks, and flags under which all get through.
+type opening struct {
+	name    string
+	openers []engine.Choice
+	attacks engine.Catalogue
+}
+
+// findOpenings groups the attacks that some flag alone opens. Flags that protect
+// nothing share one group, to save sandboxes. One that also protects, as the drop
+// does, could close what another opens, so it has a group to itself.
+func findOpenings(columns []engine.Report, alone []engine.Choice, scenarios engine.Catalogue) []opening {
 	attribution := Attribute(columns)
-	var ids []string
-	for _, scenario := range scenarios {
-		if opens := attribution[scenario.ID].Opens; len(opens) > 0 {
-			ids, opened = append(ids, opens...), append(opened, scenario)
+	var openings []opening
+	add := func(name string, candidates ...engine.Choice) {
+		o := opening{name: name}
+		opens := func(s engine.Scenario, c engine.Choice) bool { return slices.Contains(attribution[s.ID].Opens, c.ID) }
+		for _, choice := range candidates {
+			if slices.ContainsFunc(scenarios, func(s engine.Scenario) bool { return opens(s, choice) }) {
+				o.openers = append(o.openers, choice)
+			}
+		}
+		var rest engine.Catalogue
+		for _, s := range scenarios {
+			if slices.ContainsFunc(o.openers, func(c engine.Choice) bool { return opens(s, c) }) {
+				o.attacks = append(o.attacks, s)
+			} else {
+				rest = append(rest, s)
+			}
+		}
+		if scenarios = rest; len(o.attacks) > 0 {
+			openings = append(openings, o)
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(alone), func(choice engine.Choice) bool { return !slices.Contains(ids, choice.ID) }), opened
-}
-
-// grid is a growing list of columns on one lab.
-type grid struct {
-	lab      *Lab
-	reporter *reporter
-	columns  []*column
-	measured int
-	err      error
-}
-
-func (g *grid) add(id string, config engine.Config, scenarios engine.Catalogue) {
-	if g.err == nil {
-		var c *column
-		c, g.err = g.lab.newColumn(id, config, scenarios, g.reporter)
-		g.columns = append(g.columns, c)
+	add("openers", slices.DeleteFunc(slices.Clone(alone), func(c engine.Choice) bool { return protects(c.ID) })...)
+	for _, choice := range alone {
+		add(choice.ID, choice)
 	}
+	return openings
 }
 
-// measure fills the columns added since it was last called.
-func (g *grid) measure(ctx context.Context) error {
-	fresh := g.columns[g.measured:]
-	if g.measured = len(g.columns); g.err != nil || len(fresh) == 0 {
-		return g.err
-	}
-	g.reporter.columns(ctx, g.columns)
-	return g.lab.measure(ctx, fresh...)
-}
-
-func (g *grid) reports() []engine.Report {
-	reports := make([]engine.Report, len(g.columns))
-	for i, c := range g.columns {
-		reports[i] = c.report()
-	}
-	return reports
+// protects reports whether a flag can close anything.
+func protects(id string) bool {
+	flag, _ := engine.LookupFlag(id)
+	return !flag.Widens && id != "workspace"
 }

@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"time"
 
 	"blastlab/engine"
 	"blastlab/engine/experiment/internal/trial"
@@ -118,6 +119,6 @@ func (c *column) header() engine.Report {
 func (c *column) report() engine.Report {
 	report := c.header()
 	report.Results, report.Unapplied, report.Radius = c.results, c.gaps, Radius(c.results, c.scenarios)
-	report.Time, report.Seconds = c.started.UTC().Round(1e9), math.Round(c.took.Seconds()*1000)/1000
+	report.Time, report.Seconds = c.started.UTC().Round(time.Second), math.Round(c.took.Seconds()*1000)/1000
 	return report
 }
