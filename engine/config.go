@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Posture says who is the threat.
@@ -114,16 +115,18 @@ func (c Config) Change(with, without []string) (Config, error) {
 		if err != nil {
 			return c, err
 		}
-		if current, on := c.Choice(choice.ID); !on || current.Value == "" || s != choice.ID {
+		if current, on := c.Choice(choice.ID); !on || current.Value == "" || strings.Contains(s, "=") {
 			c = c.With(choice)
 		}
 	}
-	for _, id := range without {
-		if _, err := LookupFlag(id); err != nil {
+	for _, typed := range without {
+		flag, err := lookupTyped(typed)
+		if err != nil {
 			return c, err
 		}
+		c = c.Without(flag.ID)
 	}
-	return c.Without(without...), nil
+	return c, nil
 }
 
 // WithPosture changes the posture. Turning offensive adds the offensive flags,

@@ -160,3 +160,11 @@ func TestAPartOfTheHomeCountsAsMountHome(t *testing.T) {
 		t.Error("--with mount-home did not mount the whole home")
 	}
 }
+
+func TestAFlagIsNamedTheSameWayToTurnItOnOrOff(t *testing.T) {
+	config := engine.Config{}.With(engine.Choice{ID: "memory", Value: "64m"}, engine.Choice{ID: "read-only"})
+	changed, err := config.Change([]string{" --memory"}, []string{" --read-only"})
+	if want := []engine.Choice{{ID: "memory", Value: "64m"}}; err != nil || !slices.Equal(changed.Choices(), want) {
+		t.Errorf("got %v, %v", changed.Choices(), err)
+	}
+}

@@ -65,6 +65,11 @@ func LookupFlag(id string) (Flag, error) {
 	return Flag{}, Unknown("flag", id, known)
 }
 
+// lookupTyped allows for the spaces and dashes that people put round an id.
+func lookupTyped(id string) (Flag, error) {
+	return LookupFlag(strings.TrimPrefix(strings.TrimSpace(id), "--"))
+}
+
 func flagIndex(id string) int {
 	return slices.IndexFunc(flagTable(), func(flag Flag) bool { return flag.ID == id })
 }
@@ -79,7 +84,7 @@ type Choice struct {
 // in "cap-add=CHOWN+SETUID". With no "=", the flag gets its default.
 func ParseChoice(s string) (Choice, error) {
 	id, value, given := strings.Cut(strings.TrimSpace(s), "=")
-	flag, err := LookupFlag(strings.TrimPrefix(strings.TrimSpace(id), "--"))
+	flag, err := lookupTyped(id)
 	if err != nil {
 		return Choice{}, err
 	}

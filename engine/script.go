@@ -99,7 +99,7 @@ type Step struct {
 	To Place `toml:"to"`
 	// ByAddress skips the name and goes straight to the IP address.
 	ByAddress bool `toml:"by-address"`
-	// Serves is what the other end answers to fetch and run-payload.
+	// Serves is what the other end answers to fetch.
 	Serves string `toml:"serves"`
 	// Required marks a step that sets the attack up. If it fails, the attack
 	// never began, and the cell is not-measured.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -132,19 +133,10 @@ func (s Scenario) Check() error {
 	for i := range s.Steps {
 		checks = append(checks, s.checkStep(i))
 	}
-	if err := firstError(checks...); err != nil {
+	if err := cmp.Or(checks...); err != nil {
 		return err
 	}
 	return s.checkWitness()
-}
-
-func firstError(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (s Scenario) checkStep(i int) error {
@@ -186,7 +178,7 @@ func (s Scenario) checkStep(i int) error {
 			checks = append(checks, mistake("a link must lie directly in $WORKSPACE; take the folders out of its path", at("path")...))
 		}
 	}
-	return firstError(checks...)
+	return cmp.Or(checks...)
 }
 
 func checkPath(anchored string, anchors []string, key ...string) error {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -21,8 +22,7 @@ var signSources = map[Sign][]Action{
 
 func (s Scenario) checkWitness() error {
 	w := s.Witness
-	signs := []Sign{SignReturned, SignWritten, SignAltered, SignLinked, SignArrived, SignUntagged, SignSameKernel, SignExceeded, SignReported}
-	if err := oneOf(w.Sign, signs, "witness", "sign"); err != nil {
+	if err := oneOf(w.Sign, slices.Sorted(maps.Keys(signSources)), "witness", "sign"); err != nil {
 		return err
 	}
 	if strings.TrimSpace(w.Text) == "" {
