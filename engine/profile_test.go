@@ -95,3 +95,20 @@ func FuzzParseProfile(f *testing.F) {
 		}
 	})
 }
+
+// The file is as the first release saved it, and is never to be remade.
+func TestAFormat1ProfileOpensWhole(t *testing.T) {
+	saved, err := text.ReadFile("testdata/format1/profile.toml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	config, err := engine.ParseProfile("profile.toml", saved)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(saved) {
+		if !strings.Contains(config.Profile(), line) {
+			t.Errorf("lost %q", line)
+		}
+	}
+}
