@@ -10,6 +10,7 @@ import (
 
 	"blastlab/engine"
 	"blastlab/engine/experiment"
+	"blastlab/engine/text"
 )
 
 // Figure is one measurement beside its baseline.
@@ -80,13 +81,15 @@ func Parts() []string {
 func (b *Bench) Measure(ctx context.Context, names []string) (figures []Figure, err error) {
 	for _, name := range names {
 		if !slices.Contains(Parts(), name) {
-			return nil, &engine.InputError{Cause: fmt.Sprintf("there is no benchmark %q", name), Cure: fmt.Sprintf("choose from %v", Parts())}
+			return nil, &engine.InputError{Cause: fmt.Sprintf("there is no benchmark %q", name), Cure: "choose from " + text.List(Parts(), "and")}
 		}
 	}
-	if b.scratch, err = os.MkdirTemp("", "blastlab-bench-"); err != nil {
+	scratch, remove, err := takeScratch()
+	if err != nil {
 		return nil, err
 	}
-	defer os.RemoveAll(b.scratch)
+	defer remove()
+	b.scratch = scratch
 	if err := b.prepare(ctx); err != nil {
 		return nil, err
 	}
