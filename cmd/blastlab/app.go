@@ -13,6 +13,7 @@ import (
 
 	"blastlab/assets"
 	"blastlab/engine"
+	"blastlab/engine/console"
 	"blastlab/engine/experiment"
 	"blastlab/engine/store"
 	"blastlab/engine/text"
@@ -79,17 +80,29 @@ func (a *app) providers() []engine.Provider {
 	return providers.All(providers.Options{AllowHostAccess: a.allowHostAccess})
 }
 
+func builtinProfiles() []engine.Config {
+	profiles, err := engine.ReadFolder(assets.Profiles(), "built-in", engine.ParseProfile)
+	if err != nil {
+		panic(err)
+	}
+	return profiles
+}
+
+func profileNames(profiles []engine.Config) []string {
+	return idsOf(profiles, func(p engine.Config) string { return p.Name })
+}
+
 // loadProfiles only warns of a bad profile: unlike a missing scenario, it
 // cannot make a check pass.
 func (a *app) loadProfiles() ([]engine.Config, error) {
-	profiles, err := engine.ReadFolder(assets.Profiles(), "built-in", engine.ParseProfile)
+	profiles := builtinProfiles()
 	dir, ok := ownFolder(a.profileDir, "profiles")
-	if err != nil || !ok {
-		return profiles, err
+	if !ok {
+		return profiles, nil
 	}
-	_, err = engine.ReadFolder(os.DirFS(dir), dir, func(file, source string) (engine.Config, error) {
+	_, err := engine.ReadFolder(os.DirFS(dir), dir, func(file, source string) (engine.Config, error) {
 		profile, err := engine.ParseProfile(file, source)
-		if err == nil && slices.ContainsFunc(profiles, func(p engine.Config) bool { return p.Name == profile.Name }) {
+		if err == nil && slices.Contains(profileNames(profiles), profile.Name) {
 			message := fmt.Sprintf("there is already a profile %q; give this one another name", profile.Name)
 			err = &text.Error{File: file, Line: text.TOMLLine(source, "name"), Message: message}
 		}
@@ -142,4 +155,26 @@ func (a *app) close() error {
 	ctx, cancel := context.WithTimeout(context.Background(), closeDeadline)
 	defer cancel()
 	return a.bench.Close(ctx)
+}
+
+// workingProvider returns the provider that was named, or the default one, once it is known to work.
+func (a *app) workingProvider(ctx context.Context, named string) (engine.Provider, error) {
+	lab, err := a.lab(ctx, named)
+	if err != nil {
+		return nil, err
+	}
+	return a.bench.Provider(lab.Info().ID)
+}
+
+// workbenchWith returns the workbench, having checked that it knows the provider, if one is named.
+func (a *app) workbenchWith(provider string) (*experiment.Workbench, error) {
+	bench, err := a.workbench()
+	if err == nil && provider != "" {
+		_, err = bench.Provider(provider)
+	}
+	return bench, err
+}
+
+func (a *app) streams() console.Streams {
+	return console.Streams{Stdin: a.stdin, Stdout: a.stdout, Stderr: a.stderr}
 }

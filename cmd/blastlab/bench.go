@@ -55,7 +55,10 @@ func figureRows(figures []bench.Figure) [][]string {
 	for _, f := range figures {
 		row := []string{f.What, fmt.Sprintf("%.1f %s", f.Value, f.Unit), "", "", f.Skipped}
 		if f.Baseline > 0 {
-			outcome := map[bool]string{true: "met", false: "MISSED"}[f.Met]
+			outcome := "MISSED"
+			if f.Met {
+				outcome = "met"
+			}
 			row[2], row[3] = fmt.Sprintf("%.2f", f.Ratio), fmt.Sprintf("%g %s", f.Target, outcome)
 			row[4] = fmt.Sprintf("%s, %.1f %s", f.Against, f.Baseline, f.Unit)
 		}

@@ -33,10 +33,14 @@ A broken task is reported, and does not fail the check.`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			chosen.file = args[0]
 			accepted, err := a.acceptance(allow, baseline)
-			if err = cmp.Or(err, a.spareInput(out.file, chosen.file)); err != nil {
+			// Only a JSON report can take a baseline's place.
+			if err == nil && out.format != report.JSON {
+				err = a.spareInput(out.file, baseline)
+			}
+			if err != nil {
 				return err
 			}
-			p, err := chosen.plan(cmd.Context(), a)
+			p, err := chosen.plan(cmd.Context(), a, &out)
 			if err != nil {
 				return err
 			}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
@@ -154,9 +153,4 @@ func cutSuffix(arg, separator string) (name, suffix string) {
 		return arg, ""
 	}
 	return arg[:i], arg[i+1:]
-}
-
-func fileExists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -2,26 +2,17 @@ package main
 
 import (
 	"context"
+	"io"
 
 	"github.com/spf13/cobra"
 
 	"blastlab/assets/demos"
 	"blastlab/engine"
 	"blastlab/engine/demo"
-	"blastlab/engine/experiment"
 	"blastlab/engine/lesson/trial"
 	"blastlab/engine/text"
 	"blastlab/tui"
 )
-
-// workbenchWith returns the workbench, having checked that it knows the provider, if one is named.
-func (a *app) workbenchWith(provider string) (*experiment.Workbench, error) {
-	bench, err := a.workbench()
-	if err == nil && provider != "" {
-		_, err = bench.Provider(provider)
-	}
-	return bench, err
-}
 
 func newDemoCommand(a *app) *cobra.Command {
 	var s selection
@@ -39,7 +30,7 @@ of its beat, and each verdict stays hidden until you reveal it.`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if printScript {
-				_, err := a.stdout.Write([]byte(demos.Script()))
+				_, err := io.WriteString(a.stdout, demos.Script())
 				return err
 			}
 			bench, err := a.workbenchWith(s.provider)
@@ -75,7 +66,7 @@ of its beat, and each verdict stays hidden until you reveal it.`,
 	cmd.Flags().StringVar(&record, "record", "", "run every beat and save the results in `file`, for replay, without presenting")
 	cmd.Flags().BoolVar(&printScript, "print-script", false, "print the built-in script, to start your own from")
 	cmd.Flags().BoolVar(&plainText, "plain", false, "print the whole demo as text (the default without a terminal)")
-	cmd.Flags().BoolVar(&ascii, "ascii", false, "use only ASCII characters")
+	addASCIIFlag(cmd, &ascii)
 	return cmd
 }
 
@@ -116,27 +107,4 @@ func (a *app) demoStatus(tally demo.Tally) error {
 		return exitStatus(exitLabFailed)
 	}
 	return nil
-}
-
-func newReplayCommand(a *app) *cobra.Command {
-	var plainText, ascii bool
-	cmd := &cobra.Command{
-		Use:     "replay FILE",
-		GroupID: groupTeach,
-		Short:   "Present a recorded demo; it needs no sandbox",
-		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			show, err := demo.Open(args[0])
-			switch {
-			case err != nil:
-				return err
-			case tui.Usable() && !plainText:
-				return a.fullScreen(func() error { return tui.Replay(cmd.Context(), show, ascii) })
-			}
-			return show.WriteText(a.stdout)
-		},
-	}
-	cmd.Flags().BoolVar(&plainText, "plain", false, "print the whole recording as text (the default without a terminal)")
-	cmd.Flags().BoolVar(&ascii, "ascii", false, "use only ASCII characters")
-	return cmd
 }

@@ -1,13 +1,10 @@
 package main
 
 import (
-	"context"
 	"fmt"
-	"time"
 
 	"github.com/spf13/cobra"
 
-	"blastlab/engine"
 	"blastlab/engine/experiment"
 	"blastlab/engine/report"
 	"blastlab/engine/store"
@@ -62,51 +59,4 @@ func diagnosisRows(d experiment.Diagnosis) [][]string {
 		rows = append(rows, []string{"problem", problem})
 	}
 	return rows
-}
-
-func coldStart(ctx context.Context, a *app, providerID string) (time.Duration, error) {
-	lab, err := a.machine().Lab(ctx, providerID)
-	if err != nil {
-		return 0, err
-	}
-	return lab.ColdStart(ctx)
-}
-
-type cleaned struct {
-	Format  int               `json:"format"`
-	Removed []engine.Leftover `json:"removed"`
-}
-
-func newCleanCommand(a *app) *cobra.Command {
-	var named []string
-	var out output
-	cmd := &cobra.Command{
-		Use:     "clean",
-		GroupID: groupMachine,
-		Short:   "Remove what dead runs left behind, and the cached lab image",
-		Long: `Remove the containers, networks, volumes, cgroups and folders of runs that have
-died, and cached images. Runs that are still going are left alone, and so are
-your profiles, progress and other stored files.`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			removed, err := a.machine().Clean(cmd.Context(), named...)
-			if err != nil && len(removed) == 0 {
-				return err
-			}
-			rows := [][]string{{"nothing to remove"}}
-			if len(removed) > 0 {
-				rows = [][]string{{"PROVIDER", "KIND", "REMOVED"}}
-			}
-			for _, leftover := range removed {
-				rows = append(rows, []string{leftover.Provider, leftover.Kind, leftover.ID})
-			}
-			if err := writeListing(a, &out, cleaned{engine.Format, removed}, rows); err != nil {
-				return err
-			}
-			return err
-		},
-	}
-	cmd.Flags().StringSliceVar(&named, "provider", nil, "provider `ids` (default: all that are available, but for cloud ones)")
-	out.addFlags(cmd, report.Table, report.JSON)
-	return cmd
 }

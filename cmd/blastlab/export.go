@@ -43,7 +43,7 @@ is its workspace. A comment names the flags that only blastlab enforces.`,
 	chosen.addChangeFlags(cmd)
 	kinds := func() []string { return idsOf(config.ExportKinds(), func(k config.Kind) string { return string(k) }) }
 	cmd.Flags().StringVar(&kind, "format", string(config.KindDockerRun), "`format`: "+text.List(kinds(), "or"))
-	cmd.Flags().StringVarP(&out.file, "output", "o", "", "write to `file` in place of stdout")
+	out.addFileFlag(cmd)
 	complete(cmd, "format", kinds)
 	return cmd
 }

@@ -56,7 +56,7 @@ it goes to stderr. The input (- for stdin) is never changed.`,
 	chosen.addReadingFlags(cmd)
 	chosen.addScenarioFlag(a, cmd)
 	cmd.Flags().StringVar(&chosen.posture, "posture", "", "defensive or offensive (default: the file's)")
-	cmd.Flags().StringVarP(&out.file, "output", "o", "", "write to `file` in place of stdout")
+	out.addFileFlag(cmd)
 	return cmd
 }
 

@@ -111,7 +111,7 @@ Name a lesson by its number or id to open it at once. Your work is saved as you 
 	}
 	cmd.PersistentFlags().StringVar(&c.dir, "lessons", "", "`folder` of lessons to use in place of the built-in course")
 	cmd.Flags().BoolVar(&plainText, "plain", false, "line-by-line text, for screen readers (the default without a terminal)")
-	cmd.Flags().BoolVar(&ascii, "ascii", false, "use only ASCII characters")
+	addASCIIFlag(cmd, &ascii)
 	c.addProviderFlag(a, cmd)
 	cmd.AddCommand(c.reportCommand(), c.verifyCommand(), c.resetCommand(), c.glossaryCommand(), c.copyCommand())
 	return cmd
@@ -142,8 +142,6 @@ func (c *classroom) reportCommand() *cobra.Command {
 		},
 	}
 	out.addFlags(cmd, report.Markdown, report.JSON)
-	out.format = report.Markdown
-	cmd.Flags().Lookup("format").DefValue = out.String()
 	cmd.Flags().StringVar(&name, "name", "", "your `name`, for the heading")
 	return cmd
 }
@@ -180,15 +178,15 @@ Exit status: 0 every challenge fails as given and passes with its solution;
 				}
 				all.Add(checks)
 			}
-			if out.format == report.JSON {
-				err = writeListing(c.app, &out, all, nil)
-			} else {
-				err = out.write(c.app, func(w io.Writer, _ report.Options) error { return all.WriteText(w) })
+			switch err := writeTextOrJSON(c.app, &out, all); {
+			case err != nil:
+				return err
+			case all.Worst == lesson.Unsound:
+				return exitStatus(exitCheckFailed)
+			case all.Worst == lesson.Unverified:
+				return exitStatus(exitLabFailed)
 			}
-			if status := map[lesson.Soundness]int{lesson.Unsound: exitCheckFailed, lesson.Unverified: exitLabFailed}[all.Worst]; err == nil && status != exitOK {
-				return exitStatus(status)
-			}
-			return err
+			return nil
 		},
 	}
 	out.addFlags(cmd, report.Table, report.JSON)

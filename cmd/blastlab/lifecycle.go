@@ -58,10 +58,7 @@ func newLifecycleCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if out.format == report.JSON {
-				return writeListing(a, &out, result, nil)
-			}
-			return out.write(a, func(w io.Writer, _ report.Options) error { return result.WriteText(w) })
+			return writeTextOrJSON(a, &out, result)
 		},
 	}
 	chosen.addProviderFlag(a, cmd)

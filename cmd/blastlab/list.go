@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -22,7 +24,7 @@ func newListCommand(a *app) *cobra.Command {
 		Short:     "List what there is to choose from",
 		ValidArgs: kinds,
 		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) != 1 || cobra.OnlyValidArgs(&cobra.Command{ValidArgs: kinds}, args) != nil {
+			if len(args) != 1 || !slices.Contains(kinds, args[0]) {
 				return &engine.InputError{Cause: "list needs to know what to list", Cure: "name one of " + strings.Join(kinds, ", ")}
 			}
 			return nil
@@ -67,7 +69,7 @@ func listProviders(ctx context.Context, a *app, out *output, measure bool) error
 			if err != nil {
 				a.notef("%s did not start: %v", status.ID, err)
 			} else {
-				provider.ColdStartMS, here = max(took.Milliseconds(), 1), took.Round(1e6).String()
+				provider.ColdStartMS, here = max(took.Milliseconds(), 1), took.Round(time.Millisecond).String()
 			}
 		}
 		listed = append(listed, provider)
@@ -130,4 +132,12 @@ func listScenarios(a *app, out *output, catalogue engine.Catalogue) error {
 		rows = append(rows, []string{s.ID, string(s.Kind), when, s.Title})
 	}
 	return writeListing(a, out, catalogue, rows)
+}
+
+func coldStart(ctx context.Context, a *app, providerID string) (time.Duration, error) {
+	lab, err := a.machine().Lab(ctx, providerID)
+	if err != nil {
+		return 0, err
+	}
+	return lab.ColdStart(ctx)
 }

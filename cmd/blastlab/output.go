@@ -2,12 +2,10 @@ package main
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -26,15 +24,20 @@ type output struct {
 	ascii  bool
 }
 
-// addFlags offers the given formats, or all that a report has.
+// addFlags offers the given formats, or all that a report has. The first is the default.
 func (o *output) addFlags(cmd *cobra.Command, formats ...report.Format) {
-	if o.format, o.known = report.Table, formats; formats == nil {
+	if o.known = formats; formats == nil {
 		o.known = report.Formats()
 	}
+	o.format = o.known[0]
 	cmd.Flags().Var(o, "format", text.List(o.names(), "or"))
-	cmd.Flags().StringVarP(&o.file, "output", "o", "", "write to `file` in place of stdout")
-	cmd.Flags().BoolVar(&o.ascii, "ascii", false, "use only ASCII characters")
+	o.addFileFlag(cmd)
+	addASCIIFlag(cmd, &o.ascii)
 	complete(cmd, "format", o.names)
+}
+
+func (o *output) addFileFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&o.file, "output", "o", "", "write to `file` in place of stdout")
 }
 
 func (o *output) names() []string {
@@ -88,45 +91,12 @@ func terminalWidth(w io.Writer) int {
 	return 0
 }
 
-// writeListing writes value as JSON, or the rows as a table whose first row is its head.
-func writeListing[T any](a *app, o *output, value T, rows [][]string) error {
-	return o.write(a, func(w io.Writer, options report.Options) error {
-		if o.format == report.JSON {
-			encoder := json.NewEncoder(w)
-			encoder.SetIndent("", "  ")
-			return encoder.Encode(value)
-		}
-		_, err := io.WriteString(w, columns(rows, options.Width))
-		return err
-	})
-}
-
-// columns lines up rows, and wraps the last column to a terminal's width.
-func columns(rows [][]string, width int) string {
-	const gap, narrowest = 2, 24
-	var starts []int
-	for column, at := 0, 0; len(rows) > 0 && column < len(rows[0]); column++ {
-		starts = append(starts, at)
-		widest := 0
-		for _, row := range rows {
-			widest = max(widest, len([]rune(text.Line(row[column]))))
-		}
-		at += widest + gap
+// writeText writes a configuration: as it is to a file or a pipe, and with its
+// control characters made visible on a terminal.
+func writeText(w io.Writer, s string) error {
+	if terminalWidth(w) > 0 {
+		s = text.Block(s)
 	}
-	var out strings.Builder
-	for _, row := range rows {
-		line, last := "", len(row)-1
-		for column, cell := range row[:last] {
-			line += fmt.Sprintf("%-*s", starts[column+1]-starts[column], text.Line(cell))
-		}
-		for i, word := range strings.Fields(text.Line(row[last])) {
-			if i > 0 && width >= starts[last]+narrowest && len([]rune(line+word)) > width {
-				out.WriteString(strings.TrimRight(line, " ") + "\n")
-				line = strings.Repeat(" ", starts[last])
-			}
-			line += word + " "
-		}
-		out.WriteString(strings.TrimRight(line, " ") + "\n")
-	}
-	return out.String()
+	_, err := io.WriteString(w, s)
+	return err
 }

@@ -21,10 +21,7 @@ func newRunCommand(a *app) *cobra.Command {
   blastlab run --profile hardened --posture offensive --format json`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := a.spareInput(out.file, chosen.file); err != nil {
-				return err
-			}
-			p, err := chosen.plan(cmd.Context(), a)
+			p, err := chosen.plan(cmd.Context(), a, &out)
 			if err != nil {
 				return err
 			}
@@ -60,10 +57,7 @@ two flags that are each sufficient mask each other, and neither is needed.`,
   blastlab matrix --profile hardened --format html --output matrix.html`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := a.spareInput(out.file, chosen.file); err != nil {
-				return err
-			}
-			p, err := chosen.plan(cmd.Context(), a)
+			p, err := chosen.plan(cmd.Context(), a, &out)
 			if err != nil {
 				return err
 			}

@@ -9,7 +9,6 @@ import (
 	"blastlab/engine"
 	"blastlab/engine/config"
 	"blastlab/engine/experiment"
-	"blastlab/engine/text"
 )
 
 // selection is the flags that say what to measure, and where.
@@ -42,14 +41,14 @@ func (s *selection) addSourceFlags(a *app, cmd *cobra.Command, profile string) {
 	oneOfFlags(cmd, "profile", "config")
 	complete(cmd, "profile", func() []string {
 		profiles, _ := a.loadProfiles()
-		return idsOf(profiles, func(p engine.Config) string { return p.Name })
+		return profileNames(profiles)
 	})
 }
 
 func (s *selection) addReadingFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&s.reading.Service, "service", "", "the `name` of the container to take from a file with several")
 	cmd.Flags().StringSliceVar(&s.reading.AssumeInternal, "assume-internal", nil, "`networks` that the file uses but does not define, and that are internal")
-	s.addVariableFlag(cmd)
+	cmd.Flags().Var((*variables)(&s.reading.Variables), "var", "a `NAME=VALUE` that the file uses; the environment is never read")
 }
 
 func (s *selection) addChangeFlags(cmd *cobra.Command) {
@@ -71,44 +70,6 @@ func (s *selection) addScenarioFlag(a *app, cmd *cobra.Command) {
 		}
 		return idsOf(bench.Catalogue(), func(s engine.Scenario) string { return s.ID })
 	})
-}
-
-// oneOfFlags refuses flags that are given together, as bad usage.
-func oneOfFlags(cmd *cobra.Command, first, second string) {
-	earlier := cmd.PreRunE
-	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
-		if cmd.Flags().Changed(first) && cmd.Flags().Changed(second) {
-			return &engine.InputError{Cause: "--" + first + " and --" + second + " cannot be given together", Cure: "leave one out"}
-		}
-		if earlier == nil {
-			return nil
-		}
-		return earlier(cmd, args)
-	}
-}
-
-func complete(cmd *cobra.Command, flag string, values func() []string) {
-	_ = cmd.RegisterFlagCompletionFunc(flag, func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-		return values(), cobra.ShellCompDirectiveNoFileComp
-	})
-}
-
-func idsOf[T any](items []T, id func(T) string) []string {
-	ids := make([]string, len(items))
-	for i, item := range items {
-		ids[i] = id(item)
-	}
-	return ids
-}
-
-// readInput reads a user's file, or stdin for "-", and returns the name to show for it.
-func (a *app) readInput(path string) (name, source string, err error) {
-	if path == "-" {
-		source, err = text.Read(a.stdin, "stdin")
-		return "stdin", source, err
-	}
-	source, err = text.ReadFile(path)
-	return path, source, err
 }
 
 // readingOptions returns how to read a file that will be measured on the provider.
@@ -176,7 +137,10 @@ type plan struct {
 }
 
 // plan checks the input first, so that a mistake in it is reported even with no provider.
-func (s *selection) plan(ctx context.Context, a *app) (p plan, err error) {
+func (s *selection) plan(ctx context.Context, a *app, out *output) (p plan, err error) {
+	if err := a.spareInput(out.file, s.file); err != nil {
+		return p, err
+	}
 	if p.config, err = s.config(a); err != nil {
 		return p, err
 	}

@@ -15,7 +15,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"blastlab/assets"
 	"blastlab/engine"
 	"blastlab/engine/api"
 	"blastlab/engine/harness"
@@ -160,14 +159,13 @@ func (s *serveFlags) profiles(a *app) ([]engine.Config, error) {
 		return nil, err
 	}
 	names := s.offer
-	configs, _ := engine.ReadFolder(assets.Profiles(), "built-in", engine.ParseProfile)
 	// An operator's own profile is a policy, which a built-in one must not undercut.
-	if builtin := idsOf(configs, func(c engine.Config) string { return c.Name }); names == nil && s.file == "" && slices.Contains(builtin, s.profile) {
+	if builtin := profileNames(builtinProfiles()); names == nil && s.file == "" && slices.Contains(builtin, s.profile) {
 		names = builtin
 	}
 	profiles := []engine.Config{first}
 	for _, name := range names {
-		if slices.ContainsFunc(profiles, func(c engine.Config) bool { return c.Name == name }) {
+		if slices.Contains(profileNames(profiles), name) {
 			continue
 		}
 		other := s.selection

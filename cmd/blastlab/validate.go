@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"blastlab/assets"
 	"blastlab/engine"
 	"blastlab/engine/config/review"
 	"blastlab/engine/store"
@@ -32,14 +31,10 @@ checks the folders from which your scenarios and profiles are loaded.`,
 			if len(paths) == 0 {
 				a.notef("nothing to check: %s has no profiles or scenarios folder; name a file or a folder", store.ConfigDir())
 			}
-			builtin, err := engine.ReadFolder(assets.Profiles(), "built-in", engine.ParseProfile)
-			if err != nil {
-				return err
-			}
 			validator := &review.Validator{
 				ParseScenario: scenarios.Parse, Options: chosen.readingOptions(a),
 				Scenarios: idsOf(scenarios.Builtin(), func(s engine.Scenario) string { return s.ID }),
-				Profiles:  idsOf(builtin, func(p engine.Config) string { return p.Name }),
+				Profiles:  profileNames(builtinProfiles()),
 			}
 			var mistakes []error
 			for _, path := range paths {

@@ -17,7 +17,7 @@ func addWorkbench(a *app, root *cobra.Command) {
 	var s selection
 	var ascii bool
 	s.addFlags(a, root)
-	root.Flags().BoolVar(&ascii, "ascii", false, "use only ASCII characters")
+	addASCIIFlag(root, &ascii)
 	root.RunE = func(cmd *cobra.Command, _ []string) error {
 		if !tui.Usable() && cmd.Flags().NFlag() == 0 {
 			return cmd.Help()
@@ -43,13 +43,8 @@ func (s *selection) workbenchOptions(a *app) (o tui.Options, err error) {
 		Provider: s.provider, Import: s.readingOptions(a), Scenarios: s.scenarios,
 		ProfileDir: a.profileDir, Version: currentVersion(),
 	}
-	if o.Workbench, err = a.workbench(); err != nil {
+	if o.Workbench, err = a.workbenchWith(s.provider); err != nil {
 		return o, err
-	}
-	if s.provider != "" {
-		if _, err := o.Workbench.Provider(s.provider); err != nil {
-			return o, err
-		}
 	}
 	if s.file == "" {
 		o.Config, err = s.base(a)

@@ -1,0 +1,60 @@
+package main
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"blastlab/engine"
+)
+
+// variables is a repeatable NAME=VALUE flag whose values may hold commas and quotes.
+type variables map[string]string
+
+func (v *variables) String() string { return "" }
+func (v *variables) Type() string   { return "NAME=VALUE" }
+
+func (v *variables) Set(pair string) error {
+	name, value, ok := strings.Cut(pair, "=")
+	if !ok || name == "" {
+		return errors.New("write NAME=VALUE")
+	}
+	if *v == nil {
+		*v = variables{}
+	}
+	(*v)[name] = value
+	return nil
+}
+
+// oneOfFlags refuses flags that are given together, as bad usage.
+func oneOfFlags(cmd *cobra.Command, first, second string) {
+	earlier := cmd.PreRunE
+	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
+		if cmd.Flags().Changed(first) && cmd.Flags().Changed(second) {
+			return &engine.InputError{Cause: "--" + first + " and --" + second + " cannot be given together", Cure: "leave one out"}
+		}
+		if earlier == nil {
+			return nil
+		}
+		return earlier(cmd, args)
+	}
+}
+
+func complete(cmd *cobra.Command, flag string, values func() []string) {
+	_ = cmd.RegisterFlagCompletionFunc(flag, func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		return values(), cobra.ShellCompDirectiveNoFileComp
+	})
+}
+
+func idsOf[T any](items []T, id func(T) string) []string {
+	ids := make([]string, len(items))
+	for i, item := range items {
+		ids[i] = id(item)
+	}
+	return ids
+}
+
+func addASCIIFlag(cmd *cobra.Command, ascii *bool) {
+	cmd.Flags().BoolVar(ascii, "ascii", false, "use only ASCII characters")
+}
