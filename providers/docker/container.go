@@ -87,13 +87,13 @@ func (p *Provider) create(ctx context.Context, d *daemon, pl *plan) (*labContain
 		})
 		switch imageMissing := cerrdefs.IsNotFound(err) && mentions(err, "no such image"); {
 		case err == nil:
-			p.containers.Store(c.name, c)
+			d.containers.Store(c.name, c)
 			return c, nil
 		case imageMissing && pl.config.Image != "":
 			return nil, missingImage(pl.config.Image)
 		case imageMissing && attempt == 0:
 			// `blastlab clean` has removed the cache since it was looked up.
-			p.image.forget()
+			p.image.forget(func(name string) bool { return name == config.Image })
 		default:
 			return nil, d.explain("create a container", err)
 		}
@@ -182,14 +182,7 @@ func (c *labContainer) await(ctx context.Context, condition container.WaitCondit
 }
 
 // gone reports whether the probe's channel has ended.
-func (c *labContainer) gone() bool {
-	select {
-	case <-c.session.Done():
-		return true
-	default:
-		return false
-	}
-}
+func (c *labContainer) gone() bool { return isClosed(c.session.Done()) }
 
 func (c *labContainer) hangUp() {
 	if stream := c.channel.Load(); stream != nil {
@@ -209,11 +202,21 @@ func (c *labContainer) thaw(ctx context.Context) {
 func (c *labContainer) remove(ctx context.Context) error {
 	defer c.hangUp()
 	c.thaw(ctx)
-	err := c.daemon.remove(ctx, object{kindContainer, c.name})
-	if err == nil {
-		c.provider.containers.Delete(c.name)
+	return c.daemon.remove(ctx, object{kindContainer, c.name})
+}
+
+// forget lets go of a container, and ends its probe's input.
+func (d *daemon) forget(name string) {
+	if c, known := d.containers.LoadAndDelete(name); known {
+		c.(*labContainer).hangUp()
 	}
-	return err
+}
+
+// forgetContainers makes every probe exit, even if no call gets through.
+func (d *daemon) forgetContainers() {
+	for name := range d.containers.Range {
+		d.forget(name.(string))
+	}
 }
 
 // discard removes the container without making the caller wait. Close sweeps up if that fails.

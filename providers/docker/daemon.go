@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	clicontext "github.com/docker/cli/cli/context"
 	dockercontext "github.com/docker/cli/cli/context/docker"
@@ -32,6 +33,8 @@ type daemon struct {
 	info system.Info
 	// provider is the id that errors carry, and host says where the daemon is.
 	provider, host string
+	// containers holds each *labContainer not yet removed, by name.
+	containers sync.Map
 }
 
 // dialHost connects to host, or if that is empty to the daemon that the docker command would use.

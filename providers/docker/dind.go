@@ -150,6 +150,8 @@ func (p *DinD) Remove(ctx context.Context, leftover engine.Leftover) error {
 // Close removes the outer container, and with it all that is nested.
 func (p *DinD) Close(ctx context.Context) error {
 	waitErr := p.inner.tasks.stop(ctx)
-	p.inner.forgetContainers()
+	if d, connected := p.inner.daemon.peek(); connected {
+		d.forgetContainers()
+	}
 	return errors.Join(waitErr, p.outer.Close(ctx))
 }

@@ -165,14 +165,8 @@ func (h *nestedHost) exposures(ctx context.Context) ([]string, error) {
 }
 
 func describeExposures(status, mounts string) []string {
-	field := func(name string) string {
-		var value string
-		_, rest, _ := strings.Cut(status, name+":")
-		_, _ = fmt.Sscan(rest, &value)
-		return value
-	}
 	const netAdmin, sysAdmin = 1 << 12, 1 << 21
-	capabilities, _ := strconv.ParseUint(field("CapEff"), 16, 64)
+	capabilities, _ := strconv.ParseUint(procField(status, "CapEff"), 16, 64)
 	var notes []string
 	for _, check := range []struct {
 		exposed bool
@@ -180,7 +174,7 @@ func describeExposures(status, mounts string) []string {
 	}{
 		{capabilities&sysAdmin != 0, "holds CAP_SYS_ADMIN, so it can mount filesystems on the host's kernel"},
 		{capabilities&netAdmin != 0, "holds CAP_NET_ADMIN, so it can rewrite the firewall that confines the sandboxes"},
-		{field("Seccomp") == "0", "has no seccomp filter, so every system call reaches the host's kernel"},
+		{procField(status, "Seccomp") == "0", "has no seccomp filter, so every system call reaches the host's kernel"},
 		{!strings.Contains(mounts, " /proc/sys proc ro"), "has /proc/sys mounted writable, and many settings there are the whole host's"},
 	} {
 		if check.exposed {

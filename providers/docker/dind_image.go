@@ -35,8 +35,6 @@ func (d *daemon) nestedImage(ctx context.Context) (name, origin string, err erro
 // hostFiles maps a path in the image to the file of this machine that goes there.
 type hostFiles map[string]string
 
-var libraryInLdd = regexp.MustCompile(`(/\S+) \(0x`)
-
 func hostDaemonFiles(ctx context.Context, goarch string) (hostFiles, error) {
 	if runtime.GOOS != "linux" || runtime.GOARCH != goarch {
 		return nil, fmt.Errorf("this machine has no linux/%s programs to make one from", goarch)
@@ -62,8 +60,8 @@ func hostDaemonFiles(ctx context.Context, goarch string) (hostFiles, error) {
 	defer cancel()
 	// ldd fails on a static program, and still lists the libraries of the rest.
 	listing, _ := exec.CommandContext(ctx, "ldd", slices.Collect(maps.Values(files))...).Output()
-	for _, match := range libraryInLdd.FindAllSubmatch(listing, -1) {
-		files[string(match[1])] = string(match[1])
+	for _, match := range regexp.MustCompile(`(/\S+) \(0x`).FindAllStringSubmatch(string(listing), -1) {
+		files[match[1]] = match[1]
 	}
 	return files, ctx.Err()
 }

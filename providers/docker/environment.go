@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 
 	"blastlab/engine"
@@ -91,8 +92,13 @@ func (p *Provider) hostSwap(ctx context.Context, d *daemon) (int64, error) {
 }
 
 func meminfoField(meminfo []byte, name string) int64 {
-	var kibibytes int64
-	_, rest, _ := bytes.Cut(meminfo, []byte(name+":"))
-	_, _ = fmt.Sscan(string(rest), &kibibytes)
+	kibibytes, _ := strconv.ParseInt(procField(string(meminfo), name), 10, 64)
 	return kibibytes << 10
+}
+
+// procField returns the word after "name:" in a file of /proc.
+func procField(content, name string) (word string) {
+	_, rest, _ := strings.Cut(content, name+":")
+	_, _ = fmt.Sscan(rest, &word)
+	return word
 }

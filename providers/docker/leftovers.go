@@ -84,12 +84,13 @@ func (p *Provider) Remove(ctx context.Context, leftover engine.Leftover) error {
 	o := object{leftover.Kind, leftover.ID}
 	labels, err := d.labelsOf(ctx, o)
 	isCache := o.kind == kindImage && labels[labelLab] != "" && (isLabImage(o.id) || strings.HasPrefix(o.id, "sha256:"))
+	isOrphan := o.kind != kindImage && strings.HasPrefix(o.id, namePrefix) && orphaned(labels)
 	switch {
 	case cerrdefs.IsNotFound(err):
 		return nil
 	case err != nil:
 		return d.explain("inspect the "+o.kind+" "+o.id, err)
-	case !isCache && (o.kind == kindImage || !orphaned(labels)):
+	case !isCache && !isOrphan:
 		return fmt.Errorf("the %s %s was not left by a dead run of blastlab, so it stays", o.kind, o.id)
 	}
 	return d.remove(ctx, o)

@@ -89,15 +89,19 @@ func (s *sandbox) usageFrom(stats container.StatsResponse) engine.Usage {
 // oomWatch counts the daemon's out-of-memory events. Older daemons show a kill
 // in a container that lives on in no other way.
 type oomWatch struct {
+	// ended is closed with the stream of events. The next sandbox then opens another.
+	ended <-chan struct{}
+
 	mu     sync.Mutex
 	counts map[string]int64
 }
 
 func (p *Provider) watchOOMs(ctx context.Context, d *daemon) (*oomWatch, error) {
+	p.oomWatch.forget(func(watch *oomWatch) bool { return isClosed(watch.ended) })
 	return p.oomWatch.get(ctx, p.tasks, func(open context.Context) (*oomWatch, error) {
-		watch := &oomWatch{counts: map[string]int64{}}
 		// The stream lasts as long as the provider; only its opening has a deadline.
 		stream, cancel := context.WithCancel(open)
+		watch := &oomWatch{ended: stream.Done(), counts: map[string]int64{}}
 		opening := time.AfterFunc(queryTimeout, cancel)
 		defer opening.Stop()
 		messages, failed := d.api.Events(stream, events.ListOptions{Filters: filters.NewArgs(
@@ -108,8 +112,7 @@ func (p *Provider) watchOOMs(ctx context.Context, d *daemon) (*oomWatch, error) 
 				select {
 				case event := <-messages:
 					watch.add(event.Actor.Attributes["name"])
-				case <-failed: //nolint:errcheck // whatever ended the stream, the next sandbox opens another
-					p.oomWatch.forget()
+				case <-failed: //nolint:errcheck // whatever ended the stream, the cure is the same
 					return
 				}
 			}

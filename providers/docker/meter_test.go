@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"testing"
-	"time"
 
 	"blastlab/engine"
 	"blastlab/engine/wire"
@@ -68,10 +67,8 @@ func TestAGVisorSandboxKilledByItsLimitIsDead(t *testing.T) {
 		"memory": {engine.Limits{Memory: 128 << 20, MemorySwap: 128 << 20}, wire.Step{Verb: wire.VerbAllocate, Size: 192 << 20}},
 	} {
 		s := start(t, p, engine.Spec{Network: offline, Limits: c.limits})
-		began := time.Now()
 		outcome, err := s.Session().Step(bounded(t), c.attack, nil)
 		got := usage(t, s)
-		t.Logf("%s: %+v, %v, %+v, after %v", name, outcome, err, got, time.Since(began))
 		// Newer versions of runsc refuse the operation and live on.
 		if died := errors.Is(err, engine.ErrSandboxGone); outcome.Done || died && (!got.Dead || (got.OOMKills > 0) != (name == "memory")) {
 			t.Errorf("%s: %+v, %v, %+v", name, outcome, err, got)

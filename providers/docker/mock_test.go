@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 
 	"blastlab/engine"
 	"blastlab/providers/docker"
+	"blastlab/providers/internal/owner"
 	"blastlab/scenarios/probe"
 )
 
@@ -30,6 +32,10 @@ type mockDaemon struct {
 	warnings []string
 	// onStart decides a start. Its error becomes the daemon's.
 	onStart func(container.HostConfig) error
+	// containers is the answer to every listing, and an inspection finds the first.
+	containers []container.Summary
+	// watches counts the requests for events, each of which is refused.
+	watches atomic.Int32
 
 	mu      sync.Mutex
 	last    container.HostConfig
@@ -68,8 +74,15 @@ func (m *mockDaemon) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch path := strings.TrimPrefix(r.URL.Path, "/v"+m.version); {
 	case path == "/info":
 		_ = reply.Encode(m.info)
-	case path == "/containers/json" || path == "/networks":
+	case path == "/networks" || path == "/images/json":
 		fmt.Fprint(w, "[]")
+	case path == "/containers/json":
+		_ = reply.Encode(m.containers)
+	case strings.HasSuffix(path, "/json") && len(m.containers) > 0:
+		_ = reply.Encode(container.InspectResponse{Config: &container.Config{Labels: m.containers[0].Labels}})
+	case path == "/events":
+		m.watches.Add(1)
+		http.Error(w, "not now", http.StatusInternalServerError)
 	case path == "/containers/create":
 		var request container.CreateRequest
 		_ = json.NewDecoder(r.Body).Decode(&request)
@@ -165,5 +178,33 @@ func TestAHungStartEndsAtItsDeadlineAndIsUndoneLater(t *testing.T) {
 	eventually(t, "the container is removed", func() bool {
 		_, present := mock.state()
 		return present == 0
+	})
+}
+
+func TestAContainerThatOnlyInheritsOurLabelsIsNoLeftover(t *testing.T) {
+	// This process's id with another start time is that of a dead process.
+	labels := map[string]string{"blastlab": "sandbox", "blastlab.owner": owner.Self() + "1", "blastlab.provider": "docker"}
+	mock := newMock()
+	mock.containers = []container.Summary{
+		{Names: []string{"/from-a-commit"}, Labels: labels},
+		{Names: []string{"/linker/alias", "/blastlab-sandbox-0123456789ab"}, Labels: labels},
+	}
+	p := mock.provider(t)
+	leftovers, err := p.Leftovers(bounded(t))
+	if err != nil || len(leftovers) != 1 || leftovers[0].ID != "blastlab-sandbox-0123456789ab" {
+		t.Fatalf("leftovers = %+v, %v", leftovers, err)
+	}
+	must(t, p.Remove(bounded(t), leftovers[0]))
+	if p.Remove(bounded(t), engine.Leftover{Kind: "container", ID: "from-a-commit"}) == nil {
+		t.Error("the user's container was removed")
+	}
+}
+
+func TestAWatchForKillsThatFailedIsOpenedAgain(t *testing.T) {
+	mock := newMock()
+	p := mock.provider(t)
+	eventually(t, "the events are asked for again and again", func() bool {
+		must(t, start(t, p, engine.Spec{Network: offline, Limits: engine.Limits{Memory: 1 << 26}}).Destroy(bounded(t)))
+		return mock.watches.Load() >= 5
 	})
 }

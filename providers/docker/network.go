@@ -76,7 +76,7 @@ func (p *Provider) createNetwork(ctx context.Context, d *daemon, kind networkKin
 	case kind.noGateway:
 		options[bridgeOption+"inhibit_ipv4"] = "true"
 	}
-	made := bridge{name: "blastlab-" + p.run + kind.suffix()}
+	made := bridge{name: namePrefix + p.run + kind.suffix()}
 	err := uninterrupted(ctx, func(ctx context.Context) error {
 		// An earlier attempt may have succeeded unheard, and old daemons allow two of one name.
 		found, err := d.api.NetworkInspect(ctx, made.name, network.InspectOptions{})

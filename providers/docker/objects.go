@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	cerrdefs "github.com/containerd/errdefs"
@@ -27,47 +27,52 @@ const (
 // object is something that the daemon keeps.
 type object struct{ kind, id string }
 
-// list returns the containers, networks and volumes that carry a label and
-// that keep accepts, in the order in which they can be removed.
+// list returns the lab's containers, networks and volumes that carry a label
+// and that keep accepts, in the order in which they can be removed.
 func (d *daemon) list(ctx context.Context, label string, keep func(labels map[string]string) bool) ([]object, error) {
 	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
 	defer cancel()
 	labelled := filters.NewArgs(filters.Arg("label", label))
-	var containers, networks, volumes []object
-	var group errgroup.Group
-	group.Go(func() error {
-		found, err := d.api.ContainerList(ctx, container.ListOptions{All: true, Filters: labelled})
-		for _, c := range found {
-			if keep(c.Labels) {
-				name := c.ID
-				if len(c.Names) == 1 {
-					name = strings.TrimPrefix(c.Names[0], "/")
-				}
-				containers = append(containers, object{kindContainer, name})
-			}
-		}
+	var (
+		containers []container.Summary
+		networks   []network.Summary
+		volumes    volume.ListResponse
+		group      errgroup.Group
+	)
+	group.Go(func() (err error) {
+		containers, err = d.api.ContainerList(ctx, container.ListOptions{All: true, Filters: labelled})
 		return err
 	})
-	group.Go(func() error {
-		found, err := d.api.NetworkList(ctx, network.ListOptions{Filters: labelled})
-		for _, n := range found {
-			if keep(n.Labels) {
-				networks = append(networks, object{kindNetwork, n.Name})
-			}
-		}
+	group.Go(func() (err error) {
+		networks, err = d.api.NetworkList(ctx, network.ListOptions{Filters: labelled})
 		return err
 	})
-	group.Go(func() error {
-		found, err := d.api.VolumeList(ctx, volume.ListOptions{Filters: labelled})
-		for _, v := range found.Volumes {
-			if keep(v.Labels) {
-				volumes = append(volumes, object{kindVolume, v.Name})
-			}
-		}
+	group.Go(func() (err error) {
+		volumes, err = d.api.VolumeList(ctx, volume.ListOptions{Filters: labelled})
 		return err
 	})
-	err := group.Wait()
-	return slices.Concat(containers, networks, volumes), d.explain("list what the lab made", err)
+	if err := group.Wait(); err != nil {
+		return nil, d.explain("list what the lab made", err)
+	}
+	var objects []object
+	add := func(kind, name string, labels map[string]string) {
+		if strings.HasPrefix(name, namePrefix) && keep(labels) {
+			objects = append(objects, object{kind, name})
+		}
+	}
+	for _, c := range containers {
+		// Any other name is a link's, of the form /other/alias.
+		for _, name := range c.Names {
+			add(kindContainer, strings.TrimPrefix(name, "/"), c.Labels)
+		}
+	}
+	for _, n := range networks {
+		add(kindNetwork, n.Name, n.Labels)
+	}
+	for _, v := range volumes.Volumes {
+		add(kindVolume, v.Name, v.Labels)
+	}
+	return objects, nil
 }
 
 // sweep removes all that carries a label.
@@ -81,16 +86,17 @@ func (d *daemon) sweep(ctx context.Context, label string) error {
 
 // removeAll removes the containers at once, and then all that they used.
 func (d *daemon) removeAll(ctx context.Context, objects []object) error {
-	var containers, rest []object
-	for _, o := range objects {
-		if o.kind == kindContainer {
-			containers = append(containers, o)
-		} else {
-			rest = append(rest, o)
+	failures := make([]error, len(objects))
+	for _, containers := range []bool{true, false} {
+		var group sync.WaitGroup
+		for i, o := range objects {
+			if (o.kind == kindContainer) == containers {
+				group.Go(func() { failures[i] = d.remove(ctx, o) })
+			}
 		}
+		group.Wait()
 	}
-	remove := func(o object) error { return d.remove(ctx, o) }
-	return errors.Join(inParallel(containers, remove), inParallel(rest, remove))
+	return errors.Join(failures...)
 }
 
 // remove succeeds when the object is gone, whoever removed it.
@@ -102,6 +108,7 @@ func (d *daemon) remove(ctx context.Context, o object) error {
 	for pause := 10 * time.Millisecond; ; pause = min(2*pause, longestPause) {
 		err := d.removeOnce(ctx, o)
 		if err == nil || cerrdefs.IsNotFound(err) {
+			d.forget(o.id)
 			return nil
 		}
 		// A container that is exiting, or that another is removing, holds itself and what it used for a moment.

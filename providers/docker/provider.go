@@ -11,7 +11,6 @@ package docker
 import (
 	"context"
 	"errors"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -29,6 +28,10 @@ const (
 )
 
 const dockerID = "docker"
+
+// namePrefix begins the name of every container, network and volume of the lab.
+// Labels alone do not tell: `docker commit` hands a sandbox's on to the user's own containers.
+const namePrefix = "blastlab-"
 
 // The labels on all that a provider creates. Images carry only the first.
 const (
@@ -60,8 +63,6 @@ type Provider struct {
 	cgroups  atomic.Pointer[cgroupWindow]
 	networks lazyMap[networkKind, bridge]
 
-	// containers holds those not yet removed, by name.
-	containers sync.Map
 	// used is set once there may be something to remove.
 	used atomic.Bool
 }
@@ -118,7 +119,7 @@ func (p *Provider) Close(ctx context.Context) error {
 		return nil
 	}
 	defer d.api.Close()
-	defer p.forgetContainers()
+	defer d.forgetContainers()
 	if !p.used.Swap(false) {
 		return nil
 	}
@@ -127,14 +128,6 @@ func (p *Provider) Close(ctx context.Context) error {
 		p.used.Store(true)
 	}
 	return err
-}
-
-// forgetContainers ends every probe's input, on which it exits even if no call gets through.
-func (p *Provider) forgetContainers() {
-	for _, value := range p.containers.Range {
-		value.(*labContainer).hangUp()
-	}
-	p.containers.Clear()
 }
 
 func (p *Provider) connect(ctx context.Context) (*daemon, error) {
@@ -147,4 +140,4 @@ func (p *Provider) labels(role string) map[string]string {
 	return map[string]string{labelLab: role, labelOwner: owner.Self(), labelProvider: p.info.ID, labelRun: p.run}
 }
 
-func newName(role string) string { return "blastlab-" + role + "-" + owner.NewID() }
+func newName(role string) string { return namePrefix + role + "-" + owner.NewID() }

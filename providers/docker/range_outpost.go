@@ -70,10 +70,8 @@ func (r *labRange) startOutpost(ctx context.Context, kind networkKind, sites []e
 		if len(sites) == 0 || !isRefusal(err) || !mentions(err, "bind", "port", "external connectivity") {
 			return nil, err
 		}
-		keep := 0
-		if i := slices.Index(sites, engine.SiteResolver); i >= 0 {
-			keep = i
-		}
+		// The resolver is given up first, as its port is the only fixed one, and then the rest.
+		keep := max(0, slices.Index(sites, engine.SiteResolver))
 		for _, site := range sites[keep:] {
 			post.refused[site] = err
 		}

@@ -37,7 +37,7 @@ func (s *sandbox) Destroy(ctx context.Context) error {
 		return nil
 	}
 	defer s.session.Close()
-	if _, present := s.provider.containers.Load(s.name); !present {
+	if _, present := s.daemon.containers.Load(s.name); !present {
 		return nil
 	}
 	if err := s.remove(ctx); err != nil {

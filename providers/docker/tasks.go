@@ -3,11 +3,8 @@ package docker
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
-
-	"blastlab/engine"
 )
 
 var errClosed = errors.New("the provider or its range has been closed")
@@ -87,98 +84,4 @@ func uninterrupted(ctx context.Context, call func(context.Context) error) error 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), workTimeout)
 	defer cancel()
 	return call(ctx)
-}
-
-// lazy is a value that is built once, when first asked for. A failure is tried
-// again by the next caller, unless it says that the thing cannot exist here.
-type lazy[T any] struct {
-	mu      sync.Mutex
-	current *attempt[T]
-}
-
-type attempt[T any] struct {
-	done  chan struct{}
-	value T
-	err   error
-}
-
-func (l *lazy[T]) get(ctx context.Context, group *tasks, build func(context.Context) (T, error)) (T, error) {
-	var zero T
-	a, err := l.begin(group, build)
-	if err != nil {
-		return zero, err
-	}
-	select {
-	case <-a.done:
-		return a.value, a.err
-	case <-ctx.Done():
-		return zero, fmt.Errorf("waiting for Docker: %w", ctx.Err())
-	}
-}
-
-func (l *lazy[T]) begin(group *tasks, build func(context.Context) (T, error)) (*attempt[T], error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if group.ctx.Err() != nil {
-		return nil, errClosed
-	}
-	if l.current != nil {
-		return l.current, nil
-	}
-	a := &attempt[T]{done: make(chan struct{})}
-	err := group.start(func(ctx context.Context) {
-		defer close(a.done)
-		a.value, a.err = build(ctx)
-		if _, final := errors.AsType[*engine.NoSiteError](a.err); a.err != nil && !final {
-			l.mu.Lock()
-			defer l.mu.Unlock()
-			l.current = nil
-		}
-	})
-	if err == nil {
-		l.current = a
-	}
-	return a, err
-}
-
-// peek returns the value if it has been built.
-func (l *lazy[T]) peek() (value T, built bool) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if a := l.current; a != nil {
-		select {
-		case <-a.done:
-			return a.value, a.err == nil
-		default:
-		}
-	}
-	return value, false
-}
-
-// forget has a value that is already built be built again.
-func (l *lazy[T]) forget() {
-	if _, built := l.peek(); built {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		l.current = nil
-	}
-}
-
-// lazyMap holds a lazy value for each key.
-type lazyMap[K comparable, T any] struct{ values sync.Map }
-
-func (m *lazyMap[K, T]) at(key K) *lazy[T] {
-	value, _ := m.values.LoadOrStore(key, &lazy[T]{})
-	return value.(*lazy[T])
-}
-
-// inParallel calls do for every item at once, and joins the errors.
-func inParallel[T any](items []T, do func(T) error) error {
-	failures := make([]error, len(items))
-	var group sync.WaitGroup
-	for i, item := range items {
-		group.Go(func() { failures[i] = do(item) })
-	}
-	group.Wait()
-	return errors.Join(failures...)
 }
