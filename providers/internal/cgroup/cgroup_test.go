@@ -70,8 +70,8 @@ func TestSwapFollowsDockersRules(t *testing.T) {
 			p := place{t.TempDir(), isV2}
 			plant(t, p.dir, map[string]string{p.memoryFile(): "", p.swapFile(): "untouched"})
 			group := Group{places: map[Controller]place{Memory: p}}
-			if gaps := group.Limit(engine.Limits{Memory: 100, MemorySwap: c.swap}, true); len(gaps) > 0 || p.read(p.swapFile()) != want {
-				t.Errorf("swap %d, v2 %v: wrote %q, gaps %v", c.swap, isV2, p.read(p.swapFile()), gaps)
+			if gaps := group.Limit(engine.Limits{Memory: 100, MemorySwap: c.swap}, true); len(gaps) > 0 || p.local().read(p.swapFile()) != want {
+				t.Errorf("swap %d, v2 %v: wrote %q, gaps %v", c.swap, isV2, p.local().read(p.swapFile()), gaps)
 			}
 		}
 	}
@@ -88,6 +88,18 @@ func TestWhatCannotBeSetIsAGap(t *testing.T) {
 		}
 		if strings.Join(got, " ") != want {
 			t.Errorf("with swap %v the gaps are %q", hasSwap, got)
+		}
+	}
+}
+
+func TestARefusedResizeKeepsTheCapOnSwap(t *testing.T) {
+	for _, isV2 := range []bool{false, true} {
+		p := place{t.TempDir(), isV2}
+		// With no file for it, the cap on memory is refused.
+		plant(t, p.dir, map[string]string{p.swapFile(): "100\n"})
+		group := Group{places: map[Controller]place{Memory: p}}
+		if err := group.Resize(engine.Limits{Memory: 50}, true); err == nil || p.local().read(p.swapFile()) != "100" {
+			t.Errorf("v2 %v: got %v, and the cap on swap is %q", isV2, err, p.local().read(p.swapFile()))
 		}
 	}
 }

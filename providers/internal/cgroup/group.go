@@ -16,8 +16,8 @@ import (
 
 const pollInterval = 2 * time.Millisecond
 
-// ErrNoController is the failure of whatever needs a controller that the group lacks.
-var ErrNoController = errors.New("no cgroup that this user may write has the controller")
+// errNoController is the failure of whatever needs a controller that the group lacks.
+var errNoController = errors.New("no cgroup that this user may write has the controller")
 
 // Group is one sandbox's group, in every hierarchy that could be had.
 type Group struct {
@@ -78,7 +78,7 @@ func (g *Group) Doors() ([]*os.File, error) {
 // Freeze returns once nothing in the group runs.
 func (g *Group) Freeze(ctx context.Context) error {
 	if !g.Has(Freezer) {
-		return ErrNoController
+		return errNoController
 	}
 	p := g.places[Freezer]
 	for {
@@ -86,7 +86,7 @@ func (g *Group) Freeze(ctx context.Context) error {
 		if err := p.write(p.pick("freezer.state", "cgroup.freeze"), p.pick("FROZEN", "1")); err != nil {
 			return err
 		}
-		if p.v2 && (gauge{p, readLocal}).counters("cgroup.events")["frozen"] == 1 || !p.v2 && p.read("freezer.state") == "FROZEN" {
+		if p.v2 && p.local().counters("cgroup.events")["frozen"] == 1 || !p.v2 && p.local().read("freezer.state") == "FROZEN" {
 			return nil
 		}
 		if err := pause(ctx); err != nil {
@@ -122,7 +122,7 @@ func (g *Group) remove(ctx context.Context, p place) error {
 		if !errors.Is(err, syscall.EBUSY) || pause(ctx) != nil {
 			return fmt.Errorf("cannot remove the cgroup %s: %w", p.dir, err)
 		}
-		for member := range strings.FieldsSeq(p.read("cgroup.procs")) {
+		for member := range strings.FieldsSeq(p.local().read("cgroup.procs")) {
 			// A process of another PID namespace is listed as 0.
 			if pid, err := strconv.Atoi(member); err == nil && pid > 0 {
 				_ = syscall.Kill(pid, syscall.SIGKILL)
@@ -139,39 +139,4 @@ func pause(ctx context.Context) error {
 	case <-time.After(pollInterval):
 		return nil
 	}
-}
-
-func (p place) pick(v1, v2 string) string {
-	if p.v2 {
-		return v2
-	}
-	return v1
-}
-
-func (p place) file(name string) string { return filepath.Join(p.dir, name) }
-
-func (p place) has(name string) bool {
-	_, err := os.Stat(p.file(name))
-	return p.dir != "" && err == nil
-}
-
-func (p place) write(name, value string) error {
-	if p.dir == "" {
-		return ErrNoController
-	}
-	file, err := os.OpenFile(p.file(name), os.O_WRONLY|os.O_TRUNC, 0)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(value)
-	return errors.Join(err, file.Close())
-}
-
-// read returns "" for a file that this kernel or this group lacks.
-func (p place) read(name string) string {
-	if p.dir == "" {
-		return ""
-	}
-	content, _ := os.ReadFile(p.file(name))
-	return strings.TrimSpace(string(content))
 }

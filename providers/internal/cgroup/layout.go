@@ -39,12 +39,6 @@ var (
 	allControllers = []Controller{Memory, CPU, Pids, Accounting, Freezer}
 )
 
-// place is a group's folder in one hierarchy.
-type place struct {
-	dir string
-	v2  bool
-}
-
 // Layout says where this process may create groups.
 type Layout struct {
 	parents map[Controller]place

@@ -42,13 +42,15 @@ func (g *Group) Limit(limits engine.Limits, hasSwap bool) []engine.Gap {
 	return gaps
 }
 
-// Resize replaces the caps on memory, swap and CPU. A zero lifts one.
+// Resize replaces the caps on memory, swap and CPU. A zero lifts one. If the
+// cap on memory is refused, the old one on swap stays too.
 func (g *Group) Resize(limits engine.Limits, hasSwap bool) error {
 	var errs []error
 	memory, cpu := g.places[Memory], g.places[CPU]
 	// Version 1 refuses a cap on memory that is above the old one on memory and swap.
-	if swap := memory.swapFile(); memory.has(swap) {
-		errs = append(errs, memory.lift(swap))
+	swapCap := memory.local().read(memory.swapFile())
+	if swapCap != "" {
+		errs = append(errs, memory.lift(memory.swapFile()))
 	}
 	if limits.Memory == 0 && g.Has(Memory) {
 		errs = append(errs, memory.lift(memory.memoryFile()))
@@ -59,6 +61,9 @@ func (g *Group) Resize(limits engine.Limits, hasSwap bool) error {
 	limits.Pids = 0
 	for _, gap := range g.Limit(limits, hasSwap) {
 		errs = append(errs, fmt.Errorf("cannot change %s: %s", gap.Setting, gap.Reason))
+		if gap.Setting != "cpus" && swapCap != "" {
+			errs = append(errs, memory.write(memory.swapFile(), swapCap))
+		}
 	}
 	return errors.Join(errs...)
 }

@@ -1,10 +1,7 @@
 package cgroup
 
 import (
-	"os"
 	"path"
-	"strconv"
-	"strings"
 	"time"
 
 	"blastlab/engine"
@@ -14,11 +11,6 @@ import (
 // readable after its processes have died.
 func (g *Group) Usage() engine.Usage {
 	return readUsage(g.places, readLocal)
-}
-
-func readLocal(file string) []byte {
-	content, _ := os.ReadFile(file)
-	return content
 }
 
 // UsageOf reads the counters of a group that may be on another machine.
@@ -60,38 +52,4 @@ func readUsage(places map[Controller]place, readFile func(string) []byte) engine
 		usage.CPUTime = time.Duration(accounting.number("cpuacct.usage"))
 	}
 	return usage
-}
-
-// gauge is a place with a way to read its files.
-type gauge struct {
-	place
-	readFile func(string) []byte
-}
-
-func (g gauge) read(name string) string {
-	if g.dir == "" {
-		return ""
-	}
-	return strings.TrimSpace(string(g.readFile(g.file(name))))
-}
-
-// number returns zero for no limit, which version 2 spells "max" and version 1
-// as a number near the largest.
-func (g gauge) number(name string) int64 {
-	const unlimited = 1 << 62
-	n, err := strconv.ParseInt(g.read(name), 10, 64)
-	if err != nil || n >= unlimited {
-		return 0
-	}
-	return n
-}
-
-// counters reads a file of "name value" lines.
-func (g gauge) counters(name string) map[string]int64 {
-	values := map[string]int64{}
-	for line := range strings.Lines(g.read(name)) {
-		key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
-		values[key], _ = strconv.ParseInt(value, 10, 64)
-	}
-	return values
 }
