@@ -3,7 +3,9 @@ package native
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/user"
@@ -11,7 +13,6 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -31,7 +32,8 @@ type idSource struct {
 	uids, gids []idRange
 }
 
-func (s idSource) single() bool { return len(s.uids) == 0 }
+func (s idSource) single() bool      { return len(s.uids) == 0 }
+func (s idSource) subordinate() bool { return !s.own && !s.single() }
 
 func findIDSource() idSource {
 	read := func(name string) string {
@@ -50,7 +52,8 @@ func findIDSource() idSource {
 		names = append(names, account.Username)
 	}
 	source := idSource{uids: parseSubordinate(read("/etc/subuid"), names), gids: parseSubordinate(read("/etc/subgid"), names)}
-	if len(source.uids) == 0 || len(source.gids) == 0 || !source.works() {
+	// newuidmap and newgidmap may be missing, or may have lost their privilege to nosuid or no_new_privs.
+	if len(source.uids) == 0 || len(source.gids) == 0 || source.asRoot(context.Background()) != nil {
 		return idSource{}
 	}
 	return source
@@ -84,21 +87,26 @@ func parseSubordinate(text string, names []string) []idRange {
 	return nil
 }
 
-// works tries newuidmap and newgidmap on a process that only waits: they may
-// be missing, or may have lost their privilege to nosuid or no_new_privs.
-func (s idSource) works() bool {
-	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
+// asRoot runs a command as root of a user namespace that has all the ids.
+// With no command it only tries whether they can be mapped.
+func (s idSource) asRoot(ctx context.Context, command ...string) error {
+	ctx, cancel := context.WithTimeout(ctx, endTimeout)
 	defer cancel()
-	waiter := exec.CommandContext(ctx, "cat")
-	waiter.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWUSER}
-	input, err := waiter.StdinPipe()
-	if err != nil || waiter.Start() != nil {
-		return false
+	// Only a program that is executed after the ids are mapped has root's capabilities.
+	cmd := exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", `read -r _ && exec "$@"`, "sh"}, command...)...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWUSER}
+	input, err := cmd.StdinPipe()
+	if err == nil {
+		err = cmd.Start()
 	}
-	err = s.apply(ctx, waiter.Process.Pid, 0, 0)
+	if err != nil {
+		return err
+	}
+	if err = s.apply(ctx, cmd.Process.Pid, 0, 0); err == nil {
+		_, err = io.WriteString(input, "\n")
+	}
 	_ = input.Close()
-	_ = waiter.Wait()
-	return err == nil
+	return errors.Join(err, cmd.Wait())
 }
 
 // apply gives the user namespace of a process its ids. Unless they are the
@@ -106,7 +114,7 @@ func (s idSource) works() bool {
 // it writes in a mounted folder belongs to the user.
 func (s idSource) apply(ctx context.Context, pid, uid, gid int) error {
 	uidMap, gidMap := s.table(s.uids, uid, os.Geteuid()), s.table(s.gids, gid, os.Getegid())
-	if !s.own && !s.single() {
+	if s.subordinate() {
 		var group errgroup.Group
 		group.Go(func() error { return runMapper(ctx, "newuidmap", pid, uidMap) })
 		group.Go(func() error { return runMapper(ctx, "newgidmap", pid, gidMap) })

@@ -69,7 +69,7 @@ func (p *Provider) Remove(ctx context.Context, leftover engine.Leftover) error {
 	case cache.Kind:
 		return p.images.Remove(leftover)
 	}
-	return p.ranges.Remove(ctx, leftover)
+	return p.host.removeFolder(ctx, leftover.ID, func() error { return p.ranges.Remove(ctx, leftover) })
 }
 
 // Close implements engine.Provider.

@@ -139,10 +139,24 @@ func TestSandboxMounts(t *testing.T) {
 			t.Errorf("%s belongs to %d, not to the user", made, uid)
 		}
 	}
+}
+
+func TestSandboxScratchGoesWhateverIsLeftInIt(t *testing.T) {
+	p := open(t)
+	box := localtest.Start(t, p, engine.Spec{Mounts: []engine.Mount{{Kind: engine.MountScratch, Target: "/scratch"}}})
+	if !p.host.ids.single() {
+		must(t, box.Session().Plant(t.Context(), "/scratch",
+			wire.File{Path: "given", Mode: fs.ModeDir | 0o700, Owner: 2000}, wire.File{Path: "given/away", Mode: 0o600, Owner: 2000}))
+	}
 	scratch := box.Sandbox.(*sandbox).scratch
+	if scratch == "" {
+		t.Fatal("there is no scratch folder")
+	}
+	shut := filepath.Join(scratch, "not UTF-8 \xff", "shut")
+	must(t, errors.Join(os.MkdirAll(shut+"/inside", 0o700), os.Chmod(shut, 0)))
 	must(t, box.Destroy(t.Context()))
-	if _, err := os.Stat(scratch); scratch == "" || !errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("the scratch folder %q is left: %v", scratch, err)
+	if _, err := os.Stat(scratch); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("the scratch folder is left: %v", err)
 	}
 }
 

@@ -21,11 +21,11 @@ import (
 type sandbox struct {
 	id      string
 	running *fleet.Fleet
+	host    *host
 	gaps    []engine.Gap
 	// scratch holds the folders of the scratch mounts, if there are any.
 	scratch string
 	group   *cgroup.Group
-	hasSwap bool
 	process *child.Process
 	session *engine.Session
 	destroy sync.Once
@@ -65,7 +65,7 @@ func (s *sandbox) dead() bool {
 
 // Resize replaces the caps on memory and CPU.
 func (s *sandbox) Resize(_ context.Context, limits engine.Limits) error {
-	return s.group.Resize(limits, s.hasSwap)
+	return s.group.Resize(limits, s.host.hasSwap())
 }
 
 func (s *sandbox) Pause(ctx context.Context) error {
@@ -118,7 +118,7 @@ func (s *sandbox) Destroy(ctx context.Context) (err error) {
 			err = errors.Join(err, s.group.Remove(ctx))
 		}
 		if s.scratch != "" {
-			err = errors.Join(err, tempdir.Remove(s.scratch))
+			err = errors.Join(err, s.host.removeFolder(ctx, s.scratch, func() error { return tempdir.Remove(s.scratch) }))
 		}
 	})
 	return err

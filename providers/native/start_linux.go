@@ -33,7 +33,7 @@ func (p *Provider) Start(ctx context.Context, spec engine.Spec) (_ engine.Sandbo
 		return nil, err
 	}
 	host := p.host.learn()
-	s := &sandbox{id: owner.NewID(), running: &p.running, hasSwap: host.environment.Swap > 0}
+	s := &sandbox{id: owner.NewID(), running: &p.running, host: host}
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, s.Destroy(context.WithoutCancel(ctx)))
@@ -44,14 +44,14 @@ func (p *Provider) Start(ctx context.Context, spec engine.Spec) (_ engine.Sandbo
 		return nil, err
 	}
 	s.group = host.cgroups.Create(cgroupName(s.id))
-	for _, gap := range s.group.Limit(spec.Limits, s.hasSwap) {
+	for _, gap := range s.group.Limit(spec.Limits, host.hasSwap()) {
 		if host.environment.Rootless {
 			gap.Reason += "; " + cgroupCure
 		}
 		s.gaps = append(s.gaps, gap)
 	}
-	if err := s.run(ctx, plan, host.ids); err != nil {
-		return nil, explainRefusal(rootFS, err)
+	if err := s.run(ctx, plan); err != nil {
+		return nil, explainRefusal(os.DirFS("/"), err)
 	}
 	p.running.Add(s)
 	return s, nil
@@ -166,7 +166,7 @@ func (s *sandbox) makeScratch() (dir string, err error) {
 	return dir, os.Chmod(dir, 0o777)
 }
 
-func (s *sandbox) run(ctx context.Context, plan confine.Plan, ids idSource) error {
+func (s *sandbox) run(ctx context.Context, plan confine.Plan) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	doors, err := s.group.Doors()
@@ -181,7 +181,7 @@ func (s *sandbox) run(ctx context.Context, plan confine.Plan, ids idSource) erro
 	if s.process, err = child.Start(pending.Cmd); err != nil {
 		return &cloneError{err}
 	}
-	if err := ids.apply(ctx, s.process.PID(), plan.UID, plan.GID); err != nil {
+	if err := s.host.ids.apply(ctx, s.process.PID(), plan.UID, plan.GID); err != nil {
 		return fmt.Errorf("mapping the sandbox's users: %w", err)
 	}
 	if err = pending.Send(); err == nil {

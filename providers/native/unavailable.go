@@ -19,6 +19,8 @@ func (host) unavailable() error {
 	}
 }
 
+func (host) removeFolder(_ context.Context, _ string, remove func() error) error { return remove() }
+
 // Check implements engine.Provider.
 func (p *Provider) Check(context.Context) (engine.Environment, error) {
 	return engine.Environment{}, p.host.unavailable()

@@ -127,12 +127,23 @@ func removeAll(root *os.Root, name string) error {
 	if err := root.RemoveAll(name); !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
-	// WalkDir visits a folder before it reads it, which is in time to open it up.
-	_ = fs.WalkDir(root.FS(), name, func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = root.Chmod(name, 0o700)
-		}
-		return nil
-	})
+	openUp(root, name)
 	return root.RemoveAll(name)
+}
+
+// openUp gives the owner every right on a folder and on those below it. It
+// cannot be a walk of root.FS, which refuses a name that is not UTF-8.
+func openUp(root *os.Root, name string) {
+	if info, err := root.Lstat(name); err != nil || !info.IsDir() || root.Chmod(name, 0o700) != nil {
+		return
+	}
+	dir, err := root.Open(name)
+	if err != nil {
+		return
+	}
+	children, _ := dir.Readdirnames(0)
+	_ = dir.Close()
+	for _, child := range children {
+		openUp(root, filepath.Join(name, child))
+	}
 }
