@@ -2,7 +2,6 @@ package none_test
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"io"
 	"os"
@@ -12,9 +11,9 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"blastlab/engine"
+	"blastlab/providers/internal/localtest"
 	"blastlab/providers/none"
 	_ "blastlab/scenarios/probe/reexec"
 )
@@ -22,16 +21,8 @@ import (
 func start(t *testing.T, spec engine.Spec) engine.Sandbox {
 	t.Helper()
 	p := none.New()
-	t.Cleanup(func() {
-		if err := p.Close(context.Background()); err != nil {
-			t.Error(err)
-		}
-	})
-	sandbox, err := p.Start(t.Context(), spec)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return sandbox
+	localtest.Open(t, p)
+	return localtest.Start(t, p, spec).Sandbox
 }
 
 func output(t *testing.T, sandbox engine.Sandbox, args ...string) string {
@@ -113,11 +104,7 @@ func TestNothingOutlivesTheProbe(t *testing.T) {
 			if err := end(sandbox); err != nil {
 				t.Fatal(err)
 			}
-			for deadline := time.Now().Add(30 * time.Second); running(pid); time.Sleep(5 * time.Millisecond) {
-				if time.Now().After(deadline) {
-					t.Fatalf("process %d is still running", pid)
-				}
-			}
+			localtest.Eventually(t, "the grandchild has ended", func() bool { return !running(pid) })
 		})
 	}
 }

@@ -15,6 +15,18 @@ func TestIDsSuitLabelsAndFileNames(t *testing.T) {
 	}
 }
 
+// Labels, folders and cgroups that an earlier release left carry ids made this way.
+func TestIDsOfTheFirstReleaseAreUnderstood(t *testing.T) {
+	const id = "0a1b2c3d4e-5f60718293-a4b5c6d7e8-4242-987654"
+	want := identity{machine: "0a1b2c3d4e", boot: "5f60718293", pidNamespace: "a4b5c6d7e8", pid: 4242, started: "987654"}
+	if got, ok := parse(id); !ok || got != want || got.String() != id {
+		t.Errorf("parse = %+v, %v", got, ok)
+	}
+	if got := digest("pid:[4026531836]"); got != "bb185d2fd6" {
+		t.Errorf("digest = %s", got)
+	}
+}
+
 func TestDeadOnlyWhenSure(t *testing.T) {
 	changed := func(change func(*identity)) string {
 		id := self()
