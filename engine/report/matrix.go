@@ -9,10 +9,9 @@ import (
 	"blastlab/engine/report/internal/page"
 )
 
+// isFlagMatrix tells one from a comparison, whose profiles may be named bare and full too.
 func isFlagMatrix(m engine.Matrix) bool {
-	_, hasBare := m.Column(engine.ColumnBare)
-	_, hasFull := m.Column(engine.ColumnFull)
-	return hasBare && hasFull && len(m.Attribution) > 0 || slices.ContainsFunc(m.Columns, func(c engine.Report) bool {
+	return slices.ContainsFunc(m.Columns, func(c engine.Report) bool {
 		return strings.HasPrefix(c.ID, engine.ColumnOnly) || strings.HasPrefix(c.ID, engine.ColumnWithout)
 	})
 }

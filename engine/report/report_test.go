@@ -2,6 +2,7 @@ package report_test
 
 import (
 	"encoding/json"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -152,6 +153,40 @@ func TestDifferencesNameWhatDiffers(t *testing.T) {
 	table := written(t, report.Table, m, report.Options{})
 	if strings.Index(table, "fork-bomb") > strings.Index(table, "read-ssh-key") {
 		t.Errorf("differences do not come first:\n%s", table)
+	}
+}
+
+func TestProfilesNamedBareAndFullAreCompared(t *testing.T) {
+	m := engine.Matrix{
+		Columns:     []engine.Report{run(t, "bare", "fork-bomb=breached"), run(t, "full", "fork-bomb=blocked")},
+		Attribution: map[string]engine.Attribution{"fork-bomb": {Sentence: "needs pids-limit"}},
+	}
+	if got := written(t, report.JSON, m, report.Options{}); !strings.Contains(got, `"behind": "needs pids-limit"`) {
+		t.Errorf("no differences in %s", got)
+	}
+}
+
+// The files are as the first release wrote them. Writing them again shows that no field was lost.
+func TestFormat1OpensWhole(t *testing.T) {
+	for _, name := range []string{"check.json", "compare.json", "matrix.json"} {
+		saved, err := os.ReadFile("testdata/format1/" + name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var m engine.Matrix
+		if err := json.Unmarshal(saved, &m); err != nil {
+			t.Fatal(err)
+		}
+		if m.Columns, err = report.Read(name, string(saved)); err != nil {
+			t.Fatal(err)
+		}
+		again := written(t, report.JSON, m, report.Options{})
+		if name == "check.json" {
+			again = written(t, report.JSON, report.Check(m.Columns[0], report.Acceptance{Allow: []string{"read-ssh-key"}}), report.Options{})
+		}
+		if again != string(saved) {
+			t.Errorf("%s comes back as:\n%s", name, again)
+		}
 	}
 }
 
