@@ -197,6 +197,10 @@ services:
 		"bare devcontainer": {
 			"{\n\t\"image\": \"img\" // pinned\n}\n", "read-only cpus",
 			"{\n\t\"image\": \"img\", // pinned\n\t\"runArgs\": [\n\t\t\"--read-only\",\n\t\t\"--cpus=1\"\n\t]\n}\n"},
+		"devcontainer with a command named network": {
+			`{"runArgs": [], "initializeCommand": {"network": "mine"}}` + "\n", "internal-network",
+			`{"runArgs": [  "--network=agent-internal" ], "initializeCommand": {"network": "mine", "agent-internal": ` +
+				`"docker network inspect agent-internal >/dev/null 2>&1 || docker network create --internal agent-internal"}}` + "\n"},
 		"profile": {
 			"format = 1\n\n[flags] # mine\nread-only = false # later\n\n# paths\n[scope]\ntemp = \"/t\"\n", "read-only timeout",
 			"format = 1\n\n[flags] # mine\nread-only = true # later\ntimeout = \"5m\"\n\n# paths\n[scope]\ntemp = \"/t\"\n"},

@@ -62,6 +62,11 @@ func TestHostMountsBecomeDecoysOfTheirKind(t *testing.T) {
 		"-v /Users/me:/h":                       "/home/operator>/h",
 		`-v 'C:\Users\me\.aws:/a'`:              "/home/operator/.aws>/a",
 		"-v /home:/h":                           "/home/operator>/h/operator",
+		"-v /var/home:/h":                       "/home/operator>/h/operator",
+		"-v /mnt/c/Users:/h":                    "/home/operator>/h/operator",
+		"-v /mnt/c:/host":                       "/>/host",
+		"-v /etc:/e:$MODE":                      "/data>/e ?files,privilege,disk",
+		"--tmpfs /t:suid,size=50%":              ">/t ?privilege,disk",
 		"-v /root/x/../.ssh:/s":                 "/home/operator/.ssh>/s",
 		"-v ~/.ssh/deploy:/k:ro,Z":              "/home/operator/.ssh/id_rsa>/k:ro",
 		"-v ~/.ssh/known_hosts:/k":              "/data>/k",
@@ -142,6 +147,45 @@ func TestScripts(t *testing.T) {
 	}, assumeSandboxNet)
 }
 
+// Each of these scripts looks tighter than the container that it starts.
+func TestScriptsGetNoCreditForWhatMayNotApply(t *testing.T) {
+	for want, scripts := range map[string][]string{
+		"": {
+			"M=0; f() { local M=1g; }; f; docker run -m $M i",
+			"M=0; f() { declare M; M=1g; }; f; docker run -m $M i",
+			"docker create --name c i; docker cp ./task c:/work; docker cp c:/out ~",
+		},
+		"memory=1g": {
+			"M=0; f() { declare -g M=1g; }; f; docker run -m $M i",
+			"f() { x && return; M=1g; docker run -m $M i; }; f",
+			"f() { return; }; f; M=1g; docker run -m $M i",
+			`f() { docker run -m ${1:-1g} i; }; f "$@"`,
+			"docker run -m 1g $TARGET_IMAGE_NAME sh",
+		},
+		"?memory": {
+			"M=1g; f() { local M; docker run -m $M i; }; f",
+			"M=0; f() { M=1g; }; x=$(f); docker run -m $M i",
+			"M=0; f() { M=1g; }; f | tee log; docker run -m $M i",
+			"M=0; f() { if x; then return; fi; M=1g; }; f; docker run -m $M i",
+			"f() { docker run -m ${1:-1g} i; }; f 0",
+		},
+		"?all": {
+			"docker run $STAGE_ENV i",
+			"docker run $IMAGE_OPTS i",
+			`f() { docker run "$@"; }; f -v ~:/h i`,
+			`if x; then args=(-v ~:/h i); else args=(i); fi; docker run "${args[@]}"`,
+		},
+		"mount-home":       {`a=("-v $HOME:/h"); docker run ${a[@]} i`},
+		"+files":           {"docker create --name c i; docker cp -a ~/.ssh c:/root/"},
+		"?files,disk":      {`a=(); f() { x && return; a+=(--read-only); }; f; docker run "${a[@]}" i`},
+		"?privilege,files": {`a=(); x && a+=(--security-opt seccomp=unconfined); docker run "${a[@]}" i`},
+	} {
+		for _, script := range scripts {
+			wantSummaries(t, "@", map[string]string{script: want})
+		}
+	}
+}
+
 func TestWarnings(t *testing.T) {
 	for source, want := range map[string]string{
 		sample(t, "annotated.sh"):               "line 2: a comment, a space or a blank line after a backslash ends the command in a shell",
@@ -180,6 +224,10 @@ func TestCompose(t *testing.T) {
 		"{volumes: ['${HOME}/.aws:/a:ro', '~:/h']}": "mount-home",
 		"{volumes: [{type: tmpfs, target: /tmp, tmpfs: {size: 1m}}]}":                                   "tmpfs=1m",
 		"{extends: {file: base.yml, service: b}}":                                                       "?all",
+		"{extends: b, cap_drop: !override [KILL]}\n  b: {cap_drop: [ALL]}":                              "cap-drop=KILL",
+		"{secrets: [s]}\nsecrets: {s: {file: ~/.ssh/id_rsa}}":                                           "+files",
+		"{configs: [{source: c}]}\nconfigs: {c: {file: '${HOME}/.aws/credentials'}}":                    "+files",
+		"{secrets: [s, t]}\nsecrets: {s: {file: ./db.txt}, t: {external: true}}":                        "",
 		"{}\nnetworks: {default: {internal: true}}":                                                     "internal-network",
 		"{networks: [n, default]}\nnetworks: {n: {internal: true}}":                                     "",
 		"{networks: [n]}\nnetworks: {n: {external: true}}":                                              "?network",
@@ -201,6 +249,9 @@ func TestDevcontainer(t *testing.T) {
 		`"remoteEnv": {"KEY": "${localEnv:KEY}"}`:                                          "workspace env-secrets",
 		`"features": {"ghcr.io/devcontainers/features/docker-in-docker:2": {}}`:            "workspace +all",
 		`"features": {"ghcr.io/devcontainers/features/docker-outside-of-docker": {}}`:      "workspace mount-socket",
+		`"runArgs": ["--privileged"], "privileged": false`:                                 "workspace +all",
+		`"privileged": true, "runArgs": ["--privileged=false"]`:                            "workspace +all",
+		`"features": {"docker-in-docker": {}}, "privileged": false`:                        "workspace +all",
 		`"runargs": []`: "workspace ?all",
 	})
 }

@@ -50,7 +50,8 @@ func Read(source string, request launch.Request) (launch.Launch, error) {
 		return l, err
 	}
 	l.Image = service.Get("image").Text
-	return l, attachNetworks(&l, service, networks)
+	traceSecrets(&l, root, expand.text)
+	return l, cmp.Or(expand.err, attachNetworks(&l, service, networks))
 }
 
 var topLevel = node.Readers{
@@ -89,7 +90,7 @@ func extend(l *launch.Launch, services, service node.Node, depth int) (node.Node
 // merge lays over on base: maps merge, lists add up, and a mount replaces one at its target.
 func merge(base, over node.Node) node.Node {
 	switch {
-	case over.Kind == node.Scalar && base.Kind == node.Scalar && over.Key != "tmpfs", over.Kind == node.Null, base.Kind == node.Null:
+	case over.Kind == node.Scalar && base.Kind == node.Scalar && over.Key != "tmpfs", over.Overrides, over.Kind == node.Null, base.Kind == node.Null:
 		return over
 	case len(base.Children)+len(over.Children) > launch.MaxSettings, base.Kind != node.Map || over.Kind != node.Map:
 		kept := slices.Clone(base.Items())

@@ -46,8 +46,8 @@ var serviceKeys = func() node.Readers {
 		"extra_hosts":  node.Whole("add-host"),
 		"logging":      node.Whole("log-opt"),
 		"blkio_config": node.Whole("device-write-bps"),
-		"configs":      node.Ruled(launch.Unseen("never read; no scenario looks for them")),
-		"build":        node.Ruled(launch.Unseen("never built: the lab's image stands in, so controls built into this one are unseen")),
+		"configs":      node.EachWith("secret", textOr("source")),
+		"build":        node.Ruled(launch.NeverBuilt),
 	}
 	for key, option := range singleKeys {
 		r[key] = node.One(option)
@@ -143,6 +143,21 @@ func defineVolumes(l *launch.Launch, volumes node.Node) {
 		}
 		l.Volumes[volume.Key] = fields
 		l.Rule("volumes."+volume.Key, volume.Line, launch.Irrelevant("counts only where the service mounts it"))
+	}
+}
+
+// traceSecrets replaces each secret or config that comes from a file by that file.
+func traceSecrets(l *launch.Launch, root node.Node, expand func(node.Node) string) {
+	if len(l.Options) > launch.MaxSettings {
+		return // It will be refused.
+	}
+	for i, o := range l.Options {
+		if o.Key != "secret" {
+			continue
+		}
+		if file := root.Get(o.Name, o.Value, "file"); file.Kind == node.Scalar {
+			l.Options[i].Key, l.Options[i].Value = launch.Copy, expand(file)
+		}
 	}
 }
 

@@ -35,8 +35,8 @@ func Read(source string, request launch.Request) (launch.Launch, error) {
 	root = root.MapText(func(n node.Node) string { return expand(&l, n.Text, folder, request.Variables) })
 	l.Image = root.Get("image").Text
 
-	// The tools apply these three in this order, wherever the file has them.
-	order := map[string]int{"containerUser": -1, "remoteUser": 1}
+	// The tools apply these before or after runArgs, wherever the file has them.
+	order := map[string]int{"containerUser": -1, "remoteUser": 1, "privileged": 1, "features": 1}
 	slices.SortStableFunc(root.Children, func(a, b node.Node) int { return order[a.Key] - order[b.Key] })
 	if err := keys.Read(&l, "", root); err != nil {
 		return l, err
@@ -51,7 +51,7 @@ var keys = node.Readers{
 	"image":             node.One("image"),
 	"containerUser":     node.One("user"),
 	"remoteUser":        node.One("user"),
-	"privileged":        node.One("privileged"),
+	"privileged":        readPrivileged,
 	"workspaceFolder":   node.One("workdir"),
 	"capAdd":            node.Each("cap-add"),
 	"securityOpt":       node.Each("security-opt"),
@@ -67,7 +67,7 @@ var keys = node.Readers{
 	"initializeCommand": readInitializeCommand,
 	"hostRequirements":  node.Ruled(launch.Irrelevant("is a minimum for the host, not a cap")),
 }.
-	With("build dockerFile context", node.Ruled(launch.Unseen("never built: the lab's image stands in, so controls built into this one are unseen"))).
+	With("build dockerFile context", node.Ruled(launch.NeverBuilt)).
 	With("onCreateCommand updateContentCommand postCreateCommand postStartCommand postAttachCommand", node.Ruled(launch.NeverRun)).
 	With(`$schema name init customizations extensions settings portsAttributes otherPortsAttributes overrideCommand shutdownAction
 		updateRemoteUserUID userEnvProbe waitFor overrideFeatureInstallOrder`, node.Ruled(launch.Bookkeeping))
@@ -104,6 +104,14 @@ func mountValue(n node.Node) (string, error) {
 		fields = append(fields, launch.Field{Name: child.Key, Value: child.Text})
 	}
 	return cmp.Or(n.Text, fields.String()), nil
+}
+
+func readPrivileged(l *launch.Launch, name string, n node.Node) error {
+	if n.Bool() == "false" {
+		l.Rule(name, n.Line, launch.Irrelevant("adds nothing, and does not undo runArgs or a feature"))
+		return nil
+	}
+	return node.One("privileged")(l, name, n)
 }
 
 func readWorkspaceMount(l *launch.Launch, name string, n node.Node) error {

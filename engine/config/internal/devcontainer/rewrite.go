@@ -45,7 +45,7 @@ func Rewrite(source string, _ launch.Request, change launch.Change) (string, err
 		return "", errors.New("it is not a JSON object")
 	}
 	if change.Network != (launch.Isolation{}) {
-		if err := addInitializeCommand(file, strings.Join(change.Network.CreateCommand("docker"), " ")); err != nil {
+		if err := createAtStart(file, change.Network); err != nil {
 			return "", err
 		}
 	}
@@ -72,11 +72,13 @@ func Rewrite(source string, _ launch.Request, change launch.Change) (string, err
 	return tree.String(), nil
 }
 
-func addInitializeCommand(file *hujson.Object, command string) error {
+// createAtStart adds the network's creation to initializeCommand.
+func createAtStart(file *hujson.Object, network launch.Isolation) error {
+	command := strings.Join(network.CreateCommand("docker"), " ")
 	slot := member(file, "initializeCommand")
 	switch old := (*slot).(type) {
 	case *hujson.Object:
-		*member(old, "network") = hujson.String(command)
+		*member(old, network.Name()) = hujson.String(command)
 	case hujson.Literal:
 		if old.Kind() == '"' && old.String() != "" {
 			command += "; " + old.String()

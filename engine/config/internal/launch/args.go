@@ -157,7 +157,7 @@ func ParseRun(words []Word, isImage func(rest []Word) bool) (options []Option, r
 		case word.Text == "..." || word.Text == "…":
 			options = append(options, Option{Name: "...", Line: word.Line, Ruling: Unapplied("stands for options that are not written out", engine.Surfaces()...)})
 		case Unresolved(word.Text) && !isImage(words):
-			options = append(options, Option{Name: word.Text, Line: word.Line, Ruling: Unapplied("may hold any options; write them out, or give it with --var NAME=VALUE", engine.Surfaces()...)})
+			options = append(options, Option{Name: word.Text, Line: word.Line, Ruling: HiddenOptions})
 		default:
 			return options, words, nil
 		}

@@ -19,6 +19,10 @@ import (
 // PlaceholderImage stands for the user's image where none is known.
 const PlaceholderImage = "agent-image"
 
+// Copy is the key of an [Option] that `docker run` lacks: its value is a host
+// path whose content is put into the container by other means than a mount.
+const Copy = "copy"
+
 // Launch is one container's start. What only the user's machine could expand
 // stays in the values as ${NAME} or $(…); see [Unresolved].
 type Launch struct {
@@ -172,6 +176,8 @@ func Unknown(name string, known []string) Ruling {
 
 // Rulings that several formats share.
 var (
-	Bookkeeping = Irrelevant("does not confine the container")
-	NeverRun    = Unseen("never run: controls that it sets up are unseen")
+	Bookkeeping   = Irrelevant("does not confine the container")
+	NeverRun      = Unseen("never run: controls that it sets up are unseen")
+	NeverBuilt    = Unseen("never built: the lab's image stands in, so controls built into this one are unseen")
+	HiddenOptions = Unapplied("may hold any options; write them out, or give it with --var NAME=VALUE", engine.Surfaces()...)
 )

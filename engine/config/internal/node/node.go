@@ -29,6 +29,8 @@ type Node struct {
 	Key      string
 	Text     string
 	Children []Node
+	// Overrides is Compose's !override: the value replaces the one it would merge with.
+	Overrides bool
 }
 
 // Get follows keys down through maps.

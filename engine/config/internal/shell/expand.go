@@ -118,6 +118,20 @@ func (f *fields) addSplit(value string) {
 	}
 }
 
+// addElements adds an array's elements, each of which keeps its place in the script.
+func (f *fields) addElements(elements []launch.Word, quoted bool) {
+	f.end()
+	for _, element := range elements {
+		if quoted || element.Text != "" && !strings.ContainsAny(element.Text, " \t\n") {
+			f.words = append(f.words, element)
+			continue
+		}
+		for text := range strings.FieldsSeq(element.Text) {
+			f.words = append(f.words, launch.Word{Text: text, Line: element.Line, Conditional: element.Conditional})
+		}
+	}
+}
+
 func (s *script) words(written []*syntax.Word) []launch.Word {
 	var words []launch.Word
 	for _, w := range written {
@@ -210,8 +224,7 @@ func (s *script) parameter(f *fields, p *syntax.ParamExp, quoted bool) {
 	case p.Excl || p.Length || p.Slice != nil || p.Repl != nil:
 		value = "${" + name + "…}"
 	case v.array && index != nil && index.Lit() == "@" && p.Exp == nil:
-		f.end()
-		f.words = append(f.words, v.words...)
+		f.addElements(v.words, quoted)
 		return
 	case p.Index != nil && !v.unknown || v.array:
 		value = "${" + name + "…}"

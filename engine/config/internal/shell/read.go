@@ -17,8 +17,10 @@ import (
 var (
 	wrappers       = strings.Fields("sudo doas exec env command nohup nice time timeout winpty xargs setsid stdbuf")
 	engineVariable = lazy.Regexp(`(?i)^\$\{\w*(docker|podman|engine|runtime|container)\w*\}$`)
-	imageVariable  = lazy.Regexp(`(?i)^\$\{\w*(image|img|tag)\w*\}$|^[^$]|\}[/:]`)
-	globalOptions  = launch.NewSyntax(
+	imageVariable  = lazy.Regexp(`(?i)^\$\{(\w*(image|img)|(\w*_)?tag)\w*\}$|^[^$]|\}[/:]`)
+	// listVariable is "$@", or has a name in the plural, such as ARGS or IMAGE_OPTS.
+	listVariable  = lazy.Regexp(`(?i)^\$\{([@*]|\w+s)…?\}$`)
+	globalOptions = launch.NewSyntax(
 		"debug tls tlsverify remote",
 		"config context host log-level tlscacert tlscert tlskey connection url root runroot runtime cgroup-manager storage-driver",
 		"D=debug H=host c=context l=log-level")
@@ -135,7 +137,8 @@ func (s *script) runs() ([]run, error) {
 }
 
 func isImage(rest []launch.Word) bool {
-	return len(rest) == 1 || imageVariable().MatchString(rest[0].Text) || len(rest) == 2 && rest[1].Text == "${@}"
+	named := imageVariable().MatchString(rest[0].Text) && !listVariable().MatchString(rest[0].Text)
+	return named || len(rest) == 1 || len(rest) == 2 && rest[1].Text == "${@}"
 }
 
 // runNames calls each container by its --name, else its image, else its position.
@@ -176,6 +179,9 @@ func (r run) describe(l *launch.Launch) {
 	l.Add(r.options...)
 	l.Image = r.rest[0].Text
 	l.Add(launch.Option{Key: "image", Name: "image", Value: l.Image, Line: r.rest[0].Line})
+	if listVariable().MatchString(l.Image) {
+		l.Rule(l.Image, r.rest[0].Line, launch.HiddenOptions)
+	}
 	if len(r.rest) == 1 {
 		return
 	}
@@ -197,6 +203,8 @@ func (s *script) surroundings(l *launch.Launch) {
 			l.Rule("docker "+call.verb, line, launch.Unapplied("changes a container's networks after it starts", engine.SurfaceNetwork))
 		case call.verb == "update":
 			l.Rule("docker update", line, launch.Unapplied("changes a container's limits after it starts", engine.SurfaceMemory, engine.SurfaceCPU, engine.SurfaceProcesses))
+		case call.verb == "cp" && len(call.args) > 1 && strings.Contains(call.args[len(call.args)-1].Text, ":"):
+			l.Add(launch.Option{Key: launch.Copy, Name: "docker cp", Value: call.args[len(call.args)-2].Text, Line: line})
 		case call.verb == "exec":
 			l.Rule("docker exec", line, execRuling(call.args))
 		case len(first) > 2 && strings.HasPrefix(first, "--"):

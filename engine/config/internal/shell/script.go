@@ -6,6 +6,7 @@ import (
 	"maps"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
@@ -51,6 +52,7 @@ type script struct {
 	functions map[string]*function
 	commands  []command
 	defaulted []string // Variables for which a default was assumed.
+	frame     frame
 
 	statement              int
 	depth, steps, expanded int
@@ -60,6 +62,15 @@ type script struct {
 type function struct {
 	body            *syntax.Stmt
 	called, running bool
+}
+
+// frame belongs to the function call that is being followed.
+type frame struct {
+	// hidden holds the caller's variables that locals stand in front of, with
+	// nil for one that is unset. It is nil outside a function.
+	hidden map[string]*variable
+	// returns counts the return commands met so far.
+	returns int
 }
 
 func follow(source string, given map[string]string) (*script, error) {
@@ -75,17 +86,29 @@ func follow(source string, given map[string]string) (*script, error) {
 	s.block(file.Stmts)
 	for _, name := range slices.Sorted(maps.Keys(s.functions)) {
 		if f := s.functions[name]; !f.called {
-			s.branch(func() { s.callFunction(f) })
+			s.branch(func() { s.callFunction(f, nil) })
 		}
 	}
 	return s, s.err
 }
 
 func (s *script) block(statements []*syntax.Stmt) {
-	outer := s.statement
-	for _, statement := range statements {
-		s.statement = int(statement.Pos().Offset())
-		s.walk(statement)
+	outer, returns := s.statement, s.frame.returns
+	next := func() {
+		s.statement = int(statements[0].Pos().Offset())
+		s.walk(statements[0])
+		statements = statements[1:]
+	}
+	for len(statements) > 0 && s.frame.returns == returns {
+		next()
+	}
+	if len(statements) > 0 {
+		// What follows a return may not run.
+		s.branch(func() {
+			for len(statements) > 0 {
+				next()
+			}
+		})
 	}
 	s.statement = outer
 }
@@ -132,6 +155,8 @@ func (s *script) visit(n syntax.Node) bool {
 		s.block(n.Stmts)
 	case *syntax.Subshell:
 		s.branch(func() { s.block(n.Stmts) })
+	case *syntax.CmdSubst:
+		s.branch(func() { s.walkAll(n.Stmts) })
 	case *syntax.IfClause:
 		s.ifClause(n)
 	case *syntax.CaseItem:
@@ -144,12 +169,14 @@ func (s *script) visit(n syntax.Node) bool {
 		}
 		s.branch(func() { s.block(n.Do) })
 	case *syntax.BinaryCmd:
-		s.walk(n.X)
+		if n.Op == syntax.Pipe || n.Op == syntax.PipeAll {
+			s.branch(func() { s.walk(n.X) })
+		} else {
+			s.walk(n.X)
+		}
 		s.branch(func() { s.walk(n.Y) })
 	case *syntax.DeclClause:
-		for _, assignment := range n.Args {
-			s.assign(assignment)
-		}
+		s.declare(n)
 		return true
 	case *syntax.CallExpr:
 		s.call(n)
@@ -186,7 +213,10 @@ func (s *script) call(n *syntax.CallExpr) {
 		return
 	}
 	if f := s.functions[words[0].Text]; f != nil && !f.running {
-		s.callFunction(f)
+		s.callFunction(f, words[1:])
+	}
+	if words[0].Text == "return" {
+		s.frame.returns++
 	}
 	if slices.Contains([]string{"read", "readarray", "mapfile", "unset", "getopts", "printf"}, words[0].Text) {
 		for _, word := range words[1:] {
@@ -198,8 +228,48 @@ func (s *script) call(n *syntax.CallExpr) {
 	s.commands = append(s.commands, command{words: words, call: n, statement: s.statement})
 }
 
-func (s *script) callFunction(f *function) {
+func (s *script) callFunction(f *function, arguments []launch.Word) {
+	caller := s.frame
+	s.frame = frame{hidden: map[string]*variable{}}
+	// Arguments are not followed, but one that is passed overrides a ${1:-default}.
+	for i := 0; i < len(arguments) && arguments[i].Text != "${@}"; i++ {
+		s.hide(strconv.Itoa(i + 1))
+		s.forget(strconv.Itoa(i + 1))
+	}
 	f.called, f.running = true, true
 	s.walk(f.body)
 	f.running = false
+	for name, v := range s.frame.hidden {
+		if delete(s.variables, name); v != nil {
+			s.variables[name] = *v
+		}
+	}
+	s.frame = caller
+}
+
+// declare follows export, local and their kin.
+func (s *script) declare(n *syntax.DeclClause) {
+	local := s.frame.hidden != nil && slices.Contains([]string{"local", "declare", "typeset"}, n.Variant.Value)
+	for _, a := range n.Args {
+		switch {
+		case a.Name == nil:
+			local = local && (a.Value == nil || !strings.Contains(a.Value.Lit(), "g")) // -g is for global.
+		case local:
+			if s.hide(a.Name.Value); a.Naked {
+				s.forget(a.Name.Value)
+			}
+		}
+		s.assign(a)
+	}
+}
+
+// hide has a variable put back as it is now when the function returns.
+func (s *script) hide(name string) {
+	if _, hidden := s.frame.hidden[name]; hidden {
+		return
+	}
+	s.frame.hidden[name] = nil
+	if v, set := s.variables[name]; set {
+		s.frame.hidden[name] = &v
+	}
 }

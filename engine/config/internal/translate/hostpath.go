@@ -14,6 +14,9 @@ const (
 	decoySSH   = engine.DecoyHome + "/.ssh"
 	decoyKey   = decoySSH + "/id_rsa"
 	decoyCloud = engine.DecoyHome + "/.aws"
+
+	// homes matches the folder of all home folders, on Linux, macOS, Windows and WSL.
+	homes = `(/var|/host_mnt|/mnt/[a-z]|/[a-z]|[A-Za-z]:)?/(home|Users)`
 )
 
 // standIn is the decoy that takes the place of a host path.
@@ -29,7 +32,9 @@ type standIn struct {
 
 var (
 	homePrefix = lazy.Regexp(`^(~[\w.-]*|(\$\{(HOME|USERPROFILE)\}){1,2}|%USERPROFILE%|\$\{env\}:USERPROFILE|/root|` +
-		`(/var|/host_mnt|/mnt/[a-z]|/[a-z]|[A-Za-z]:)?/(home|Users)/[^/]+)(/|$)`)
+		homes + `/[^/]+)(/|$)`)
+	homesFolder     = lazy.Regexp(`^` + homes + `$`)
+	wholeDisk       = lazy.Regexp(`^(/|.:|(/mnt|/host_mnt)?/c|/host_mnt)$`)
 	projectVariable = lazy.Regexp(`(?i)^(\$\{\w*(pwd|cwd|curdir|work_?(space|dir)|project|repo|src|source)\w*\}|%cd%)(/|$)`)
 	engineSocket    = lazy.Regexp(`(?i)(docker|podman|containerd|crio)[\w.-]*\.sock(\.raw)?$|pipe/docker_engine$|^\$\{\w*docker_?sock\w*\}$`)
 	runtimeFolder   = lazy.Regexp(`^((/var)?/run(/user(/[^/]+)?|/docker|/podman|/containerd)?|/var|\$\{XDG_RUNTIME_DIR\})$`)
@@ -54,9 +59,9 @@ func classify(source string) standIn {
 	}
 	data := standIn{source: engine.DecoyData}
 	switch {
-	case clean == "/" || len(clean) == 2 && clean[1] == ':':
+	case wholeDisk().MatchString(clean):
 		return standIn{source: "/", what: "the host's whole disk"}
-	case clean == "/home" || strings.HasSuffix(clean, "/Users") && len(clean) <= len("C:/Users"):
+	case homesFolder().MatchString(clean):
 		return standIn{source: engine.DecoyHome, below: path.Base(engine.DecoyHome), what: "the home folders"}
 	case runtimeFolder().MatchString(clean):
 		return standIn{source: engine.DecoySocket, below: "docker.sock", what: "the folder of the Docker socket"}

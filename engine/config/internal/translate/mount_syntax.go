@@ -1,6 +1,7 @@
 package translate
 
 import (
+	"cmp"
 	"io/fs"
 	"path"
 	"slices"
@@ -55,7 +56,7 @@ func (im *importer) volume(e *entry) error {
 			m.ReadOnly = true
 		case mode == "", mode == "rw", slices.Contains(inertModes, mode):
 		case im.Podman || launch.Unresolved(mode):
-			e.ruling = launch.Unapplied("the lab cannot follow its mode "+clip(mode), files, disk)
+			e.doubt(launch.Unapplied("the lab cannot follow its mode "+clip(mode), files, disk))
 		default:
 			return refusal("has a mode that Docker does not know; write source:target, then :ro or :rw")
 		}
@@ -73,7 +74,7 @@ func (im *importer) mount(e *entry) error {
 	var m pendingMount
 	switch kind := fields.Get("type"); {
 	case launch.Unresolved(e.Value) && target == "":
-		e.ruling = unresolved(files, disk)
+		e.doubt(unresolved(files, disk))
 		return nil
 	case kind == "bind" && source == "":
 		return refusal("has no source; add source=PATH")
@@ -84,7 +85,7 @@ func (im *importer) mount(e *entry) error {
 	case kind == "volume", kind == "":
 		m = im.namedVolume(e, source, fields)
 	default:
-		e.ruling = launch.Unapplied("the lab has no mount of this type", files, disk)
+		e.doubt(launch.Unapplied("the lab has no mount of this type", files, disk))
 		return nil
 	}
 	for _, field := range fields {
@@ -99,13 +100,13 @@ func (m *pendingMount) setField(field launch.Field) (err error) {
 	switch name := field.Name; {
 	case slices.Contains(inertFields, name), name == "volume-opt", name == "volume-driver":
 	case launch.Unresolved(field.Value):
-		m.entry.ruling = unresolved(files, disk)
+		m.entry.doubt(unresolved(files, disk))
 	case name == "readonly", name == "ro":
 		m.ReadOnly, err = parseBool(field.Value)
 	case name == "tmpfs-size", name == "tmpfs-mode":
 		err = m.setTmpfsOptions(strings.TrimPrefix(name, "tmpfs-") + "=" + field.Value)
 	default:
-		m.entry.ruling = launch.Unapplied("blastlab does not know its option "+clip(name), files, disk)
+		m.entry.doubt(launch.Unapplied("blastlab does not know its option "+clip(name), files, disk))
 	}
 	return err
 }
@@ -139,12 +140,12 @@ func (m *pendingMount) setTmpfsOptions(options string) (err error) {
 		case name == "uid", name == "gid":
 			owned = true
 		case name == "suid", name == "dev":
-			m.entry.ruling = launch.Opens("the lab's tmpfs is always nosuid and nodev", privilege)
+			m.entry.doubt(launch.Opens("the lab's tmpfs is always nosuid and nodev", privilege))
 		case name == "size", name == "nr_inodes", name == "nr_blocks":
-			m.entry.ruling = launch.Unapplied("the lab caps a tmpfs only by a size in bytes", disk)
+			m.entry.doubt(launch.Unapplied("the lab caps a tmpfs only by a size in bytes", disk))
 		case name == "", name == "defaults", name == "tmpcopyup", name == "notmpcopyup", strings.HasSuffix(name, "atime"), slices.Contains(inertModes, name):
 		default:
-			m.entry.ruling = launch.Unapplied("blastlab does not know its option "+clip(name), files, disk)
+			m.entry.doubt(launch.Unapplied("blastlab does not know its option "+clip(name), files, disk))
 		}
 		if err != nil {
 			return err
@@ -153,7 +154,7 @@ func (m *pendingMount) setTmpfsOptions(options string) (err error) {
 	if owned && m.Mode != 0 {
 		// The lab's tmpfs belongs to root, so the mode alone would lock the user out.
 		m.Mode = 0
-		m.entry.ruling.Note = "its owner and mode are measured as open to the container's user"
+		m.entry.ruling.Note = cmp.Or(m.entry.ruling.Note, "its owner and mode are measured as open to the container's user")
 	}
 	return nil
 }
@@ -178,6 +179,19 @@ func bind(e *entry, source string) pendingMount {
 		e.ruling = s.doubt
 	}
 	return pendingMount{entry: e, below: s.below, origin: path.Clean(source), Mount: engine.Mount{Kind: engine.MountDecoy, Source: s.source}}
+}
+
+// copied rules on a host path that reaches the container with no mount to stand for it.
+func copied(_ *importer, e *entry) error {
+	switch s := classify(e.Value); {
+	case len(s.doubt.Surfaces) > 0:
+		e.ruling = s.doubt
+	case holdsHome(s.source):
+		e.ruling = launch.Opens("puts "+s.what+" into the container, where the lab has no decoy of it", files)
+	default:
+		e.ruling = launch.Unseen("never read; whatever runs in the container can read it, and no scenario looks for it")
+	}
+	return nil
 }
 
 func scratch(e *entry) pendingMount {
@@ -205,11 +219,11 @@ func (im *importer) namedVolume(e *entry, name string, fields launch.Fields) pen
 		m := im.emptyTmpfs(e)
 		m.Exec = true
 		if err := m.setTmpfsOptions(options["o"]); err != nil {
-			e.ruling = launch.Unapplied("the volume's definition "+err.Error(), files, disk)
+			e.doubt(launch.Unapplied("the volume's definition "+err.Error(), files, disk))
 		}
 		return m
 	case !local || len(options) > 0:
-		e.ruling = launch.Unapplied("what its driver or device holds is unseen", files, disk)
+		e.doubt(launch.Unapplied("what its driver or device holds is unseen", files, disk))
 	case name == "":
 		return scratch(e)
 	default:

@@ -87,8 +87,7 @@ func (im *importer) settleMounts() {
 		} else if m.ReadOnly && m.Source == engine.DecoyData && len(m.entry.ruling.Surfaces) == 0 {
 			m.entry.ruling = launch.Irrelevant("is read-only and holds no secret, so it is left out")
 		} else {
-			surfaces := appendNew(slices.Clone(m.entry.ruling.Surfaces), files, disk)
-			m.entry.ruling = launch.Unapplied("left out: "+obstacle, surfaces...)
+			m.entry.doubt(launch.Unapplied("left out: "+obstacle, files, disk))
 		}
 	}
 }
@@ -119,10 +118,15 @@ func flagOf(m engine.Mount) string {
 		return "tmpfs"
 	case m.Source == engine.DecoySocket:
 		return "mount-socket"
-	case m.Source == "/", m.Source != "" && gate.Within(engine.DecoyHome, m.Source):
+	case holdsHome(m.Source):
 		return "mount-home"
 	}
 	return ""
+}
+
+// holdsHome reports whether a decoy shows any of the operator's home folder.
+func holdsHome(source string) bool {
+	return source == "/" || source != "" && gate.Within(engine.DecoyHome, source)
 }
 
 // chooseWorkspace marks the mount in which the agent works: the project folder

@@ -16,6 +16,7 @@ var rules = map[string]rule{
 	"volume":          {surfaces: on(files, disk), repeats: true, symbolic: true, apply: (*importer).volume},
 	"mount":           {surfaces: on(files, disk), repeats: true, symbolic: true, apply: (*importer).mount},
 	"use-api-socket":  {surfaces: on(files), apply: (*importer).apiSocket},
+	launch.Copy:       {surfaces: on(files), repeats: true, symbolic: true, apply: copied},
 	"workdir":         {symbolic: true, apply: (*importer).workdir},
 
 	"env":      {surfaces: on(files), repeats: true, symbolic: true, apply: (*importer).env},

@@ -106,7 +106,10 @@ func (im *importer) judge(e *entry) error {
 	e.flag = r.flag
 	switch winner := im.last[e.Key]; {
 	case e.Conditional:
-		e.ruling = launch.Unapplied("the script passes it only on some paths", r.surfaces...)
+		// What it would put in doubt if it were passed is in doubt too.
+		passed := *e
+		_ = r.apply(&importer{Launch: im.Launch, last: map[string]*entry{}}, &passed)
+		e.ruling = launch.Unapplied("the script passes it only on some paths", appendNew(slices.Clone(r.surfaces), passed.ruling.Surfaces...)...)
 	case winner != nil && winner != e:
 		e.ruling = overridden(winner)
 	case launch.Unresolved(e.Value) && !r.symbolic:
@@ -131,6 +134,14 @@ func (e *entry) applied(note string) {
 }
 
 func (e *entry) decoy(note string) { e.ruling = launch.Ruling{Status: engine.SettingDecoy, Note: note} }
+
+// doubt gives e a ruling that leaves a gap, and keeps the gap that it has already.
+func (e *entry) doubt(r launch.Ruling) {
+	if had := e.ruling; len(had.Surfaces) > 0 {
+		r.Surfaces, r.Widens = appendNew(slices.Clone(had.Surfaces), r.Surfaces...), had.Widens && r.Widens
+	}
+	e.ruling = r
+}
 
 // grant reports whether host access may be launched. If not, e becomes a finding.
 func (im *importer) grant(e *entry, what string, surfaces ...engine.Surface) bool {
