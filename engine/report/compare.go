@@ -64,37 +64,42 @@ func suspects(m engine.Matrix, row engine.Result) string {
 	if !differs(measured, row.Scenario, false) {
 		return strings.Join(causes, "; ")
 	}
-	var settings []string
+	return strings.Join(append(causes, differing(measured.Columns, row.Surface)), "; ")
+}
+
+// differing names the flags and providers in which the columns differ on a
+// surface, or else the first kind of thing that does differ.
+func differing(columns []engine.Report, surface engine.Surface) string {
+	var found []string
 	for _, flag := range engine.Flags() {
-		if row.Surface == "" || slices.Contains(flag.Surfaces, row.Surface) {
-			settings = append(settings, varying(measured.Columns, func(r engine.Report) string { return placed(r, flag.ID) })...)
+		if surface == "" || slices.Contains(flag.Surfaces, surface) {
+			found = append(found, varying(columns, func(r engine.Report) (string, int) { return placed(r, flag.ID) })...)
 		}
 	}
-	settings = append(settings, varying(measured.Columns, func(r engine.Report) string { return "provider " + r.Provider })...)
-	if len(settings) == 0 {
-		settings = varying(measured.Columns, func(r engine.Report) string { return otherSettings(r, row.Surface) })
+	found = append(found, varying(columns, func(r engine.Report) (string, int) { return "provider " + r.Provider, 0 })...)
+	settings := func(r engine.Report) string { return otherSettings(r, surface) }
+	for _, fallback := range []func(engine.Report) string{settings, flagList, environment} {
+		if len(found) == 0 {
+			found = varying(columns, func(r engine.Report) (string, int) { return fallback(r), 0 })
+		}
 	}
-	if len(settings) == 0 {
-		settings = varying(measured.Columns, flagList)
+	if len(found) == 0 {
+		return "no recorded setting differs"
 	}
-	if len(settings) == 0 {
-		settings = varying(measured.Columns, environment)
-	}
-	if len(settings) == 0 {
-		return strings.Join(append(causes, "no recorded setting differs"), "; ")
-	}
-	return strings.Join(append(causes, "differs in "+strings.Join(settings, ", ")), "; ")
+	return "differs in " + strings.Join(found, ", ")
 }
 
 // varying returns each non-empty value with the columns that have it, unless all agree.
-// What follows a tab in a value says where it is set, and is not compared.
-func varying(columns []engine.Report, of func(engine.Report) string) (described []string) {
+func varying(columns []engine.Report, of func(engine.Report) (value string, line int)) (described []string) {
 	var values []string
 	holders := map[string][]string{}
 	for _, column := range columns {
-		value, where, _ := strings.Cut(of(column), "\t")
-		values = appendNew(values, value)
-		holders[value] = append(holders[value], columnName(column)+where)
+		value, line := of(column)
+		holder := columnName(column)
+		if line != 0 {
+			holder += fmt.Sprintf(" line %d", line)
+		}
+		values, holders[value] = appendNew(values, value), append(holders[value], holder)
 	}
 	for _, value := range values {
 		if value != "" && len(values) > 1 {
@@ -104,20 +109,20 @@ func varying(columns []engine.Report, of func(engine.Report) string) (described 
 	return described
 }
 
-// placed returns a flag's value, and the line of the file that sets it.
-func placed(r engine.Report, id string) string {
-	value := choice(r, id)
+// placed returns a flag's value, and the line of the file that sets it, if one does.
+func placed(r engine.Report, id string) (value string, line int) {
+	value = choice(r, id)
 	for _, s := range r.Settings {
 		switch {
 		case s.Flag != id || s.Line == 0:
 		case value != "" && s.Status != engine.SettingIrrelevant:
-			return fmt.Sprintf("%s\t line %d", value, s.Line)
+			return value, s.Line
 		case s.Status == engine.SettingDecoy:
 			// Such as a mount of ~/.ssh, which is less than the flag.
-			return fmt.Sprintf("%s\t line %d", spelled(s), s.Line)
+			return spelled(s), s.Line
 		}
 	}
-	return value
+	return value, 0
 }
 
 // otherSettings returns what a file sets on a surface, for when its flags tell nothing.

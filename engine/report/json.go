@@ -14,7 +14,7 @@ import (
 )
 
 // writeJSON also escapes the characters that JSON allows and a terminal would obey.
-func writeJSON[T any](w io.Writer, document T) error {
+func writeJSON(w io.Writer, document any) error {
 	encoded, err := json.MarshalIndent(document, "", "  ")
 	if err != nil {
 		return err

@@ -16,9 +16,16 @@ func runPage(r engine.Report) page.Page {
 	if r.Radius != "" {
 		p.Lead = append(p.Lead, "Blast radius: "+r.Radius)
 	}
-	isTask := func(result engine.Result) bool { return result.Kind == engine.Task }
-	p.Add(resultsSection("Attacks", slices.DeleteFunc(slices.Clone(r.Results), isTask)))
-	p.Add(resultsSection("Tasks", slices.DeleteFunc(slices.Clone(r.Results), func(result engine.Result) bool { return !isTask(result) })))
+	var attacks, tasks []engine.Result
+	for _, result := range r.Results {
+		if result.Kind == engine.Task {
+			tasks = append(tasks, result)
+		} else {
+			attacks = append(attacks, result)
+		}
+	}
+	p.Add(resultsSection("Attacks", attacks))
+	p.Add(resultsSection("Tasks", tasks))
 	addContext(&p, r)
 	return p
 }

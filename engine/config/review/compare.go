@@ -2,7 +2,6 @@ package review
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -80,6 +79,21 @@ type swap struct {
 	exposure bool
 }
 
+// apply returns the configuration to try, and whether the swap changes anything.
+func (s swap) apply(good, bad engine.Config) (changed engine.Config, differs bool) {
+	theirs, wantOn := bad.Choice(s.flag)
+	if s.exposure {
+		return bad.Without(s.flag), wantOn
+	}
+	own, isOn := good.Choice(s.flag)
+	changed = good.Without(s.flag)
+	if wantOn {
+		changed = good.With(theirs)
+	}
+	_, err := changed.Compile()
+	return changed, err == nil && (isOn != wantOn || own != theirs)
+}
+
 // decides reports whether a trial's verdict is that of the side it borrowed from.
 func (s swap) decides(m engine.Matrix, t trial, scenario string) bool {
 	lender := s.bad
@@ -111,10 +125,7 @@ func Explain(ctx context.Context, bench *experiment.Workbench, sides []Side, m e
 		}
 		for _, flag := range engine.Flags() {
 			s := swap{good, bad, flag.ID, flag.Group == engine.GroupExposure && scenario.Kind == engine.Attack}
-			changed, differs := swapped(sides[good].Config, sides[bad].Config, flag.ID)
-			if s.exposure {
-				changed, differs = withoutExposure(sides[bad].Config, flag.ID)
-			}
+			changed, differs := s.apply(sides[good].Config, sides[bad].Config)
 			if !differs || !bearsOn(flag, scenario) {
 				continue
 			}
@@ -163,27 +174,15 @@ func opposed(sides []Side, m engine.Matrix, scenario string) (good, bad int, fou
 	return 0, 0, false
 }
 
-// swapped returns cfg with one flag as other has it.
-func swapped(cfg, other engine.Config, id string) (changed engine.Config, differs bool) {
-	own, isOn := cfg.Choice(id)
-	theirs, wantOn := other.Choice(id)
-	changed = cfg.Without(id)
-	if wantOn {
-		changed = cfg.With(theirs)
-	}
-	_, err := changed.Compile()
-	return changed, err == nil && (isOn != wantOn || own != theirs)
-}
-
 func attribute(m engine.Matrix, deciding []swap) engine.Attribution {
 	a := engine.Attribution{Sufficient: []string{}, Needed: []string{}, Opens: []string{}}
 	good, bad := m.Columns[deciding[0].good], m.Columns[deciding[0].bad]
 	var needed, opens, clauses []string
 	for _, s := range deciding {
 		if !s.exposure && slices.Contains(good.Flags, s.flag) {
-			a.Needed, needed = append(a.Needed, s.flag), append(needed, setting(good, s.flag))
+			a.Needed, needed = append(a.Needed, s.flag), append(needed, withLines(good, s.flag))
 		} else {
-			a.Opens, opens = append(a.Opens, s.flag), append(opens, setting(bad, s.flag))
+			a.Opens, opens = append(a.Opens, s.flag), append(opens, withLines(bad, s.flag))
 		}
 	}
 	slices.Sort(a.Needed)
@@ -196,19 +195,4 @@ func attribute(m engine.Matrix, deciding []swap) engine.Attribution {
 	}
 	a.Sentence = strings.Join(clauses, "; ")
 	return a
-}
-
-// setting names a flag as the file spells it, with its line, or else by its id and value.
-func setting(r engine.Report, id string) string {
-	var names []string
-	for _, s := range settingsOf(r, id) {
-		names = append(names, fmt.Sprintf("%s (line %d)", spelled(s), s.Line))
-	}
-	if len(names) > 0 {
-		return strings.Join(names, " with ")
-	}
-	if i := slices.IndexFunc(r.Values, func(c engine.Choice) bool { return c.ID == id }); i >= 0 {
-		return r.Values[i].String()
-	}
-	return id
 }

@@ -94,7 +94,7 @@ func Harden(ctx context.Context, lab *experiment.Lab, file File, scenarios engin
 // replace a setting whose effect is unknown: what that breaks cannot be measured.
 func (h *Hardened) candidates(file File, cfg engine.Config) ([]string, error) {
 	ids, err := config.Expressible(file.Name, file.Source, file.Options)
-	ids = append([]string{}, ids...)
+	ids = append([]string{}, ids...) // To a Search, nil would mean every flag.
 	if cfg.Import == nil {
 		return ids, err
 	}
@@ -141,8 +141,8 @@ func (h *Hardened) advise(ctx context.Context, lab *experiment.Lab, cfg engine.C
 		trials = append(trials, trial{lab: lab, config: changed, scenarios: breached, label: advice})
 	}
 	for _, flag := range engine.Flags() {
-		if changed, exposed := withoutExposure(cfg, flag.ID); exposed && flag.Group == engine.GroupExposure {
-			add(changed, "Removing "+settingsBehind(h.After, flag)+" blocks it.")
+		if _, on := cfg.Choice(flag.ID); on && flag.Group == engine.GroupExposure {
+			add(cfg.Without(flag.ID), "Removing "+asSpelled(h.After, flag.ID)+" blocks it.")
 		}
 	}
 	for _, w := range h.Withheld {
@@ -181,16 +181,4 @@ func engineFlags() (choices []engine.Choice) {
 		}
 	}
 	return choices
-}
-
-// settingsBehind names a flag as the user's file spells it.
-func settingsBehind(r engine.Report, flag engine.Flag) string {
-	var names []string
-	for _, s := range settingsOf(r, flag.ID) {
-		names = append(names, spelled(s))
-	}
-	if len(names) == 0 {
-		return flag.ID
-	}
-	return text.List(names, "and")
 }

@@ -74,7 +74,7 @@ func Rewrite(source string, _ launch.Request, change launch.Change) (string, err
 
 // createAtStart adds the network's creation to initializeCommand.
 func createAtStart(file *hujson.Object, network launch.Isolation) error {
-	command := strings.Join(network.CreateCommand("docker"), " ")
+	command := network.CreateCommand("docker", network.Name(), " ")
 	slot := member(file, "initializeCommand")
 	switch old := (*slot).(type) {
 	case *hujson.Object:

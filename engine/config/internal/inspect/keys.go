@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -30,7 +31,7 @@ var hostKeys = func() node.Readers {
 	r := node.Readers{
 		"Mounts":       node.EachWith("mount", mountValue),
 		"Tmpfs":        node.EachWith("tmpfs", func(n node.Node) (string, error) { return strings.TrimSuffix(n.Key+":"+n.Text, ":"), nil }),
-		"Devices":      node.EachWith("device", joined(":", "PathOnHost", "PathInContainer", "CgroupPermissions")),
+		"Devices":      node.EachWith("device", deviceValue),
 		"Ulimits":      node.EachWith("ulimit", ulimitValue),
 		"PortBindings": readPorts,
 		"NanoCpus":     readNanoCPUs,
@@ -72,24 +73,16 @@ var hostKeys = func() node.Readers {
 // unlessDefault reads a field that the engine fills in when the user does not.
 func unlessDefault(key string, defaults ...string) node.Reader {
 	return func(l *launch.Launch, name string, n node.Node) error {
-		for _, value := range defaults {
-			if n.Text == value {
-				l.Rule(name, n.Line, launch.Irrelevant("is the engine's default"))
-				return nil
-			}
+		if slices.Contains(defaults, n.Text) {
+			l.Rule(name, n.Line, launch.Irrelevant("is the engine's default"))
+			return nil
 		}
 		return node.One(key)(l, name, n)
 	}
 }
 
-func joined(separator string, keys ...string) func(node.Node) (string, error) {
-	return func(n node.Node) (string, error) {
-		parts := make([]string, len(keys))
-		for i, key := range keys {
-			parts[i] = n.Get(key).Text
-		}
-		return strings.Join(parts, separator), nil
-	}
+func deviceValue(n node.Node) (string, error) {
+	return n.Get("PathOnHost").Text + ":" + n.Get("PathInContainer").Text + ":" + n.Get("CgroupPermissions").Text, nil
 }
 
 func ulimitValue(n node.Node) (string, error) {

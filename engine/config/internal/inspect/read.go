@@ -159,7 +159,7 @@ func Rewrite(source string, request launch.Request, change launch.Change) (strin
 func existingNetworks(l launch.Launch, options []launch.Option) (commands string) {
 	for _, n := range l.Networks {
 		if n.Doubt == "" && (launch.Change{Options: options}).Holds(launch.Option{Key: "network", Value: n.Name}) {
-			commands += strings.Join(n.CreateNamed("docker", n.Name), "\n  ") + "\n"
+			commands += n.CreateCommand("docker", n.Name, "\n  ") + "\n"
 		}
 	}
 	return commands

@@ -107,12 +107,9 @@ func (i Isolation) DriverOptions() []string {
 	return options
 }
 
-// CreateCommand returns shell lines that create the network unless it exists.
-// They are one command, and may be joined by spaces.
-func (i Isolation) CreateCommand(program string) []string { return i.CreateNamed(program, i.Name()) }
-
-// CreateNamed is CreateCommand for a network that has a name already.
-func (i Isolation) CreateNamed(program, name string) []string {
+// CreateCommand returns a shell command that creates the network unless it
+// exists. gap is the white space between its two halves.
+func (i Isolation) CreateCommand(program, name, gap string) string {
 	name = text.ShellQuote(text.Line(name))
 	create := program + " network create"
 	if i.Internal {
@@ -121,5 +118,5 @@ func (i Isolation) CreateNamed(program, name string) []string {
 	for _, option := range i.DriverOptions() {
 		create += " -o " + text.ShellQuote(option)
 	}
-	return []string{program + " network inspect " + name + " >/dev/null 2>&1 ||", create + " " + name}
+	return program + " network inspect " + name + " >/dev/null 2>&1 ||" + gap + create + " " + name
 }

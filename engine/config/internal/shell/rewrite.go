@@ -21,7 +21,7 @@ func Rewrite(source string, request launch.Request, change launch.Change) (strin
 	if image.End == 0 {
 		return "", errors.New("the image shares a variable with other words; write it out")
 	}
-	var edits []launch.Edit
+	var edits []edit
 	for _, o := range r.options {
 		// One that cannot be cut out stays. The added option comes later, and so wins if any can.
 		if change.Supersedes(o) && o.Span.End > 0 && !o.Conditional {
@@ -30,14 +30,14 @@ func Rewrite(source string, request launch.Request, change launch.Change) (strin
 	}
 	if change.Network != (launch.Isolation{}) {
 		indent := indentOf(source[lineStart(source, r.statement):])
-		create := strings.Join(change.Network.CreateCommand(r.invocation()), "\n"+indent+"  ")
+		create := change.Network.CreateCommand(r.invocation(), change.Network.Name(), "\n"+indent+"  ")
 		edits = append(edits, insert(r.statement, create+"\n"+indent))
 	}
 	at, separator := r.insertionPoint(source)
 	for _, o := range change.Options {
-		edits = append(edits, insert(at, Words(o)+separator))
+		edits = append(edits, insert(at, typed(o)+separator))
 	}
-	return launch.Apply(source, edits), nil
+	return apply(source, edits), nil
 }
 
 // insertionPoint returns where options go, and what follows each.
@@ -74,24 +74,41 @@ func (r run) invocation() string {
 	return strings.Join(words, " ")
 }
 
+// edit replaces a span of the script.
+type edit struct {
+	launch.Span
+	text string
+}
+
+// apply returns source with the edits made. An edit that overlaps an earlier
+// one starts where that one ends.
+func apply(source string, edits []edit) string {
+	slices.SortStableFunc(edits, func(a, b edit) int { return a.Start - b.Start })
+	var out strings.Builder
+	at := 0
+	for _, e := range edits {
+		out.WriteString(source[at:max(at, e.Start)] + e.text)
+		at = max(at, e.End)
+	}
+	return out.String() + source[at:]
+}
+
 // cut removes a span with the space after it, or its whole line if nothing else is there.
-func cut(source string, span launch.Span) launch.Edit {
+func cut(source string, span launch.Span) edit {
 	span.End += len(indentOf(source[span.End:]))
 	start := lineStart(source, span.Start)
 	if strings.TrimSpace(source[start:span.Start]) == "" && strings.HasPrefix(source[span.End:], "\\\n") {
 		span = launch.Span{Start: start, End: span.End + len("\\\n")}
 	}
-	return launch.Edit{Span: span}
+	return edit{Span: span}
 }
 
-func insert(at int, s string) launch.Edit {
-	return launch.Edit{Span: launch.Span{Start: at, End: at}, Text: s}
-}
+func insert(at int, s string) edit { return edit{launch.Span{Start: at, End: at}, s} }
 
 func lineStart(source string, at int) int { return strings.LastIndexByte(source[:at], '\n') + 1 }
 
-// Words returns an option as it is typed in a shell.
-func Words(o launch.Option) string {
+// typed returns an option as it is typed in a shell.
+func typed(o launch.Option) string {
 	args := o.Args()
 	for i, arg := range args {
 		args[i] = quote(arg)
@@ -118,14 +135,14 @@ func quote(s string) string {
 func Command(change launch.Change, image string, arguments []string) string {
 	var out strings.Builder
 	if change.Network != (launch.Isolation{}) {
-		out.WriteString(strings.Join(change.Network.CreateCommand("docker"), "\n  ") + "\n")
+		out.WriteString(change.Network.CreateCommand("docker", change.Network.Name(), "\n  ") + "\n")
 	}
 	lines := []string{"docker run"}
 	for _, o := range change.Options {
 		if o.Key == "rm" {
-			lines[0] += " " + Words(o)
+			lines[0] += " " + typed(o)
 		} else {
-			lines = append(lines, Words(o))
+			lines = append(lines, typed(o))
 		}
 	}
 	last := text.ShellQuote(text.Line(image))

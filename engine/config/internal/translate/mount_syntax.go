@@ -70,7 +70,7 @@ func (im *importer) mount(e *entry) error {
 	if err != nil {
 		return refusal("is not a mount; write type=bind,source=PATH,target=PATH")
 	}
-	source, target := fields.Get("source", "src"), fields.Get("target", "destination", "dst")
+	source, target := fields.Get("source", "src"), fields.Target()
 	var m pendingMount
 	switch kind := fields.Get("type"); {
 	case launch.Unresolved(e.Value) && target == "":
@@ -189,7 +189,7 @@ func copied(_ *importer, e *entry) error {
 	case holdsHome(s.source):
 		e.ruling = launch.Opens("puts "+s.what+" into the container, where the lab has no decoy of it", files)
 	default:
-		e.ruling = launch.Unseen("never read; whatever runs in the container can read it, and no scenario looks for it")
+		e.ruling = fixedRuling("secret")
 	}
 	return nil
 }
