@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -78,8 +79,18 @@ func hasRaceDetector() bool {
 // probe is sure to speak its protocol.
 func findCheckout() string {
 	_, source, _, _ := runtime.Caller(0)
-	workDir, _ := os.Getwd()
-	for _, dir := range []string{filepath.Dir(source), workDir} {
+	self, _ := executable()
+	return checkoutOf(source, self)
+}
+
+// checkoutOf looks in the working directory only under `go run -trimpath`. An
+// installed program may be run in a stranger's repository, and must not build it.
+func checkoutOf(source, self string) string {
+	dirs := []string{filepath.Dir(source)}
+	if workDir, err := os.Getwd(); err == nil && strings.Contains(self, "/go-build") {
+		dirs = append(dirs, workDir)
+	}
+	for _, dir := range dirs {
 		for ; filepath.IsAbs(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 			if isFile(filepath.Join(dir, "go.mod")) && isFile(filepath.Join(dir, probePackage, "main.go")) {
 				return dir
