@@ -61,25 +61,36 @@ func (m *merge) planWrites(agreed, agents, operators manifest, free func(string,
 	moved := map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(agents)) {
 		now, theirs := agents[name], operators[name]
-		changed, beside := now != agreed[name], fmt.Sprintf("%s.sandbox-%x", name, now.sum[:4])
+		changed := now != agreed[name]
 		dir, inMoved := moved[path.Dir(name)]
 		switch {
 		case inMoved:
 			moved[name] = path.Join(dir, path.Base(name))
 		case !changed && now.isDir() && theirs != (entry{}) && !theirs.isDir():
 			// The folder is no longer one outside, so changes in it need another.
-			moved[name] = beside
+			moved[name] = nameBeside(name, now, operators)
 		case !changed || now == theirs:
 		case free(name, now):
 			m.send[name] = name
 		case !now.isDir() || !theirs.isDir():
-			moved[name] = beside
+			moved[name] = nameBeside(name, now, operators)
 		}
 		if to, ok := moved[name]; ok && changed {
 			if m.send[name] = to; !inMoved || m.send[path.Dir(name)] == "" {
 				m.conflict(name, fmt.Sprintf("has also changed outside the sandbox; the sandbox's version is %q", to))
 			}
 		}
+	}
+}
+
+// nameBeside passes over what an earlier pull left, which the operator may have edited.
+func nameBeside(name string, now entry, operators manifest) string {
+	first := fmt.Sprintf("%s.sandbox-%x", name, now.sum[:4])
+	for n, beside := 2, first; ; n++ {
+		if theirs, taken := operators[beside]; !taken || theirs == now && !now.isDir() {
+			return beside
+		}
+		beside = fmt.Sprintf("%s-%d", first, n)
 	}
 }
 
