@@ -128,7 +128,8 @@ func (d *dialogue) chooseLesson(ctx context.Context) error {
 }
 
 // ask saves, prompts, carries out commands, and returns the first line that is not one, in lower case.
-func (d *dialogue) ask(ctx context.Context, prompt string) (string, error) {
+// Several words that start one of the options are an answer, even if the first is a command.
+func (d *dialogue) ask(ctx context.Context, prompt string, options ...string) (string, error) {
 	for {
 		d.save()
 		d.write(d.wrap(prompt+":") + " ")
@@ -146,8 +147,12 @@ func (d *dialogue) ask(ctx context.Context, prompt string) (string, error) {
 			if !open {
 				return "", errQuit
 			}
+			answer := strings.ToLower(line)
+			if strings.Contains(answer, " ") && pick(answer, options) >= 0 {
+				return answer, nil
+			}
 			if handled, err := d.command(line); err != nil || !handled {
-				return strings.ToLower(line), err
+				return answer, err
 			}
 		}
 	}

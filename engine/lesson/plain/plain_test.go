@@ -117,3 +117,13 @@ func TestASignalDoesNotWaitForEnter(t *testing.T) {
 		t.Errorf("error %v", err)
 	}
 }
+
+func TestAnAnswerMayStartLikeACommand(t *testing.T) {
+	lab := smallLab(t, filepath.Join(t.TempDir(), "progress.json"))
+	for _, step := range lab.Course.Steps() {
+		if len(step.Choices) > 0 {
+			step.Choices[0].Text = "Skip the cap"
+		}
+	}
+	converse(t, lab, []string{"1", "", "skip", "skip the cap"}, "1. Skip the cap", "Answer 1 is not right")
+}

@@ -159,7 +159,7 @@ func (d *dialogue) question(ctx context.Context) error {
 		d.judge(work.Answers()[len(work.Answers())-1])
 	}
 	for d.work().Status() != lesson.Done {
-		answer, err := d.ask(ctx, fmt.Sprintf("Your answer, 1 to %d", len(texts)))
+		answer, err := d.ask(ctx, fmt.Sprintf("Your answer, 1 to %d", len(texts)), texts...)
 		if err != nil {
 			return err
 		}
