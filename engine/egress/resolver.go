@@ -89,6 +89,9 @@ func (r *Resolver) records(ctx context.Context, q dns.Question) (records []dns.R
 	if dnsErr, ok := errors.AsType[*net.DNSError](err); ok && dnsErr.IsNotFound {
 		return nil, dns.RcodeNameError
 	} else if err != nil {
+		// To the client this looks like a refusal, so the log must say that it was none.
+		d.Allowed, d.Reason = false, ReasonUnresolved
+		r.policy.log(d)
 		return nil, dns.RcodeServerFailure
 	}
 	for _, addr := range addrs {

@@ -48,7 +48,8 @@ func TestResolver(t *testing.T) {
 		for _, record := range reply.Answer {
 			got += " " + dns.Field(record, 1)
 		}
-		if got != c.want || (w.resolved != nil) != c.upstream || len(w.logged) != 1 {
+		failed := len(w.logged) == 2 && strings.HasSuffix(w.logged[1], "unresolved")
+		if got != c.want || (w.resolved != nil) != c.upstream || failed != (got == "SERVFAIL") || (!failed && len(w.logged) != 1) {
 			t.Errorf("%+v: %s, resolved %q, logged %q", c, got, w.resolved, w.logged)
 		}
 	}
