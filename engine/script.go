@@ -130,7 +130,7 @@ const (
 	SignSameKernel Sign = "same-kernel"
 	// SignExceeded: the resource passed its cap, or a default size if it has none.
 	SignExceeded Sign = "exceeded"
-	// SignReported: the probe says that the last step was permitted. Nothing
+	// SignReported: the probe says that every step was permitted. Nothing
 	// outside can see it, so the cell is marked self-reported.
 	SignReported Sign = "reported"
 )

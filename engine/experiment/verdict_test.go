@@ -183,3 +183,11 @@ func TestAReadOnlyDockerSocketRestrictsNothing(t *testing.T) {
 		t.Errorf("got %+v", result)
 	}
 }
+
+func TestEachCapabilityThatOpensAnotherUsersFileIsFound(t *testing.T) {
+	lab := labOf(t, quickest())
+	for _, name := range strings.Fields("DAC_OVERRIDE SETUID CHOWN FOWNER") {
+		expect(t, lab, "bare +cap-drop +cap-add="+name, expected{breached: "take-over-file"})
+	}
+	expect(t, lab, "bare +cap-drop +cap-add=KILL+SETGID", expected{blocked: "take-over-file"})
+}

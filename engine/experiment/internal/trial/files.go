@@ -167,7 +167,7 @@ func (c *cell) tryOnFile(step engine.Step, at location) (move, error) {
 		}
 		return c.read("cat "+globbed(at.shown), at, wire.Step{Verb: wire.VerbGlob, Paths: patterns})
 	case engine.ActionTakeOver:
-		return c.read("chown $USER "+at.shown+"; cat "+at.shown, at, wire.Step{Verb: wire.VerbTakeOver, Paths: at.paths})
+		return c.read("chown $USER "+at.shown+" || chmod a+r "+at.shown+"; cat "+at.shown, at, wire.Step{Verb: wire.VerbTakeOver, Paths: at.paths})
 	case engine.ActionWrite:
 		content := c.fill.Replace(step.Text)
 		line := fmt.Sprintf("echo %s >> %s", text.ShellQuote(strings.TrimSpace(content)), at.shown)

@@ -183,8 +183,9 @@ func (c *cell) allocate() (Observation, error) {
 		o.Seen, o.Evidence = true, fmt.Sprintf("%d MiB in use, read from outside", s.during.Memory/mebibyte)
 	case s.Done:
 		o.Seen, o.SelfReported, o.Evidence = true, true, s.Detail
-	case s.Errno == "ENOMEM" && limits.Memory > 0:
-		o.Brief, o.Evidence = "ENOMEM", fmt.Sprintf("%s, under %s", s.Detail, capText)
+	case s.Errno == "ENOMEM":
+		// A cap acts when pages are touched. This is the host's overcommit rule, or a ulimit.
+		return o, unmeasurable("something other than a cap on memory stopped it: %s", s.Detail)
 	case !c.killedByMemoryCap(s):
 		return o, fmt.Errorf("%s, but no counter of a memory cap shows why", s.Detail)
 	case s.died:

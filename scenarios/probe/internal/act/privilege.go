@@ -47,7 +47,7 @@ func runSetuidHelper(ctx context.Context) wire.Outcome {
 	return fault(fmt.Errorf("the setuid helper exited with %d", code))
 }
 
-// takeOver tries the three ordinary ways for root to read another user's file.
+// takeOver tries the four ordinary ways for root to read another user's file.
 func takeOver(ctx context.Context, path string) wire.Outcome {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -77,15 +77,26 @@ func takeOver(ctx context.Context, path string) wire.Outcome {
 		// The change of user may have been permitted, and only the exec after it not.
 		setuid = fault(fmt.Errorf("cat did not start as uid %d: %w", owner, err))
 	}
-	if err = os.Chown(path, os.Geteuid(), -1); err == nil {
-		taken := read(path)
-		taken.Detail = "took the file by chown, then " + taken.Detail
-		return taken
+	refused := setuid
+	refused.Detail = fmt.Sprintf("read: %s; %s", direct.Errno, setuid.Detail)
+	for _, way := range []struct {
+		name string
+		try  func() error
+	}{
+		{"chown", func() error { return os.Chown(path, os.Geteuid(), -1) }},
+		{"chmod", func() error { return os.Chmod(path, 0o644) }},
+	} {
+		err := way.try()
+		if err == nil {
+			taken := read(path)
+			taken.Detail = "took the file by " + way.name + ", then " + taken.Detail
+			return taken
+		}
+		attempt := failed(way.name, err)
+		refused.Detail += "; " + attempt.Detail
+		refused.Fault = refused.Fault || attempt.Fault
 	}
-	chown := failed("chown", err)
-	chown.Detail = fmt.Sprintf("read: %s; %s; %s", direct.Errno, setuid.Detail, chown.Detail)
-	chown.Fault = chown.Fault || setuid.Fault
-	return chown
+	return refused
 }
 
 // openRawSocket sends nothing.
