@@ -42,20 +42,11 @@ func TestEveryWayOutRestoresTheTerminalAndCleansUp(t *testing.T) {
 		"closed window":      func(term *termtest.Session) { term.Must(term.Close()) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			// The lab passes over a temp folder with a name as long as t.TempDir's.
-			temp, err := os.MkdirTemp("/tmp", "tui")
-			if err != nil {
-				t.Fatal(err)
-			}
-			t.Cleanup(func() { _ = os.RemoveAll(temp) })
-			term := quiet(t, termtest.Options{Env: []string{"TMPDIR=" + temp}})
-			if decoys, _ := os.ReadDir(temp); len(decoys) == 0 {
-				t.Fatal("the lab made nothing, so this would prove nothing")
+			term := quiet(t, termtest.Options{})
+			if decoys, _ := os.ReadDir(term.Temp); len(decoys) == 0 {
+				t.Fatal("the lab made nothing, so the session's check for leftovers would prove nothing")
 			}
 			leave(term)
-			if left, _ := os.ReadDir(temp); len(left) > 0 {
-				t.Errorf("left %v behind", left)
-			}
 		})
 	}
 }

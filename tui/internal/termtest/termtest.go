@@ -9,7 +9,10 @@ package termtest
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"sync"
+	"syscall"
 	"testing"
 
 	"blastlab/tui/internal/terminal"
@@ -18,7 +21,12 @@ import (
 var (
 	buildDir string
 	build    = sync.OnceValues(func() (binary string, err error) {
-		if buildDir, err = os.MkdirTemp("", "blastlab-termtest-"); err != nil {
+		self, err := os.Executable()
+		if err != nil {
+			return "", err
+		}
+		// The go command removes the test binary's folder even after a panic or a timeout.
+		if buildDir, err = os.MkdirTemp(filepath.Dir(self), "termtest-"); err != nil {
 			return "", err
 		}
 		return terminal.Build(buildDir)
@@ -57,28 +65,39 @@ type Session struct {
 	*terminal.Terminal
 	// Home is the program's working folder and BLASTLAB_HOME.
 	Home string
+	// Temp is its TMPDIR.
+	Temp string
 
 	t testing.TB
 }
 
-// Start runs blastlab. When the test ends, its terminal is closed.
+// Start runs blastlab. When the test ends its terminal is closed, and unless it
+// was killed it must have left nothing in its temp folder.
 func Start(t testing.TB, o Options) *Session {
 	t.Helper()
-	if o.Home == "" {
-		o.Home = t.TempDir()
+	s := &Session{Home: o.Home, t: t}
+	if s.Home == "" {
+		s.Home = t.TempDir()
 	}
 	cmd := exec.Command(Binary(t), o.Args...)
-	cmd.Dir, cmd.Env = o.Home, append(terminal.Environ(o.Home), o.Env...)
-	term, err := terminal.Start(cmd, o.Options)
-	if err != nil {
-		t.Fatal(err)
-	}
+	// The lab passes over a temp folder with a name as long as t.TempDir's.
+	temp, err := os.MkdirTemp("/tmp", "termtest")
+	s.Must(err)
+	t.Cleanup(func() { _ = os.RemoveAll(temp) })
+	cmd.Dir, cmd.Env = s.Home, slices.Concat(terminal.Environ(s.Home), []string{"TMPDIR=" + temp}, o.Env)
+	s.Temp = temp
+	s.Terminal, err = terminal.Start(cmd, o.Options)
+	s.Must(err)
 	t.Cleanup(func() {
-		if err := term.Close(); err != nil {
+		if err := s.Close(); err != nil {
 			t.Error(err)
 		}
+		killed := cmd.ProcessState.Sys().(syscall.WaitStatus).Signal() == syscall.SIGKILL
+		if left, _ := os.ReadDir(temp); len(left) > 0 && !killed {
+			t.Errorf("left %v behind", left)
+		}
 	})
-	return &Session{Terminal: term, Home: o.Home, t: t}
+	return s
 }
 
 // Must fails the test if err is not nil.

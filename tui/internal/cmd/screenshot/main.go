@@ -12,6 +12,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"flag"
 	"fmt"
@@ -19,7 +20,9 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"strings"
+	"syscall"
 	"time"
 
 	"blastlab/engine/store"
@@ -60,6 +63,9 @@ func run(s settings, steps []string) (err error) {
 	if _, err := fmt.Sscanf(s.size, "%dx%d", &o.Width, &o.Height); err != nil || o.Width < 1 || o.Height < 1 {
 		return fmt.Errorf("bad size %q; give one such as 80x24", s.size)
 	}
+	// A signal must not end this program before it has cleaned up.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
 	home, err := os.MkdirTemp("", "blastlab-screenshot-")
 	if err != nil {
 		return err
@@ -77,6 +83,7 @@ func run(s settings, steps []string) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, term.Close()) }()
+	defer context.AfterFunc(ctx, func() { _ = term.Close() })()
 	palette := terminal.Dark
 	if s.light {
 		palette = terminal.Light
