@@ -47,9 +47,6 @@ func New(env *kit.Env, o Options) *Model {
 	return &Model{env: env, options: o, front: o.First, ended: make(chan struct{})}
 }
 
-// Quit asks the program to clean up and end, as the quit key does.
-func Quit(env *kit.Env) { env.Do(func() tea.Msg { return quitMsg{} }) }
-
 // Show brings one of the program's screens to the front.
 func Show(env *kit.Env, screen kit.Screen) { env.Do(func() tea.Msg { return showMsg{screen} }) }
 

@@ -16,13 +16,22 @@ func (s *Screen) picturePanel(size kit.Size, focused bool) []string {
 			panel.Foot = "› " + s.flagLine(flag, size.W/2)
 		}
 	}
-	drawing := picture.Picture{Results: s.measured(), Unconfined: s.desk.Info(s.desk.Provider).Unconfined}
+	return t.Panel(panel, s.picture().Draw(t, size.Inner()), size)
+}
+
+// picture is of the run so far. One that failed has neither results nor any to come.
+func (s *Screen) picture() picture.Picture {
+	drawing := picture.Picture{Unconfined: s.desk.Info(s.desk.Provider).Unconfined}
+	if s.run.err != nil {
+		return drawing
+	}
+	drawing.Results = s.measured()
 	for _, scenario := range s.desk.Catalogue {
 		if _, measured := s.run.results[scenario.ID]; !measured {
 			drawing.Pending = append(drawing.Pending, scenario)
 		}
 	}
-	return t.Panel(panel, drawing.Draw(t, size.Inner()), size)
+	return drawing
 }
 
 // pictureDialog fills the screen with the picture. Flags can still be toggled,
@@ -46,5 +55,5 @@ func (p pictureDialog) View(_ kit.Theme, size kit.Size) []string {
 }
 
 func (pictureDialog) Footer() []kit.Key {
-	return []kit.Key{{Shown: "↑↓", Short: "flag"}, toggleKey, kit.Close}
+	return []kit.Key{kit.Arrows.As("flag"), toggleKey, kit.Close}
 }

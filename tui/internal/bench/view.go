@@ -50,8 +50,7 @@ func (s *Screen) View(size kit.Size) []string {
 	if l.picture.H > 0 {
 		body = kit.Beside(body, slices.Concat(s.picturePanel(l.picture, false), s.evidencePanel(l.evidence), s.commandPanel(l.command)))
 	}
-	status := " " + kit.Spread(s.desk.Heading(), s.status(), size.W-2)
-	return slices.Concat([]string{status}, body, kit.Indent(" ", s.radius(l.radius)))
+	return slices.Concat(s.desk.StatusLine(s.status(), size.W), body, kit.Indent(" ", s.radius(l.radius)))
 }
 
 func (s *Screen) status() string {

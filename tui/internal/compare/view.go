@@ -49,7 +49,7 @@ func (s *Screen) rows() []row {
 // View implements kit.Screen.
 func (s *Screen) View(size kit.Size) []string {
 	t, rows := s.desk.Theme, s.rows()
-	status := []string{" " + kit.Spread(s.desk.Heading(), s.status(rows), size.W-2)}
+	status := s.desk.StatusLine(s.status(rows), size.W)
 	size.H--
 	if len(s.columns) == 0 {
 		lines := kit.Wrap("Press a to add a profile, or paste a docker run line or a compose file.", size.Inner().W)
@@ -66,9 +66,11 @@ func (s *Screen) View(size kit.Size) []string {
 
 func (s *Screen) status(rows []row) string {
 	t := s.desk.Theme
-	done, total, differing := 0, 0, 0
+	done, total, failed, differing := 0, 0, 0, 0
 	for _, c := range s.columns {
-		if !c.saved && c.err == nil {
+		if c.err != nil {
+			failed++
+		} else if !c.saved {
 			done, total = done+len(c.report.Results), total+len(s.desk.Catalogue)
 		}
 	}
@@ -82,6 +84,9 @@ func (s *Screen) status(rows []row) string {
 		return t.Progress(done, total, 16) + fmt.Sprintf(" %d of %d", done, total)
 	case done < total && s.desk.Provider != "":
 		return t.Paint(kit.Unsure, "r measures the billed columns")
+	case failed > 0:
+		// Rows cannot be called the same while a column is missing from them.
+		return t.Paint(kit.Unsure, kit.Count(failed, "column")+" did not run")
 	case done < total || len(s.columns) < 2:
 		return ""
 	case s.explaining.Running():

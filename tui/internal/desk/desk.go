@@ -35,7 +35,7 @@ type Desk struct {
 	history   []step
 	listeners []func(first []engine.Surface)
 
-	picking, checking, opening, writing, copying kit.Job
+	picking, checking, opening, copying kit.Job
 }
 
 // step is a configuration, and the profile or file that it was made from.
@@ -172,6 +172,11 @@ func (d *Desk) Heading() string {
 	}
 	dot := t.Paint(kit.Dim, " · ")
 	return provider + dot + posture + dot + t.Paint(kit.Strong, text.Line(d.Name()))
+}
+
+// StatusLine is a screen's first line: the heading, and at its right what the screen is doing.
+func (d *Desk) StatusLine(status string, width int) []string {
+	return []string{" " + kit.Spread(d.Heading(), status, width-2)}
 }
 
 // Info describes a provider. It is the zero value for an unknown one.

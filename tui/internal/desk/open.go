@@ -70,7 +70,7 @@ func (d *Desk) OpenTyped(typed string, to Receiver) error {
 		d.read(source, func() (string, error) { return text.Read(strings.NewReader(typed), source.Name) }, to)
 		return nil
 	}
-	source.Name = ExpandPath(strings.TrimSpace(typed))
+	source.Name = kit.ExpandPath(strings.TrimSpace(typed))
 	// Reading a pipe or the terminal itself would never end.
 	if info, err := os.Stat(source.Name); err != nil || !info.Mode().IsRegular() {
 		return &engine.InputError{
@@ -84,7 +84,7 @@ func (d *Desk) OpenTyped(typed string, to Receiver) error {
 
 func (d *Desk) unusedName(stem string) string {
 	name := stem
-	for n := 2; slices.ContainsFunc(d.Profiles, func(c engine.Config) bool { return c.Name == name }); n++ {
+	for n := 2; slices.Contains(d.ProfileNames(), name); n++ {
 		name = fmt.Sprintf("%s-%d", stem, n)
 	}
 	return name
@@ -133,7 +133,7 @@ func (d *Desk) opened(source Source, loaded engine.Config, network string, err e
 		return func() { d.read(source, func() (string, error) { return source.Text, nil }, to) }
 	}
 	accept := func() {
-		if loaded.Import == nil && slices.ContainsFunc(d.Backend.Profiles(), func(c engine.Config) bool { return c.Name == loaded.Name }) {
+		if d.clashes(loaded, source) {
 			loaded.Name = d.unusedName(loaded.Name)
 		}
 		d.sources[loaded.Name] = source
@@ -144,8 +144,8 @@ func (d *Desk) opened(source Source, loaded engine.Config, network string, err e
 	switch {
 	case errors.As(err, &ambiguous):
 		var items []kit.Item
-		for i, service := range ambiguous.Services {
-			source.Options.Service = ambiguous.Services[i]
+		for _, service := range ambiguous.Services {
+			source.Options.Service = service
 			items = append(items, kit.Item{Label: service, Choose: again(source)})
 		}
 		d.Open(kit.Pick("Which container of "+source.Name+"?", "", items...))
@@ -163,6 +163,17 @@ func (d *Desk) opened(source Source, loaded engine.Config, network string, err e
 	}
 }
 
+// clashes reports whether what was opened may not take the place of its namesake:
+// a profile that blastlab started with, or another import, whose text [Desk.On]
+// finds by that name for as long as a column or an undo holds it.
+func (d *Desk) clashes(loaded engine.Config, source Source) bool {
+	if namesake, _ := d.Profile(loaded.Name); namesake.Import != nil {
+		old := d.sources[loaded.Name]
+		return old.Text != source.Text || !slices.Equal(old.Options.AssumeInternal, source.Options.AssumeInternal)
+	}
+	return slices.ContainsFunc(d.Backend.Profiles(), func(c engine.Config) bool { return c.Name == loaded.Name })
+}
+
 // On returns the configuration as a provider would run it. That differs only for
 // a file that names a container runtime, which one provider applies and another does not.
 func (d *Desk) On(c engine.Config, provider string) engine.Config {
@@ -172,7 +183,7 @@ func (d *Desk) On(c engine.Config, provider string) engine.Config {
 	}
 	source.Options.Provider = provider
 	fresh, err := source.load()
-	if err != nil {
+	if err != nil || fresh.Import == nil {
 		return c
 	}
 	imported := *fresh.Import

@@ -15,10 +15,8 @@ const readable = 100
 // Close closes a dialog that takes no text.
 var Close = NewKey("esc enter q", "close", "")
 
-var (
-	scrollKey = Key{Shown: "↑↓", Short: "scroll"}
-	moveKey   = Key{Shown: "↑↓", Short: "move"}
-)
+// Arrows stands in a footer for the keys that move up and down.
+var Arrows = Key{Shown: "↑↓", Short: "move"}
 
 // Action is a key of a [Pager], and what it does.
 type Action struct {
@@ -58,7 +56,7 @@ func (p *Pager) View(t Theme, size Size) []string {
 	}
 	lines := p.Lines(size.Inner().W)
 	size.H = min(size.H, len(lines)+2)
-	lines = p.scroll.Window(lines, size.Inner().H)
+	lines = p.scroll.Window(lines, 0, size.Inner().H)
 	box := t.Panel(Panel{Title: p.Title, Foot: p.scroll.More(), Focused: true}, lines, size)
 	if p.Selectable && len(box) > 2 {
 		copy(box[1:], lines)
@@ -73,7 +71,7 @@ func (p *Pager) Footer() []Key {
 		keys = append(keys, action.Key)
 	}
 	if p.scroll.More() != "" {
-		keys = append(keys, scrollKey)
+		keys = append(keys, Arrows.As("scroll"))
 	}
 	return append(keys, Close)
 }
@@ -154,4 +152,4 @@ func (p *Picker) View(t Theme, size Size) []string {
 }
 
 // Footer implements Dialog.
-func (p *Picker) Footer() []Key { return []Key{moveKey, Accept, Back.As("cancel")} }
+func (p *Picker) Footer() []Key { return []Key{Arrows, Accept, Back.As("cancel")} }

@@ -43,6 +43,13 @@ func TestWrap(t *testing.T) {
 	}
 }
 
+// Measuring the rest of the line for each row would take many minutes.
+func TestWrapTakesALineAsLongAsTheLargestInput(t *testing.T) {
+	if lines := kit.Wrap(strings.Repeat("x", 1<<20), 8); len(lines) != 1<<17 {
+		t.Errorf("got %d lines", len(lines))
+	}
+}
+
 func TestWrapFitsAndLosesNothing(t *testing.T) {
 	squeeze := func(lines []string) string { return strings.Join(strings.Fields(strings.Join(lines, "")), "") }
 	rapid.Check(t, func(t *rapid.T) {

@@ -108,7 +108,7 @@ func Wrap(s string, width int) []string {
 	var lines []string
 	for line := range strings.SplitSeq(strings.ReplaceAll(text.Block(s), "\t", "    "), "\n") {
 		for {
-			head := ansi.Truncate(line, width, "")
+			head := leading(line, width)
 			if len(head) == len(line) || head == "" {
 				break
 			}
@@ -123,7 +123,23 @@ func Wrap(s string, width int) []string {
 	return lines
 }
 
-// Clip keeps the first n lines, and ends the last with an ellipsis if there were more.
+// leading returns as much of an unpainted line as fits the width. ansi.Truncate
+// would measure the whole line first, which makes wrapping a long one quadratic.
+func leading(line string, width int) string {
+	if len(line) <= width {
+		return line
+	}
+	for end := 0; end < len(line); {
+		glyph, cells := ansi.FirstGraphemeCluster(line[end:], ansi.GraphemeWidth)
+		if width -= cells; width < 0 {
+			return line[:end]
+		}
+		end += len(glyph)
+	}
+	return line
+}
+
+// Clip keeps the lines that fit the size, and ends the last with an ellipsis if there were more.
 func Clip(lines []string, size Size) []string {
 	if len(lines) <= size.H {
 		return lines

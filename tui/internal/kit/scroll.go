@@ -45,25 +45,39 @@ func (c *Cursor) Range(count, focus, height int) (from, to int) {
 // More says how many of count lines lie outside the last window, for a panel's foot.
 func (c *Cursor) More(count int) string { return more(c.top, count-c.top-c.height) }
 
-// Scroll is a position in a text that is longer than its panel.
-type Scroll struct{ top, height, count int }
+// Scroll is a position in a text that is longer than its panel. The zero value is at the top.
+type Scroll struct {
+	top, height, count int
+	drawn              bool
+}
 
 // Key scrolls, and reports whether the key was one of [Moves].
 func (s *Scroll) Key(msg tea.KeyMsg) bool {
 	moved := move(msg, &s.top, s.height, s.count)
-	s.top = max(min(s.top, s.count-s.height), 0)
+	s.clamp()
 	return moved
 }
 
-// Window returns the lines to show in height rows.
-func (s *Scroll) Window(lines []string, height int) []string {
+// PageDown scrolls as the key of that name does.
+func (s *Scroll) PageDown() { s.Key(tea.KeyMsg{Type: tea.KeyPgDown}) }
+
+func (s *Scroll) clamp() { s.top = max(min(s.top, s.count-s.height), 0) }
+
+// Window returns the lines to show in height rows. The first window begins as near to start as it can.
+func (s *Scroll) Window(lines []string, start, height int) []string {
+	if !s.drawn {
+		s.top, s.drawn = start, true
+	}
 	s.height, s.count = max(height, 0), len(lines)
-	s.top = max(min(s.top, s.count-s.height), 0)
+	s.clamp()
 	return lines[s.top:min(s.top+s.height, s.count)]
 }
 
+// Below returns how many lines follow the last window.
+func (s *Scroll) Below() int { return max(s.count-s.top-s.height, 0) }
+
 // More says how many lines lie outside the last window, for a panel's foot.
-func (s *Scroll) More() string { return more(s.top, s.count-s.top-s.height) }
+func (s *Scroll) More() string { return more(s.top, s.Below()) }
 
 func more(above, below int) string {
 	var parts []string

@@ -1,15 +1,12 @@
 package labscreen
 
 import (
+	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"os"
 	"strings"
 
 	"blastlab/engine/lesson"
-	"blastlab/engine/store"
-	"blastlab/tui/internal/desk"
 	"blastlab/tui/internal/kit"
 	"blastlab/tui/internal/teachkit"
 )
@@ -116,9 +113,12 @@ func (s *Screen) confirmReset(l *lesson.Lesson) {
 	s.env.Open(s.env.Theme.Confirm("Start this lesson again", question, "reset", func() {
 		s.stopRun()
 		lab := s.lab
-		s.env.Start(&s.writing, func(_ context.Context, post kit.Post) {
-			_, err := lab.Reset(l)
-			post(func() { s.finish("Not reset on disk", err, "The lesson starts afresh.") })
+		s.env.Start(new(kit.Job), func(_ context.Context, post kit.Post) {
+			if _, err := lab.Reset(l); err != nil {
+				post(func() { s.env.Fail("Not reset on disk", err) })
+				return
+			}
+			post(func() { s.env.Notify(kit.Good, "The lesson starts afresh.") })
 		})
 	}))
 }
@@ -129,33 +129,12 @@ func (s *Screen) Export() {
 		return
 	}
 	const hint = "Your predictions, results and evidence, as Markdown, or as JSON if the name ends in .json."
-	s.env.Open(s.env.Theme.Prompt("Write your hand-in", hint, "hand-in.md", func(path string) error {
-		if path = strings.TrimSpace(path); path == "" {
-			return errors.New("give a file name, such as hand-in.md")
-		}
-		s.writeHandIn(desk.ExpandPath(path), false)
-		return nil
-	}))
-}
-
-func (s *Screen) writeHandIn(path string, replace bool) {
-	handIn := lesson.NewHandIn(s.lab, "")
-	s.env.Start(&s.writing, func(_ context.Context, post kit.Post) {
-		if _, err := os.Stat(path); err == nil && !replace {
-			post(func() {
-				s.env.Open(s.env.Theme.Confirm("Replace the file?", path+" exists.", "replace", func() { s.writeHandIn(path, true) }))
-			})
+	s.env.AskPath("Write your hand-in", hint, "hand-in.md", func(path string) {
+		var file bytes.Buffer
+		if err := lesson.NewHandIn(s.lab, "").WriterFor(path)(&file); err != nil {
+			s.env.Fail("Not saved", err)
 			return
 		}
-		err := store.Write(path, 0o644, handIn.WriterFor(path))
-		post(func() { s.finish("The hand-in was not written", err, "Your hand-in is in "+path) })
+		s.env.Save(path, file.Bytes(), func() { s.env.Notify(kit.Good, "Your hand-in is in "+path) })
 	})
-}
-
-func (s *Screen) finish(failure string, err error, success string) {
-	if err != nil {
-		s.env.Fail(failure, err)
-	} else {
-		s.env.Notify(kit.Good, success)
-	}
 }

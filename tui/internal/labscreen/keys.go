@@ -16,7 +16,6 @@ var (
 	glossaryKey = kit.NewKey("d", "glossary", "open the glossary")
 	resetKey    = kit.NewKey("R", "reset", "in the list: forget your work on the selected lesson")
 
-	moveKey   = kit.Key{Shown: "↑↓", Short: "move"}
 	handInKey = kit.Key{Presses: kit.Export.Presses, Short: "hand-in", Help: "write your hand-in"}
 )
 

@@ -66,8 +66,8 @@ func (s *Screen) text(size kit.Size) []string {
 
 func (s *Screen) viewStory(lines []string, start int, size kit.Size) []string {
 	t, p := s.env.Theme, s.page
-	shown := p.story.window(lines, start, size.Inner().H)
-	return t.Panel(kit.Panel{Title: p.step.Title, Note: t.Paint(kit.Dim, string(p.step.Kind)), Foot: p.story.more()}, shown, size)
+	shown := p.story.Window(lines, start, size.Inner().H)
+	return t.Panel(kit.Panel{Title: p.step.Title, Note: t.Paint(kit.Dim, string(p.step.Kind)), Foot: p.story.More()}, shown, size)
 }
 
 // note is the panel at the foot of a step that asks something.

@@ -106,8 +106,8 @@ func (s *Screen) viewResults(size kit.Size) []string {
 	if work.Status() == lesson.Unmeasurable {
 		blocks = append(blocks, t.Para(kit.Unsure, "What was not measured counts neither for you nor against you. You can go on.", width))
 	}
-	lines := s.page.story.window(teachkit.Stack(append(blocks, s.takeaway(width))...), len(intro)+1, size.Inner().H)
-	return t.Panel(kit.Panel{Title: work.Step.Title, Note: s.resultsNote(), Foot: s.page.story.more(), Focused: true}, lines, size)
+	lines := s.page.story.Window(teachkit.Stack(append(blocks, s.takeaway(width))...), len(intro)+1, size.Inner().H)
+	return t.Panel(kit.Panel{Title: work.Step.Title, Note: s.resultsNote(), Foot: s.page.story.More(), Focused: true}, lines, size)
 }
 
 func (s *Screen) resultsNote() string {

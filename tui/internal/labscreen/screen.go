@@ -43,7 +43,7 @@ type Screen struct {
 	// page is nil in the list of lessons.
 	page *page
 
-	loading, saving, measuring, writing kit.Job
+	loading, saving, measuring kit.Job
 	// running is the step that is being measured.
 	running *lesson.Step
 }
@@ -110,7 +110,7 @@ func (s *Screen) Footer() []kit.Key {
 	case s.lab == nil:
 		return nil
 	case s.page == nil:
-		return []kit.Key{moveKey, kit.Accept.As("open"), glossaryKey, handInKey, resetKey}
+		return []kit.Key{kit.Arrows, kit.Accept.As("open"), glossaryKey, handInKey, resetKey}
 	}
 	return s.stepFooter()
 }
@@ -143,7 +143,7 @@ func (s *Screen) save() {
 
 func (s *Screen) tellNotices() {
 	for _, notice := range s.lab.Progress.Notices() {
-		s.env.Open(&kit.Pager{Title: "Your progress", Width: 72, Lines: func(width int) []string { return kit.Wrap(notice, width) }})
+		s.env.Open(&kit.Pager{Title: "Your progress", Width: dialogWidth, Lines: func(width int) []string { return kit.Wrap(notice, width) }})
 	}
 }
 
@@ -160,7 +160,7 @@ func (s *Screen) run() {
 			if err != nil && !errors.Is(err, context.Canceled) {
 				s.env.Fail("The step did not run", err)
 			} else if s.page != nil && s.page.step == step {
-				s.page.story = reader{}
+				s.page.story = kit.Scroll{}
 			}
 		})
 	})

@@ -13,7 +13,7 @@ import (
 	"blastlab/engine/lesson/trial"
 	"blastlab/engine/lesson/trial/trialtest"
 	"blastlab/tui/internal/kit"
-	"blastlab/tui/internal/teachkit/stage"
+	"blastlab/tui/internal/stage"
 )
 
 type classroom struct {

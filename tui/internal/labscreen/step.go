@@ -13,7 +13,7 @@ import (
 type page struct {
 	step   *lesson.Step
 	cursor kit.Cursor
-	story  reader
+	story  kit.Scroll
 	// picture is true while the picture fills the screen, and pictureSeen once it has been shown.
 	picture, pictureSeen bool
 }
@@ -59,7 +59,7 @@ func (s *Screen) stepKey(msg tea.KeyMsg) bool {
 	case goOnKey.Is(msg) && !s.asking():
 		s.goOn()
 	case kit.PageUp.Is(msg), kit.PageDown.Is(msg):
-		return p.story.key(msg)
+		return p.story.Key(msg)
 	case p.step.Kind == lesson.Puzzle:
 		return s.challengeKey(msg)
 	case p.step.Kind == lesson.Question:
@@ -67,7 +67,7 @@ func (s *Screen) stepKey(msg tea.KeyMsg) bool {
 	case s.asking():
 		return s.busy() && pickKey.Is(msg) || s.predictKey(msg)
 	default:
-		return p.story.key(msg)
+		return p.story.Key(msg)
 	}
 	return true
 }
@@ -76,7 +76,7 @@ func (s *Screen) stepKey(msg tea.KeyMsg) bool {
 func (s *Screen) goOn() {
 	switch p := s.page; {
 	case s.unread():
-		p.story.pageDown()
+		p.story.PageDown()
 	case s.work().Radius() != nil && !p.pictureSeen:
 		p.picture, p.pictureSeen = true, true
 	default:
@@ -87,7 +87,7 @@ func (s *Screen) goOn() {
 
 func (s *Screen) unread() bool {
 	p := s.page
-	return !p.picture && p.story.below() > 0 && (p.step.Kind == lesson.Reading || p.step.Kind == lesson.Prediction)
+	return !p.picture && p.story.Below() > 0 && (p.step.Kind == lesson.Reading || p.step.Kind == lesson.Prediction)
 }
 
 // turn goes to the next step or, at a lesson's end, to the list with the next lesson selected.
@@ -107,19 +107,19 @@ func (s *Screen) stepFooter() []kit.Key {
 	case s.busy():
 		return []kit.Key{leaveKey.As("stop")}
 	case s.unread() && !s.asking():
-		keys = []kit.Key{goOnKey.As("read on"), moveKey.As("scroll")}
+		keys = []kit.Key{goOnKey.As("read on"), kit.Arrows.As("scroll")}
 	case work.Radius() != nil && !p.pictureSeen:
 		keys = []kit.Key{goOnKey.As("see the picture")}
 	case !s.asking():
 		keys = []kit.Key{goOnKey}
 	case p.step.Kind == lesson.Question:
-		keys = []kit.Key{moveKey, goOnKey.As("answer")}
+		keys = []kit.Key{kit.Arrows, goOnKey.As("answer")}
 	case p.step.Kind == lesson.Puzzle:
-		keys = []kit.Key{moveKey, switchKey, goOnKey.As("run")}
+		keys = []kit.Key{kit.Arrows, switchKey, goOnKey.As("run")}
 	case work.Unguessed() >= 0:
 		keys = []kit.Key{pickKey, goOnKey.As("next row")}
 	default:
-		keys = []kit.Key{goOnKey.As("run it"), pickKey, moveKey}
+		keys = []kit.Key{goOnKey.As("run it"), pickKey, kit.Arrows}
 	}
 	add := func(applies bool, key kit.Key) {
 		if applies {

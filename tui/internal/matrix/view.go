@@ -14,7 +14,7 @@ import (
 // View implements kit.Screen.
 func (s *Screen) View(size kit.Size) []string {
 	t := s.desk.Theme
-	status := []string{" " + kit.Spread(s.desk.Heading(), s.status(), size.W-2)}
+	status := s.desk.StatusLine(s.status(), size.W)
 	size.H--
 	if obstacle := s.obstacle(size.Inner().W); obstacle != nil {
 		return append(status, t.Panel(kit.Panel{Title: "Which flag stops which attack?"}, obstacle, size)...)

@@ -24,11 +24,6 @@ type Picture struct {
 	Unconfined bool
 }
 
-// Draw draws the results of a run, of which pending have yet to come.
-func Draw(t kit.Theme, results []engine.Result, size kit.Size, pending ...engine.Scenario) []string {
-	return Picture{Results: results, Pending: pending}.Draw(t, size)
-}
-
 // Draw returns lines of exactly the size. Names are in large letters from 76x15
 // and twice that from 150x30; under 45x9 the picture becomes a list.
 func (p Picture) Draw(t kit.Theme, size kit.Size) []string {

@@ -82,7 +82,7 @@ func TestNoSandboxHasNoWall(t *testing.T) {
 
 func TestASCIINamesEveryZone(t *testing.T) {
 	theme := kit.NewTheme(false, true)
-	got := theme.Translate(strings.Join(Draw(theme, attacks(engine.ZoneKeys, engine.Breached), projector), "\n"))
+	got := theme.Translate(strings.Join(Picture{Results: attacks(engine.ZoneKeys, engine.Breached)}.Draw(theme, projector), "\n"))
 	for _, zone := range engine.Zones() {
 		if !strings.Contains(got, strings.ToUpper(string(zone))) {
 			t.Errorf("no %s in\n%s", zone, got)
@@ -110,7 +110,7 @@ func TestAnyPictureFillsAnySizeExactly(t *testing.T) {
 			}
 		}), 0, 40).Draw(t, "results")
 		size := kit.Size{W: rapid.IntRange(0, 220).Draw(t, "width"), H: rapid.IntRange(0, 60).Draw(t, "height")}
-		lines := Draw(kit.Theme{ASCII: rapid.Bool().Draw(t, "ascii")}, results, size)
+		lines := Picture{Results: results}.Draw(kit.Theme{ASCII: rapid.Bool().Draw(t, "ascii")}, size)
 		if len(lines) != size.H {
 			t.Fatalf("%d lines in %v", len(lines), size)
 		}

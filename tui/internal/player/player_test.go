@@ -10,7 +10,7 @@ import (
 	"blastlab/engine/lesson/trial"
 	"blastlab/engine/lesson/trial/trialtest"
 	"blastlab/tui/internal/kit"
-	"blastlab/tui/internal/teachkit/stage"
+	"blastlab/tui/internal/stage"
 )
 
 const verdicts = `BREACHED|BLOCKED|✓|✗|\d+ breached`

@@ -39,7 +39,7 @@ func introduction(t kit.Theme, width int) []string {
 // View implements kit.Screen.
 func (s *Screen) View(size kit.Size) []string {
 	t := s.desk.Theme
-	status := []string{" " + kit.Spread(s.desk.Heading(), s.policies(), size.W-2)}
+	status := s.desk.StatusLine(s.policies(), size.W)
 	outcomeSize := kit.Size{W: size.W - 2, H: min(size.H/10, 2)}
 	outcome := kit.Fill(kit.Clip(t.Para(s.outcome.Tone, s.outcome.Text, outcomeSize.W), outcomeSize), outcomeSize)
 	size.H -= 1 + outcomeSize.H

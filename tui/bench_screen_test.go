@@ -1,0 +1,268 @@
+package tui
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"blastlab/engine"
+	"blastlab/engine/report"
+	"blastlab/engine/store"
+	"blastlab/tui/internal/kit"
+)
+
+func startBench(t *testing.T) *rig {
+	t.Helper()
+	r := newRig(t, rigOptions{provider: "docker"})
+	r.See(Finished)
+	return r
+}
+
+func readFile(t *testing.T, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+func writeFile(t *testing.T, path, content string) {
+	t.Helper()
+	if err := store.WriteFile(path, []byte(content), 0o644); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func TestFirstFrameDoesNotWaitForAProvider(t *testing.T) {
+	answer := make(chan struct{})
+	r := newRig(t, rigOptions{prepare: func(f *fakeBackend) { f.holdPick = answer }})
+	r.See("looking for a sandbox provider", `\[x\] --read-only`, "Welcome")
+	r.Press("space")
+	close(answer)
+	r.See(`docker · defensive · course\*`, "BREACHED +Write the root filesystem", Finished)
+	r.Lacks("Welcome")
+}
+
+func TestToggleMarksWhatFlipped(t *testing.T) {
+	r := startBench(t)
+	r.Press("/", "pids", "enter", "space")
+	r.See(`\[ \] --pids-limit 100 \*`, "›✗ BREACHED +Fork bomb +← was blocked", Finished)
+	if first := r.backend.ran()[1].first; !slices.Equal(first, []engine.Surface{engine.SurfaceProcesses}) {
+		t.Errorf("measured %v first, want the toggled flag's surface", first)
+	}
+	r.Press("enter")
+	r.See("Why +Processes without limit", "Saw +saw fork-bomb", "Control +breached under careless", "Decided +proxy: denied")
+	r.Press("esc", "u")
+	r.See(`\[x\] --pids-limit 100  `, "blocked +Fork bomb +← was breached", Finished)
+}
+
+func TestAToggleThatChangesNothingSaysSo(t *testing.T) {
+	r := startBench(t)
+	r.Press("/", "cap-add", "enter", "space")
+	r.See("No verdict changed")
+}
+
+func TestANewerToggleCancelsTheOlderRunAndHidesItsResults(t *testing.T) {
+	entered, release := make(chan context.Context, 3), make(chan struct{})
+	r := startBench(t)
+	r.backend.hold = func(ctx context.Context, _ engine.Config) {
+		entered <- ctx
+		select {
+		case <-ctx.Done():
+		case <-release:
+		}
+	}
+	r.Press("space")
+	older := <-entered
+	r.Lacks("blocked|BREACHED|Can reach")
+	r.Press("space")
+	<-entered
+	if older.Err() == nil {
+		t.Fatal("the older run was not cancelled")
+	}
+	r.Step("the older run's results, which it posts all the same")
+	r.Lacks("blocked|BREACHED|Can reach")
+	close(release)
+	r.See(Finished, "1 breached")
+	r.Lacks("← was")
+}
+
+func TestEditingAValue(t *testing.T) {
+	r := startBench(t)
+	r.Press("/", "memory", "enter", "e", "ctrl+u", "lots", "enter")
+	r.See("› lots", "Cure +give a size such as 64m")
+	r.Press("ctrl+u", "64m", "enter", "space", "space")
+	r.See(`\[x\] --memory 64m \*`, Finished)
+}
+
+func TestAnUnavailableProviderShowsItsCureAndIsNotReplaced(t *testing.T) {
+	r := newRig(t, rigOptions{provider: "qemu"})
+	r.See("qemu · defensive", "provider qemu is unavailable", "Cure +install qemu-system-x86", "r try again")
+	r.Press("b")
+	r.See("not tried")
+	r.Lacks("measuring")
+	if runs := r.backend.ran(); len(runs) > 0 {
+		t.Errorf("ran on %s", runs[0].provider)
+	}
+}
+
+func TestAPaidProviderRunsOnlyWhenAskedFor(t *testing.T) {
+	r := startBench(t)
+	paid := func() (count int) {
+		for _, run := range r.backend.ran() {
+			if run.provider == "e2b" {
+				count++
+			}
+		}
+		return count
+	}
+	r.Press("p", "end", "enter")
+	r.See("E2B is a paid service")
+	r.Press("enter")
+	r.See("docker · defensive")
+	r.Press("p", "end", "enter", "y")
+	r.See(`e2b \(billed\)`, Finished)
+	r.Press("2")
+	r.See("Press r to measure it")
+	r.Press("3")
+	r.See("r measures the billed columns")
+	r.Press("a", "enter", "course@docker", "enter")
+	r.See("@docker", "✓ blocked", "r measures the billed columns")
+	r.desk.Stop()()
+	if paid() != 1 {
+		t.Errorf("%d paid runs, want only the Bench's one", paid())
+	}
+}
+
+func TestPostureAndProfile(t *testing.T) {
+	r := startBench(t)
+	r.Press("o")
+	r.See("docker · offensive · course ", "Counter-payload", Finished)
+	r.Press("f", "g", "enter")
+	r.See("docker · offensive · bare ", Finished)
+	if flags := r.desk.Config.FlagIDs(); !slices.Equal(flags, []string{"engagement-scope", "drop", "tag-untrusted"}) {
+		t.Errorf("flags are %v, want the offensive three", flags)
+	}
+}
+
+func TestSavingAProfileNeverOverwritesSilently(t *testing.T) {
+	r := startBench(t)
+	path := filepath.Join(store.ConfigDir(), "profiles", "mine.toml")
+	r.Press("space", "s", "../up", "enter")
+	r.See("cannot name a profile")
+	r.Press("ctrl+u", "course", "enter")
+	r.See("try my-course")
+	r.Press("ctrl+u", "mine", "enter")
+	r.See("defensive · mine ")
+	first := readFile(t, path)
+	if saved, err := engine.ParseProfile(path, first); err != nil || !slices.Equal(saved.FlagIDs(), r.desk.Config.FlagIDs()) || len(saved.Flags) != 10 {
+		t.Fatalf("saved %q: %v", first, err)
+	}
+	r.Press("space", "s", "mine", "enter")
+	r.See("already")
+	r.Press("enter")
+	if readFile(t, path) != first {
+		t.Fatal("the profile was replaced without a yes")
+	}
+	r.Press("s", "mine", "enter", "y")
+	r.See("Saved")
+	if !strings.Contains(readFile(t, path), "read-only = true") {
+		t.Error("the profile was not replaced after a yes")
+	}
+}
+
+func TestExportedReportReadsBackAsAColumn(t *testing.T) {
+	r := startBench(t)
+	r.Press("x", "jj", "enter", "enter")
+	r.See("Saved blastlab-report.json")
+	saved, err := report.ReadRun("report", readFile(t, "blastlab-report.json"))
+	if err != nil || saved.Count(engine.Breached) != 1 {
+		t.Fatalf("read back %+v: %v", saved, err)
+	}
+	r.Press("space", "i", "blastlab-report.json", "enter")
+	r.See("saved @docker", "1 differ", "write-rootfs +✗ BREACHED +.✓ blocked")
+}
+
+func TestAFailedExportSaysWhy(t *testing.T) {
+	r := startBench(t)
+	writeFile(t, "file", "")
+	if err := syscall.Mkfifo("pipe", 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range []string{".", "pipe", `""`} {
+		r.Press("x", "enter", "ctrl+u", name, "enter")
+		r.See("that names no file")
+		r.Press("esc")
+	}
+	r.Press("x", "enter", "ctrl+u", "file/report.html", "enter")
+	r.See("Not saved", "Cure")
+}
+
+const coursesBlock = `$ docker run --rm -it \
+  --read-only \        # rootfs read-only
+  --network sandbox-net \
+  -e API_KEY=hunter2 -v ~/.ssh:/root/.ssh --privileged \
+  agent-image:tag`
+
+func TestPastingALineAccountsForItsSettings(t *testing.T) {
+	r := startBench(t)
+	r.Resize(kit.Size{W: 120, H: 50})
+	r.Paste(coursesBlock)
+	r.See("what network sandbox-net is")
+	r.Press("down", "enter")
+	r.See("applied +--read-only", "decoy +-v", "FINDING +--privileged", "irrelevant +--rm", "Warning: ")
+	r.Lacks("hunter2")
+	r.Press("esc")
+	r.See("defensive · pasted ", `\[x\] --internal network`, `\[ \] --pids-limit`, Finished)
+}
+
+func TestOpeningAFile(t *testing.T) {
+	r := startBench(t)
+	writeFile(t, "compose.yaml", "\ufeffservices:\r\n  agent: {image: a, pids_limit: 50}\r\n  db: {image: b}\r\n")
+	writeFile(t, "broken.toml", "format = 1\n[flags]\nraed-only = true\n")
+	r.Press("i", "missing.yaml", "enter")
+	r.See(`no file "missing.yaml"`)
+	r.Press("ctrl+u", "broken.toml", "enter")
+	r.See("broken.toml:3", "read-only")
+	r.Press("esc", "i", "compose.yaml", "enter")
+	r.See("Which container", "db")
+	r.Press("enter")
+	r.See("applied +pids_limit 50")
+	r.Press("esc")
+	r.See(`\[x\] --pids-limit 50`, Finished)
+}
+
+func TestARuntimeCountsOnlyOnItsProvider(t *testing.T) {
+	r := newRig(t, rigOptions{provider: "gvisor"})
+	r.Paste("docker run --runtime runsc agent")
+	r.See("applied +--runtime")
+	r.desk.UseProvider("docker")
+	r.See("not measured +--runtime")
+}
+
+func TestTwoFilesOfOneNameKeepTheirOwnSettings(t *testing.T) {
+	r := startBench(t)
+	writeFile(t, "old/run.sh", "docker run --runtime runc --privileged agent")
+	writeFile(t, "new/run.sh", "docker run --runtime runc agent")
+	r.Press("i", "old/run.sh", "enter")
+	r.See("About run.sh ", "FINDING +--privileged")
+	r.Press("esc", "i", "new/run.sh", "enter")
+	r.See("About run.sh-2")
+	r.Press("esc", "u", "a")
+	r.See("About run.sh ", "FINDING +--privileged")
+	r.Press("esc", "i", "old/run.sh", "enter")
+	r.See("About run.sh ")
+}
+
+func TestHardenOffersItsFlags(t *testing.T) {
+	r := startBench(t)
+	r.Press("H")
+	r.See("Add +no-gateway", "Now blocked +Reach the host")
+	r.Press("enter")
+	r.See("blocked +Reach the host +← was breached")
+}
