@@ -266,3 +266,19 @@ func TestInspect(t *testing.T) {
 		`"NetworkMode": "sandbox-net"}, "NetworkSettings": {"Networks": {"sandbox-net": {}, "bridge": {}}`: "",
 	}, assumeSandboxNet)
 }
+
+func TestTheWorkingFolderIsNoProjectOnceAScriptGoesHome(t *testing.T) {
+	for script, want := range map[string]bool{
+		"cd; docker run -v .:/w i":                               true,
+		`cd "$HOME" && docker run -v "$(pwd)":/w i`:              true,
+		"cd ~/.ssh; docker run --mount type=bind,src=.,dst=/w i": true,
+		`cd "$(dirname "$0")"; docker run -v .:/w i`:             false,
+		"cd ~/src/app; docker run -v .:/w i":                     false,
+		"docker run -v .:/w i; cd":                               false,
+		"cd; docker run -v /src/app:/w i":                        false,
+	} {
+		if gaps := load(t, script).Import.Gaps; (len(gaps) > 0) != want {
+			t.Errorf("%s has the gaps %+v", script, gaps)
+		}
+	}
+}

@@ -19,7 +19,10 @@ var (
 	engineVariable = lazy.Regexp(`(?i)^\$\{\w*(docker|podman|engine|runtime|container)\w*\}$`)
 	imageVariable  = lazy.Regexp(`(?i)^\$\{(\w*(image|img)|(\w*_)?tag)\w*\}$|^[^$]|\}[/:]`)
 	// listVariable is "$@", or has a name in the plural, such as ARGS or IMAGE_OPTS.
-	listVariable  = lazy.Regexp(`(?i)^\$\{([@*]|\w+s)…?\}$`)
+	listVariable = lazy.Regexp(`(?i)^\$\{([@*]|\w+s)…?\}$`)
+	// notProject is a home, what lies above one, or a hidden folder in one.
+	notProject    = lazy.Regexp(`^(/|/home|/Users|(~\w*|\$\{HOME\}|/root|/(home|Users)/[^/]+)(/\..*)?)/?$`)
+	inWorkDir     = lazy.Regexp(`(^|=)(\.|\$\{PWD\})`)
 	globalOptions = launch.NewSyntax(
 		"debug tls tlsverify remote",
 		"config context host log-level tlscacert tlscert tlskey connection url root runroot runtime cgroup-manager storage-driver",
@@ -100,6 +103,7 @@ func read(source string, request launch.Request) (l launch.Launch, chosen run, e
 	}
 	chosen.describe(&l)
 	s.surroundings(&l)
+	s.doubtWorkDir(&l, chosen)
 	return l, chosen, nil
 }
 
@@ -217,6 +221,25 @@ func (s *script) surroundings(l *launch.Launch) {
 		l.Warn("the script's other commands are never run: controls that they set up, such as a firewall, are unseen")
 	}
 	s.define(l)
+}
+
+// doubtWorkDir is for a script that leaves the project before it mounts ".",
+// which would otherwise be measured as one.
+func (s *script) doubtWorkDir(l *launch.Launch, r run) {
+	if !slices.ContainsFunc(r.options, func(o launch.Option) bool {
+		return (o.Key == "volume" || o.Key == "mount") && inWorkDir().MatchString(o.Value)
+	}) {
+		return
+	}
+	for _, c := range s.commands {
+		if c.call == r.call {
+			return
+		}
+		program, last := c.words[0], c.words[len(c.words)-1]
+		if (program.Text == "cd" || program.Text == "pushd") && (len(c.words) == 1 || notProject().MatchString(last.Text)) {
+			l.Rule(program.Text, program.Line, launch.Opens("makes the working folder something other than a project; write the mount's full path", engine.SurfaceFiles))
+		}
+	}
 }
 
 func execRuling(args []launch.Word) launch.Ruling {
