@@ -5,16 +5,16 @@ import (
 	"os"
 
 	"blastlab/engine"
-	"blastlab/engine/text"
+	"blastlab/engine/config"
 )
 
 // readInput reads a user's file, or stdin for "-", and returns the name to show for it.
 func (a *app) readInput(path string) (name, source string, err error) {
 	if path == "-" {
-		source, err = text.Read(a.stdin, "stdin")
+		source, err = config.Read(a.stdin, "stdin")
 		return "stdin", source, err
 	}
-	source, err = text.ReadFile(path)
+	source, err = config.ReadFile(path)
 	return path, source, err
 }
 

@@ -22,6 +22,9 @@ var (
 // Detect returns the format of source, from its content and, where that says
 // nothing, from the extension of its name. The last resort is KindDockerRun.
 func Detect(name, source string) Kind {
+	if isLargeReport(source) {
+		return KindReport
+	}
 	trimmed := strings.TrimSpace(text.Unfence(strings.TrimPrefix(source, "\ufeff")))
 	extension := strings.ToLower(filepath.Ext(name))
 	isYAML := extension == ".yaml" || extension == ".yml"
@@ -44,6 +47,11 @@ func Detect(name, source string) Kind {
 		return KindDevcontainer
 	}
 	return KindDockerRun
+}
+
+// isLargeReport goes by the look of a file that is too large for the readers of configurations.
+func isLargeReport(source string) bool {
+	return len(source) > text.MaxInput && strings.HasPrefix(strings.TrimSpace(source), "{") && strings.Contains(source, `"results"`)
 }
 
 func isCompose(source string) bool {

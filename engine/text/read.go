@@ -9,6 +9,7 @@ package text
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -23,7 +24,10 @@ import (
 const MaxInput = 1 << 20
 
 // ReadFile reads and decodes the text file at path. See [Read].
-func ReadFile(path string) (string, error) {
+func ReadFile(path string) (string, error) { return ReadFileUpTo(path, MaxInput) }
+
+// ReadFileUpTo is [ReadFile] with another limit, in whole MiB.
+func ReadFileUpTo(path string, limit int) (string, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return "", readError(path, err)
@@ -32,18 +36,21 @@ func ReadFile(path string) (string, error) {
 	if info, err := f.Stat(); err == nil && info.IsDir() {
 		return "", &Error{File: path, Message: "is a folder; name a file inside it"}
 	}
-	return Read(f, path)
+	return ReadUpTo(f, path, limit)
 }
 
 // Read decodes r with [Decode], refusing more than [MaxInput] bytes. Errors
 // call the input name.
-func Read(r io.Reader, name string) (string, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxInput+1))
+func Read(r io.Reader, name string) (string, error) { return ReadUpTo(r, name, MaxInput) }
+
+// ReadUpTo is [Read] with another limit, in whole MiB.
+func ReadUpTo(r io.Reader, name string, limit int) (string, error) {
+	data, err := io.ReadAll(io.LimitReader(r, int64(limit)+1))
 	if err != nil {
 		return "", readError(name, err)
 	}
-	if len(data) > MaxInput {
-		return "", TooLarge(name)
+	if len(data) > limit {
+		return "", tooLarge(name, limit)
 	}
 	s, err := Decode(data)
 	if err != nil {
@@ -53,8 +60,10 @@ func Read(r io.Reader, name string) (string, error) {
 }
 
 // TooLarge returns the refusal of an input over [MaxInput].
-func TooLarge(name string) error {
-	return &Error{File: name, Message: "is larger than the limit of 1 MiB; keep only the part that describes the sandbox"}
+func TooLarge(name string) error { return tooLarge(name, MaxInput) }
+
+func tooLarge(name string, limit int) error {
+	return &Error{File: name, Message: fmt.Sprintf("is larger than the limit of %d MiB; keep only the part that describes the sandbox", limit>>20)}
 }
 
 func readError(name string, err error) error {

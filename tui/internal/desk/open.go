@@ -78,7 +78,7 @@ func (d *Desk) OpenTyped(typed string, to Receiver) error {
 			Cure:  "give the path of a file, or paste a whole docker run line or file",
 		}
 	}
-	d.read(source, func() (string, error) { return text.ReadFile(source.Name) }, to)
+	d.read(source, func() (string, error) { return config.ReadFile(source.Name) }, to)
 	return nil
 }
 

@@ -1,0 +1,33 @@
+package config_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"blastlab/engine"
+	"blastlab/engine/config"
+	"blastlab/engine/config/review"
+	"blastlab/engine/report"
+	"blastlab/engine/text"
+)
+
+func TestOnlyASavedReportMayBeLarge(t *testing.T) {
+	var matrix engine.Matrix
+	for i := range 80 {
+		result := engine.Result{Scenario: "a", Kind: engine.Attack, Evidence: strings.Repeat("e", text.MaxInput/64)}
+		matrix.Columns = append(matrix.Columns, engine.Report{ID: fmt.Sprint(i), Results: []engine.Result{result}})
+	}
+	var saved strings.Builder
+	if err := report.WriteMatrix(&saved, report.JSON, matrix, report.Options{}); err != nil {
+		t.Fatal(err)
+	}
+	source, err := config.Read(strings.NewReader(saved.String()), "m.json")
+	if sides, _ := review.SavedSides("m.json", source); err != nil || config.Detect("m.json", source) != config.KindReport || len(sides) != 80 {
+		t.Errorf("%d of 80 columns: %v", len(sides), err)
+	}
+	_, err = config.Read(strings.NewReader("docker run i #"+strings.Repeat("x", text.MaxInput)), "run.sh")
+	if err == nil || !strings.Contains(err.Error(), "limit of 1 MiB") {
+		t.Errorf("got %v", err)
+	}
+}
