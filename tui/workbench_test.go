@@ -108,6 +108,10 @@ func TestLifecycleOnRealSandboxes(t *testing.T) {
 	term.See(`›#\d +suspended`, `per-call +0\.000[1-9]`)
 	term.Press("D")
 	term.See("Every sandbox has been destroyed")
+
+	// What was measured under other flags must not stand under the new heading.
+	term.Press("1", "space", "5")
+	term.See(`course\*`, "These are real sandboxes")
 	term.Quit()
 }
 

@@ -31,9 +31,10 @@ type order struct {
 
 // session is a console at work in the background. It takes orders in the order given.
 type session struct {
-	provider, profile string
-	job               kit.Job
-	orders            chan order
+	provider string
+	config   engine.Config
+	job      kit.Job
+	orders   chan order
 }
 
 func (s *session) send(o order) {
@@ -66,7 +67,7 @@ func (s *Screen) do(meanwhile string, act action) {
 	d.Consent(d.Provider, func() {
 		s.reset()
 		provider, config, orders := d.Provider, d.Config, make(chan order, backlog)
-		s.session.provider, s.session.profile, s.session.orders = provider, config.Name, orders
+		s.session.provider, s.session.config, s.session.orders = provider, config, orders
 		d.Start(&s.session.job, func(ctx context.Context, post kit.Post) {
 			if err := s.serve(ctx, post, provider, config, orders); err != nil {
 				post(func() { s.err = err })

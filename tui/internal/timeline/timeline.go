@@ -5,6 +5,7 @@ package timeline
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -52,7 +53,7 @@ type Screen struct {
 func New(d *desk.Desk) *Screen {
 	s := &Screen{desk: d, policy: lifecycle.Restore}
 	d.OnChange(func([]engine.Surface) {
-		if s.session.provider != d.Provider || s.session.profile != d.Config.Name {
+		if s.session.provider != d.Provider || !reflect.DeepEqual(s.session.config, d.Config) {
 			s.reset()
 		}
 	})
