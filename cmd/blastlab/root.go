@@ -71,11 +71,13 @@ func execute(args []string) int {
 	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
-	go a.watchSignals(cancel)
 
 	root := newRootCommand(a)
 	root.SetArgs(args)
-	root.PersistentPreRun = func(*cobra.Command, []string) { a.started = true }
+	root.PersistentPreRun = func(*cobra.Command, []string) {
+		a.started = true
+		a.watchSignals(cancel)
+	}
 	command, err := root.ExecuteContextC(ctx)
 	status := a.explain(ctx, command, err)
 	if err := a.close(); err != nil {
@@ -91,11 +93,13 @@ func (a *app) watchSignals(cancel context.CancelCauseFunc) {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	cancel(interrupted((<-signals).(syscall.Signal)))
-	for received := range signals {
-		if received == syscall.SIGINT {
-			a.notef("leaving now; `blastlab clean` removes what is left")
-			os.Exit(exitSignal + int(syscall.SIGINT))
+	go func() {
+		cancel(interrupted((<-signals).(syscall.Signal)))
+		for received := range signals {
+			if received == syscall.SIGINT {
+				a.notef("leaving now; `blastlab clean` removes what is left")
+				os.Exit(exitSignal + int(syscall.SIGINT))
+			}
 		}
-	}
+	}()
 }
