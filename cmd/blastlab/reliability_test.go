@@ -99,10 +99,15 @@ func testSignals(t *testing.T, lab installed) {
 	random := rand.New(rand.NewPCG(1, 2))
 	ends := []syscall.Signal{syscall.SIGINT, syscall.SIGKILL, syscall.SIGTERM, syscall.SIGHUP}
 	providers := []string{"docker", "docker", "native", "none", "native"}
-	rounds := map[bool]int{false: 5, true: 60}[*soak]
+	rounds := 5
+	// The soak's moments span a whole run, its teardown too.
+	within := map[string]time.Duration{"docker": 3 * time.Second, "native": 500 * time.Millisecond, "none": 500 * time.Millisecond}
+	if *soak {
+		rounds, within["docker"], within["native"] = 60, 6*time.Second, 2*time.Second
+	}
 	for round := range rounds {
 		end, provider := ends[round%len(ends)], providers[round%len(providers)]
-		delay := time.Duration(random.Int64N(int64(map[bool]time.Duration{true: 3 * time.Second, false: 500 * time.Millisecond}[provider == "docker"])))
+		delay := time.Duration(random.Int64N(int64(within[provider])))
 		what := fmt.Sprintf("%s after %s on %s", end, delay, provider)
 		cmd := lab.command("run", "--provider", provider)
 		cmd.Env = append(cmd.Env, "TMPDIR="+temp)
@@ -120,11 +125,15 @@ func testSignals(t *testing.T, lab installed) {
 
 		eventually(t, "nothing runs on after "+what, func() bool { return lab.docker(t, "ps", "-q") == "" && !runsAnywhere(lab) })
 		if end == syscall.SIGKILL {
-			eventually(t, "clean removes all after "+what, func() bool {
+			// The daemon may still be removing what ended by itself, so one pass may not do.
+			for try := 0; try < 20 && (try == 0 || inventory() != before); try++ {
 				clean := lab.command("clean", "--provider", provider)
 				clean.Env = cmd.Env
-				return clean.Run() == nil && inventory() == before
-			})
+				if output, err := clean.CombinedOutput(); err != nil || try > 0 {
+					t.Logf("clean %d after %s: %v: %s", try+1, what, err, output)
+				}
+				time.Sleep(time.Duration(try) * 100 * time.Millisecond)
+			}
 		}
 		if after := inventory(); after != before {
 			t.Fatalf("%s left\n%s\nwhere there was\n%s", what, after, before)

@@ -13,9 +13,11 @@ import (
 const sweepDeadline = 2 * time.Minute
 
 // Clean removes what dead runs left behind, and cached images, on the providers
-// named. With none named it covers all that are available and cost nothing.
+// named, and what those runs left on the providers that lent them a control.
+// With none named it covers all that are available and cost nothing.
 // It returns what it removed, even beside an error.
 func (w *Workbench) Clean(ctx context.Context, providerIDs ...string) ([]engine.Leftover, error) {
+	var lenders []engine.Provider
 	for _, id := range providerIDs {
 		provider, err := w.Provider(id)
 		if err != nil {
@@ -24,16 +26,19 @@ func (w *Workbench) Clean(ctx context.Context, providerIDs ...string) ([]engine.
 		if _, err := provider.Check(ctx); err != nil {
 			return nil, err
 		}
+		lenders = append(lenders, w.lenders(provider.Info().Isolation)...)
 	}
 	removed := []engine.Leftover{}
 	var failures []error
 	for _, provider := range w.providers {
 		info := provider.Info()
 		named := slices.Contains(providerIDs, info.ID)
-		if !named && (len(providerIDs) > 0 || info.Cloud || !w.Status(ctx, info.ID).Available) {
+		lent := slices.ContainsFunc(lenders, func(lender engine.Provider) bool { return lender.Info().ID == info.ID })
+		whole := named || len(providerIDs) == 0 && !info.Cloud
+		if !whole && !lent || !named && !w.Status(ctx, info.ID).Available {
 			continue
 		}
-		swept, err := sweep(ctx, provider, true)
+		swept, err := sweep(ctx, provider, whole)
 		removed, failures = append(removed, swept...), append(failures, err)
 	}
 	return removed, errors.Join(failures...)

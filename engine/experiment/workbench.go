@@ -185,16 +185,24 @@ func (w *Workbench) Lab(ctx context.Context, providerID string) (*Lab, error) {
 	return lab, nil
 }
 
-// weakerThan returns the available default providers with less isolation, cheapest first.
-func (w *Workbench) weakerThan(ctx context.Context, isolation engine.Isolation) []*Lab {
+// lenders returns the default providers with less isolation, cheapest first.
+// They may lend a control to a boundary test.
+func (w *Workbench) lenders(isolation engine.Isolation) []engine.Provider {
 	order := []engine.Isolation{engine.IsolationNone, engine.IsolationNamespaces, engine.IsolationUserKernel, engine.IsolationVM}
-	var labs []*Lab
+	var lenders []engine.Provider
 	for _, id := range slices.Backward(defaults) {
-		provider, err := w.Provider(id)
-		if err != nil || slices.Index(order, provider.Info().Isolation) >= slices.Index(order, isolation) {
-			continue
+		if provider, err := w.Provider(id); err == nil && slices.Index(order, provider.Info().Isolation) < slices.Index(order, isolation) {
+			lenders = append(lenders, provider)
 		}
-		if lab, err := w.Lab(ctx, id); err == nil {
+	}
+	return lenders
+}
+
+// weakerThan returns the labs of those lenders that are available.
+func (w *Workbench) weakerThan(ctx context.Context, isolation engine.Isolation) []*Lab {
+	var labs []*Lab
+	for _, provider := range w.lenders(isolation) {
+		if lab, err := w.Lab(ctx, provider.Info().ID); err == nil {
 			labs = append(labs, lab)
 		}
 	}
