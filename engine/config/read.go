@@ -7,7 +7,7 @@ import (
 )
 
 // MaxReport is the size in bytes of the largest saved report that is read. One
-// matrix of the built-in catalogue is already over [text.MaxInput].
+// matrix of the built-in catalogue all but fills [text.MaxInput].
 const MaxReport = 64 << 20
 
 // ReadFile is [text.ReadFile] for a file that may be a saved report.
