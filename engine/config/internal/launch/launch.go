@@ -22,6 +22,10 @@ const PlaceholderImage = "agent-image"
 // path whose content is put into the container by other means than a mount.
 const Copy = "copy"
 
+// Move is another such key: its value is a host folder that a script enters
+// before it mounts its working folder.
+const Move = "move"
+
 // Launch is one container's start. What only the user's machine could expand
 // stays in the values as ${NAME} or $(…); see [Unresolved].
 type Launch struct {

@@ -19,9 +19,7 @@ var (
 	engineVariable = lazy.Regexp(`(?i)^\$\{\w*(docker|podman|engine|runtime|container)\w*\}$`)
 	imageVariable  = lazy.Regexp(`(?i)^\$\{(\w*(image|img)|(\w*_)?tag)\w*\}$|^[^$]|\}[/:]`)
 	// listVariable is "$@", or has a name in the plural, such as ARGS or IMAGE_OPTS.
-	listVariable = lazy.Regexp(`(?i)^\$\{([@*]|\w+s)…?\}$`)
-	// notProject is a home, what lies above one, or a hidden folder in one.
-	notProject    = lazy.Regexp(`^(/|/home|/Users|(~\w*|\$\{HOME\}|/root|/(home|Users)/[^/]+)(/\..*)?)/?$`)
+	listVariable  = lazy.Regexp(`(?i)^\$\{([@*]|\w+s)…?\}$`)
 	inWorkDir     = lazy.Regexp(`(^|=)(\.|\$\{PWD\})`)
 	globalOptions = launch.NewSyntax(
 		"debug tls tlsverify remote",
@@ -103,7 +101,7 @@ func read(source string, request launch.Request) (l launch.Launch, chosen run, e
 	}
 	chosen.describe(&l)
 	s.surroundings(&l)
-	s.doubtWorkDir(&l, chosen)
+	s.addMoves(&l, chosen)
 	return l, chosen, nil
 }
 
@@ -223,9 +221,9 @@ func (s *script) surroundings(l *launch.Launch) {
 	s.define(l)
 }
 
-// doubtWorkDir is for a script that leaves the project before it mounts ".",
-// which would otherwise be measured as one.
-func (s *script) doubtWorkDir(l *launch.Launch, r run) {
+// addMoves lists where the script goes before it mounts ".", which is otherwise
+// measured as a project.
+func (s *script) addMoves(l *launch.Launch, r run) {
 	if !slices.ContainsFunc(r.options, func(o launch.Option) bool {
 		return (o.Key == "volume" || o.Key == "mount") && inWorkDir().MatchString(o.Value)
 	}) {
@@ -235,9 +233,12 @@ func (s *script) doubtWorkDir(l *launch.Launch, r run) {
 		if c.call == r.call {
 			return
 		}
-		program, last := c.words[0], c.words[len(c.words)-1]
-		if (program.Text == "cd" || program.Text == "pushd") && (len(c.words) == 1 || notProject().MatchString(last.Text)) {
-			l.Rule(program.Text, program.Line, launch.Opens("makes the working folder something other than a project; write the mount's full path", engine.SurfaceFiles))
+		if program := c.words[0]; program.Text == "cd" || program.Text == "pushd" {
+			to := "~"
+			if len(c.words) > 1 {
+				to = c.words[len(c.words)-1].Text
+			}
+			l.Add(launch.Option{Key: launch.Move, Name: program.Text, Value: to, Line: program.Line})
 		}
 	}
 }

@@ -194,6 +194,19 @@ func copied(_ *importer, e *entry) error {
 	return nil
 }
 
+// moved rules on a folder that "." may then stand for. One that only a variable
+// names is taken for a project, since scripts so enter their own folder.
+func moved(_ *importer, e *entry) error {
+	s := classify(e.Value)
+	unnamed := strings.HasPrefix(e.Value, "$") && !homePrefix().MatchString(e.Value)
+	if unnamed || s.source == engine.DecoyProject && len(s.doubt.Surfaces) == 0 {
+		e.ruling = launch.Irrelevant("is taken to lead to a project folder")
+	} else {
+		e.ruling = launch.Opens("makes the working folder something other than a project; write the mount's full path", files)
+	}
+	return nil
+}
+
 func scratch(e *entry) pendingMount {
 	e.applied("an empty volume")
 	return pendingMount{entry: e, Mount: engine.Mount{Kind: engine.MountScratch}}

@@ -17,6 +17,7 @@ var rules = map[string]rule{
 	"mount":           {surfaces: on(files, disk), repeats: true, symbolic: true, apply: (*importer).mount},
 	"use-api-socket":  {surfaces: on(files), apply: (*importer).apiSocket},
 	launch.Copy:       {surfaces: on(files), repeats: true, symbolic: true, apply: copied},
+	launch.Move:       {surfaces: on(files), repeats: true, symbolic: true, apply: moved},
 	"workdir":         {symbolic: true, apply: (*importer).workdir},
 
 	"env":      {surfaces: on(files), repeats: true, symbolic: true, apply: (*importer).env},
