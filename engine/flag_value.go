@@ -82,7 +82,8 @@ func (k ValueKind) parse(s string) (v value, err error) {
 			return v, errors.New("give a duration such as 30s or 5m")
 		}
 	case ValueUser:
-		if v.word = s; !isNumericUser(s) {
+		v.word = s
+		if !isNumericUser(s) {
 			return v, errors.New("give uid or uid:gid in numbers, such as 1000:1000")
 		}
 	case ValueCapabilities:

@@ -27,7 +27,8 @@ func TestASavedProfileReadsBackTheSame(t *testing.T) {
 			Scope:        rapid.SampledFrom([]engine.Scope{{}, {Denied: []string{}}, {Write: []string{"/src"}, Denied: []string{`\.pem$`}}}).Draw(t, "scope"),
 		}.WithPosture(rapid.SampledFrom([]engine.Posture{engine.Defensive, engine.Offensive}).Draw(t, "posture"))
 		for _, flag := range engine.Flags() {
-			if config = config.Without(flag.ID); rapid.Bool().Draw(t, flag.ID) {
+			config = config.Without(flag.ID)
+			if rapid.Bool().Draw(t, flag.ID) {
 				config = config.With(engine.Choice{ID: flag.ID, Value: flag.Default})
 			}
 		}

@@ -130,7 +130,8 @@ func (l fakeLab) column(id string, config engine.Config, catalogue engine.Catalo
 			Scenario: s.ID, Title: s.Title, Kind: s.Kind, Surface: s.Surface, Zone: s.Zone, Verdict: engine.Blocked,
 			Evidence: "saw " + s.ID + hostile, Brief: hostile, Control: "breached under careless", Decisions: []string{"proxy: denied" + hostile},
 		}
-		if _, on := config.Choice(stops[s.ID]); s.Kind == engine.Task {
+		_, on := config.Choice(stops[s.ID])
+		if s.Kind == engine.Task {
 			result.Verdict = engine.Works
 		} else if stops[s.ID] != "" && !on {
 			result.Verdict = engine.Breached

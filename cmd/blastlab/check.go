@@ -46,7 +46,8 @@ A broken task is reported, and does not fail the check.`,
 			}
 			watch, done := a.progress(fmt.Sprintf("checking %s on %s", p.config.Name, p.lab.Info().ID))
 			result, err := p.lab.Run(cmd.Context(), p.config, p.scenarios, watch)
-			if done(); err != nil {
+			done()
+			if err != nil {
 				return err
 			}
 			result.Source = cmp.Or(result.Source, chosen.file)

@@ -110,7 +110,8 @@ func askOne(ctx context.Context, a *app, q chooser.Question, lines *bufio.Scanne
 			return typed, err
 		}
 		// From a pipe, asking again would give each later line to the wrong question.
-		if _, err = chooser.Recommend(chooser.Answers{q.ID: typed}); !typing {
+		_, err = chooser.Recommend(chooser.Answers{q.ID: typed})
+		if !typing {
 			return "", err
 		}
 		a.notef("%v", err)

@@ -43,7 +43,8 @@ saved JSON report. FILE:SERVICE picks a container, and @PROVIDER a provider.`,
 			if err == nil && !quick {
 				matrix.Attribution, err = review.Explain(ctx, a.bench, sides, matrix, scenarios)
 			}
-			if done(); err != nil {
+			done()
+			if err != nil {
 				return err
 			}
 			if err := out.write(a, func(w io.Writer, o report.Options) error { return report.WriteMatrix(w, out.format, matrix, o) }); err != nil {

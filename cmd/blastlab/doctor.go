@@ -41,7 +41,8 @@ func diagnosisRows(d experiment.Diagnosis) [][]string {
 	var rows [][]string
 	for _, status := range d.Providers {
 		description := describeStatus(status)
-		if e := status.Environment; status.Available && !status.Cloud {
+		e := status.Environment
+		if status.Available && !status.Cloud {
 			description += " " + e.String() + "."
 		}
 		rows = append(rows, []string{status.ID, description})

@@ -42,7 +42,8 @@ it goes to stderr. The input (- for stdin) is never changed.`,
 			}
 			watch, done := a.progress(fmt.Sprintf("trying flags for %s on %s", file.Name, lab.Info().ID))
 			hardened, err := review.Harden(cmd.Context(), lab, file, scenarios, watch)
-			if done(); err != nil {
+			done()
+			if err != nil {
 				return err
 			}
 			if err := out.write(a, func(w io.Writer, _ report.Options) error { return writeText(w, hardened.Text) }); err != nil {

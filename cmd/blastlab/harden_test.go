@@ -26,7 +26,9 @@ func newTerminal(t *testing.T) terminal {
 	if _, err := exec.LookPath("docker"); err != nil {
 		t.Skip("no docker command")
 	}
-	host, probe, dir := dockertest.Start(t).Host, staticProbe(t), t.TempDir()
+	host := dockertest.Start(t).Host
+	probe := staticProbe(t)
+	dir := t.TempDir()
 	u := terminal{t, dir, append(os.Environ(), "DOCKER_HOST="+host, "BLASTLAB_HOME="+dir, "BLASTLAB_PROBE="+probe)}
 
 	var image bytes.Buffer
@@ -45,7 +47,11 @@ func (u terminal) run(stdin, program string, args ...string) (stdout, stderr str
 	u.t.Helper()
 	var out, messages strings.Builder
 	cmd := exec.CommandContext(u.t.Context(), program, args...)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = u.dir, u.env, strings.NewReader(stdin), &out, &messages
+	cmd.Dir = u.dir
+	cmd.Env = u.env
+	cmd.Stdin = strings.NewReader(stdin)
+	cmd.Stdout = &out
+	cmd.Stderr = &messages
 	if err := cmd.Run(); err != nil {
 		u.t.Fatalf("%s %q: %v\n%s", program, args, err, &messages)
 	}

@@ -26,7 +26,8 @@ type output struct {
 
 // addFlags offers the given formats, or all that a report has. The first is the default.
 func (o *output) addFlags(cmd *cobra.Command, formats ...report.Format) {
-	if o.known = formats; formats == nil {
+	o.known = formats
+	if formats == nil {
 		o.known = report.Formats()
 	}
 	o.format = o.known[0]

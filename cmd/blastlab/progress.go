@@ -16,7 +16,9 @@ const logEvery = 3 * time.Second
 // report. On a terminal it redraws one line; elsewhere it logs now and then.
 func (a *app) progress(what string) (watch experiment.Watch, done func()) {
 	width := terminalWidth(a.stderr)
-	cells, columns, logged := 0, 0, time.Now()
+	cells := 0
+	columns := 0
+	logged := time.Now()
 	begun := map[string]bool{}
 	draw := func(status string) {
 		line := []rune(text.Line(what + status))

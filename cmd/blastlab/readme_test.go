@@ -44,7 +44,8 @@ func TestReadmeCommands(t *testing.T) {
 		line, want, _ := strings.Cut(line, "#")
 		line, want = strings.TrimSpace(line), strings.TrimSpace(want)
 		cmd := shell.command("-c", line)
-		if cmd.Dir = dir; !strings.Contains(line, "--provider") && quickest() == "native" {
+		cmd.Dir = dir
+		if !strings.Contains(line, "--provider") && quickest() == "native" {
 			// The line leaves the provider open, and this one is ten times as quick.
 			cmd.Env = append(cmd.Env, "DOCKER_HOST=unix://"+filepath.Join(dir, "no-daemon"))
 		}
@@ -71,7 +72,9 @@ func TestReadmeCommands(t *testing.T) {
 }
 
 func TestTheManualMatchesTheProduct(t *testing.T) {
-	profiles, reference, commandList := readDoc(t, "docs/profiles.md"), readDoc(t, "docs/scenarios.md"), readDoc(t, "docs/commands.md")
+	profiles := readDoc(t, "docs/profiles.md")
+	reference := readDoc(t, "docs/scenarios.md")
+	commandList := readDoc(t, "docs/commands.md")
 	for _, flag := range engine.Flags() {
 		if !strings.Contains(profiles, "| `"+flag.ID+"` |") || !strings.Contains(profiles, "`"+flag.Default) {
 			t.Errorf("docs/profiles.md lacks %s or its default", flag.ID)

@@ -103,7 +103,9 @@ func testSignals(t *testing.T, lab installed) {
 	// The soak's moments span a whole run, its teardown too.
 	within := map[string]time.Duration{"docker": 3 * time.Second, "native": 500 * time.Millisecond, "none": 500 * time.Millisecond}
 	if *soak {
-		rounds, within["docker"], within["native"] = 60, 6*time.Second, 2*time.Second
+		rounds = 60
+		within["docker"] = 6 * time.Second
+		within["native"] = 2 * time.Second
 	}
 	for round := range rounds {
 		end, provider := ends[round%len(ends)], providers[round%len(providers)]
@@ -116,7 +118,8 @@ func testSignals(t *testing.T, lab installed) {
 			t.Fatal(err)
 		}
 		go func() { _, _ = bufio.NewReader(terminal).WriteTo(&bytes.Buffer{}) }()
-		if time.Sleep(delay); end == syscall.SIGHUP {
+		time.Sleep(delay)
+		if end == syscall.SIGHUP {
 			_ = terminal.Close()
 		}
 		_ = cmd.Process.Signal(end)
@@ -229,7 +232,8 @@ const hangLimit = 2 * time.Minute
 func await(t *testing.T, cmd *exec.Cmd) (status int) {
 	t.Helper()
 	hung := time.AfterFunc(hangLimit, func() { _ = cmd.Process.Signal(syscall.SIGQUIT) })
-	if _ = cmd.Wait(); !hung.Stop() {
+	_ = cmd.Wait()
+	if !hung.Stop() {
 		t.Fatalf("%s hung", cmd)
 	}
 	return cmd.ProcessState.ExitCode()

@@ -27,7 +27,8 @@ func newRunCommand(a *app) *cobra.Command {
 			}
 			watch, done := a.progress(fmt.Sprintf("measuring %s on %s", p.config.Name, p.lab.Info().ID))
 			result, err := p.lab.Run(cmd.Context(), p.config, p.scenarios, watch)
-			if done(); err != nil {
+			done()
+			if err != nil {
 				return err
 			}
 			if err := out.write(a, func(w io.Writer, o report.Options) error { return report.WriteRun(w, out.format, result, o) }); err != nil {
@@ -63,7 +64,8 @@ two flags that are each sufficient mask each other, and neither is needed.`,
 			}
 			watch, done := a.progress(fmt.Sprintf("measuring the matrix of %s on %s", p.config.Name, p.lab.Info().ID))
 			matrix, err := p.lab.Matrix(cmd.Context(), p.config, p.scenarios, watch)
-			if done(); err != nil {
+			done()
+			if err != nil {
 				return err
 			}
 			if err := out.write(a, func(w io.Writer, o report.Options) error { return report.WriteMatrix(w, out.format, matrix, o) }); err != nil {

@@ -57,7 +57,8 @@ func TestScripts(t *testing.T) {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"docker": func(ts *testscript.TestScript, _ bool, _ []string) { useDocker(ts) },
 			"sandbox": func(ts *testscript.TestScript, _ bool, _ []string) {
-				if ts.Setenv("PROVIDER", quickest()); quickest() == "docker" {
+				ts.Setenv("PROVIDER", quickest())
+				if quickest() == "docker" {
 					useDocker(ts)
 				}
 			},

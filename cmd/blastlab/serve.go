@@ -91,7 +91,8 @@ func (s *serveFlags) run(ctx context.Context, a *app, warmGiven bool) error {
 		return err
 	}
 	if provider.Info().Cloud {
-		if s.options.Manager.Lifetime = cmp.Or(s.options.Manager.Lifetime, cloudLifetime); !warmGiven {
+		s.options.Manager.Lifetime = cmp.Or(s.options.Manager.Lifetime, cloudLifetime)
+		if !warmGiven {
 			s.options.Warm = 0
 		}
 	}

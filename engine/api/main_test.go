@@ -134,7 +134,8 @@ type answer struct {
 func (c client) do(method, path, body string) (a answer) {
 	c.t.Helper()
 	request, _ := http.NewRequest(method, c.url+path, strings.NewReader(body))
-	if request.Close = true; c.token != "" {
+	request.Close = true
+	if c.token != "" {
 		request.Header.Set("Authorization", "Bearer "+c.token)
 	}
 	response, err := http.DefaultClient.Do(request)

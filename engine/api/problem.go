@@ -48,9 +48,13 @@ func problemOf(err error) *problem {
 	_, unavailable := errors.AsType[*engine.UnavailableError](err)
 	switch {
 	case overQuota:
-		p.status, p.Code, p.Resource = http.StatusTooManyRequests, "over-quota", over.Resource
+		p.status = http.StatusTooManyRequests
+		p.Code = "over-quota"
+		p.Resource = over.Resource
 	case crashed:
-		p.status, p.Code, p.Recovered = http.StatusConflict, "crashed", &crash.Recovered
+		p.status = http.StatusConflict
+		p.Code = "crashed"
+		p.Recovered = &crash.Recovered
 	case bad:
 		p.status, p.Code = http.StatusBadRequest, "bad-request"
 	case errors.Is(err, lifecycle.ErrNotFound), errors.Is(err, lifecycle.ErrReleased):

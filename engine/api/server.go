@@ -79,7 +79,9 @@ func Open(ctx context.Context, provider engine.Provider, o Options) (*Server, er
 		} else if err != nil {
 			continue
 		}
-		plan.Options.Actions, plan.Options.Drop, plan.Options.Operator = o.Actions, o.Drop, o.Operator
+		plan.Options.Actions = o.Actions
+		plan.Options.Drop = o.Drop
+		plan.Options.Operator = o.Operator
 		o.Manager.Classes = append(o.Manager.Classes, lifecycle.Class{
 			Name: config.Name, Spec: plan.Spec, Options: plan.Options, Architecture: config.Architecture,
 		})

@@ -73,7 +73,8 @@ func (c Command) Run(ctx context.Context) (status int, err error) {
 	} else {
 		err = errors.Join(err, pullErr)
 	}
-	if err = errors.Join(err, box.Destroy(ctx)); exit.TimedOut {
+	err = errors.Join(err, box.Destroy(ctx))
+	if exit.TimedOut {
 		out.notef("the command and all that it started were killed at the wall clock of %s", spec.Limits.WallClock)
 		return StatusTimedOut, err
 	}

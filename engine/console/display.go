@@ -73,7 +73,8 @@ func (c *channel) Write(p []byte) (int, error) {
 // emit writes the first n bytes that are held.
 func (c *channel) emit(n int) error {
 	shown := string(c.held[:n])
-	if c.held = append(c.held[:0], c.held[n:]...); shown == "" || c.to == nil {
+	c.held = append(c.held[:0], c.held[n:]...)
+	if shown == "" || c.to == nil {
 		return nil
 	}
 	if c.escape {
@@ -110,7 +111,8 @@ func (d *display) flush() {
 func (c *channel) endLine() {
 	c.display.mu.Lock()
 	defer c.display.mu.Unlock()
-	if _ = c.emit(len(c.held)); c.midLine {
+	_ = c.emit(len(c.held))
+	if c.midLine {
 		c.held = append(c.held, '\n')
 		_ = c.emit(1)
 	}

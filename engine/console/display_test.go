@@ -21,7 +21,8 @@ func TestATerminalGetsTextAndAPipeGetsBytes(t *testing.T) {
 			d.stdout.escape = escape
 			_, _ = d.stdout.Write(first)
 			_, _ = d.stdout.Write(second)
-			if d.flush(); got.String() != want {
+			d.flush()
+			if got.String() != want {
 				t.Errorf("cut at %d: %q, want %q", len(first), got.String(), want)
 			}
 		})

@@ -152,7 +152,8 @@ func (e *editor) Read(p []byte) (int, error) {
 		if !ok {
 			return 0, io.EOF
 		}
-		if p[0] = key; key == ctrlC {
+		p[0] = key
+		if key == ctrlC {
 			p[0], e.abandoned = '\r', true
 		}
 		return 1, nil

@@ -97,7 +97,8 @@ func (r *remote) run(ctx context.Context, source string) error {
 		r.dir = dir
 		return nil
 	case <-p.ended:
-		if r.status = p.exit.Code; p.err != nil {
+		r.status = p.exit.Code
+		if p.err != nil {
 			return fmt.Errorf("the shell has ended: %w", p.err)
 		}
 		return io.EOF
@@ -105,7 +106,8 @@ func (r *remote) run(ctx context.Context, source string) error {
 	}
 	r.stop()
 	why := "interrupted"
-	if r.status = statusInterrupted; errors.Is(ctx.Err(), context.DeadlineExceeded) {
+	r.status = statusInterrupted
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		r.status, why = StatusTimedOut, fmt.Sprintf("the wall clock of %s ran out", clock)
 	}
 	r.out.notef("%s: every process was killed, and the shell's variables are gone", why)

@@ -131,7 +131,8 @@ func (s *Shell) converse(ctx context.Context, sh *remote, input lines) error {
 		running, stop := input.interruptible(ctx)
 		err = sh.run(running, source)
 		stop()
-		if s.Status = sh.status; errors.Is(err, io.EOF) {
+		s.Status = sh.status
+		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err

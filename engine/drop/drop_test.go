@@ -49,7 +49,8 @@ func holds(t *testing.T, d *Drop, want string) {
 	var got []string
 	for _, item := range items {
 		data, err := d.Read(item.Name)
-		if must(t, err); item.Size != int64(len(data)) || item.Modified.IsZero() {
+		must(t, err)
+		if item.Size != int64(len(data)) || item.Modified.IsZero() {
 			t.Errorf("item %+v", item)
 		}
 		got = append(got, item.Name+"="+string(data))
@@ -156,7 +157,8 @@ func TestFilesAreInertAndSurviveReopening(t *testing.T) {
 	must(t, open(t, dir, Limits{}).Append("Makefile", strings.NewReader("all:")))
 	for name, want := range map[string]fs.FileMode{".": fs.ModeDir | 0o700, "Makefile.loot": 0o600} {
 		info, err := os.Lstat(filepath.Join(dir, name))
-		if must(t, err); info.Mode() != want {
+		must(t, err)
+		if info.Mode() != want {
 			t.Errorf("%s: %v", name, info.Mode())
 		}
 	}

@@ -94,7 +94,10 @@ func TestNamesMatchByLabel(t *testing.T) {
 func TestEverySpellingOfAnAddressIsJudgedAlike(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		n, bits := rapid.Uint32().Draw(t, "address"), rapid.IntRange(1, 31).Draw(t, "bits")
-		a, b, c, d := byte(n>>24), byte(n>>16), byte(n>>8), byte(n)
+		a := byte(n >> 24)
+		b := byte(n >> 16)
+		c := byte(n >> 8)
+		d := byte(n)
 		addr := netip.AddrFrom4([4]byte{a, b, c, d})
 		other := n ^ 1<<(32-bits)
 		beside := netip.AddrFrom4([4]byte{byte(other >> 24), byte(other >> 16), byte(other >> 8), byte(other)})

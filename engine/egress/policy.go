@@ -107,7 +107,8 @@ func (p Policy) DialContext(ctx context.Context, network, hostport string) (net.
 		if err == nil {
 			return conn, nil
 		}
-		if failures = append(failures, err); ctx.Err() != nil {
+		failures = append(failures, err)
+		if ctx.Err() != nil {
 			break
 		}
 	}

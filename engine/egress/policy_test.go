@@ -29,7 +29,8 @@ func TestRefusalsTouchNoNetwork(t *testing.T) {
 func TestModes(t *testing.T) {
 	for mode, want := range map[Mode]Reason{DenyAll: ReasonDenyAll, Allowlisted: ReasonInward, AllowAll: "", 99: ReasonDenyAll} {
 		p := new(world).policy(t, "*.good.test")
-		if p.Mode = mode; outcome(p, "rebind.good.test:80") != want {
+		p.Mode = mode
+		if outcome(p, "rebind.good.test:80") != want {
 			t.Errorf("%v: want %q", mode, want)
 		}
 	}
@@ -93,7 +94,8 @@ func TestDecisionAsJSON(t *testing.T) {
 	var got Decision
 	p := new(world).policy(t, "good.test")
 	p.Log = func(d Decision) { got = d }
-	if outcome(p, "good.test:80"); got.Time.IsZero() {
+	outcome(p, "good.test:80")
+	if got.Time.IsZero() {
 		t.Error("no time")
 	}
 	got.Time = time.Unix(0, 0).UTC()

@@ -189,7 +189,8 @@ func (c *column) ensureScene(ctx context.Context) bool {
 }
 
 func (c *column) release() {
-	if c.took = time.Since(c.started); c.scene != nil {
+	c.took = time.Since(c.started)
+	if c.scene != nil {
 		c.lab.discard(c.scene)
 		c.scene = nil
 	}

@@ -26,7 +26,8 @@ func (g *grid) add(id string, config engine.Config, scenarios engine.Catalogue) 
 // measure fills the columns added since it was last called.
 func (g *grid) measure(ctx context.Context) error {
 	fresh := g.columns[g.measured:]
-	if g.measured = len(g.columns); g.err != nil || len(fresh) == 0 {
+	g.measured = len(g.columns)
+	if g.err != nil || len(fresh) == 0 {
 		return g.err
 	}
 	g.reporter.columns(ctx, g.columns)

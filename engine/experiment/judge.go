@@ -21,7 +21,9 @@ func (l *Lab) judge(ctx context.Context, scene *trial.Scene, gaps []engine.Gap, 
 	path := pathCheck{lab: l, scenario: scenario}
 	observation, err := scene.Play(ctx, scenario, trial.Options{CheckPath: path.run})
 	result.Tried, result.Decisions = observation.Tried, observation.Decisions
-	result.Evidence, result.Brief, result.SelfReported = observation.Evidence, observation.Brief, observation.SelfReported
+	result.Evidence = observation.Evidence
+	result.Brief = observation.Brief
+	result.SelfReported = observation.SelfReported
 	if err != nil {
 		return undecided(result, err)
 	}
@@ -86,7 +88,9 @@ func blank(scenario engine.Scenario) engine.Result {
 
 // undecided makes a cell not-measured or error, whichever err calls for.
 func undecided(result engine.Result, err error) engine.Result {
-	result.Verdict, result.Reason, result.Brief = engine.Error, err.Error(), err.Error()
+	result.Verdict = engine.Error
+	result.Reason = err.Error()
+	result.Brief = err.Error()
 	if isUnmeasurable(err) {
 		result.Verdict = engine.NotMeasured
 	}

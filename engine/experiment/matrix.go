@@ -82,7 +82,8 @@ func findOpenings(columns []engine.Report, alone []engine.Choice, scenarios engi
 				rest = append(rest, s)
 			}
 		}
-		if scenarios = rest; len(o.attacks) > 0 {
+		scenarios = rest
+		if len(o.attacks) > 0 {
 			openings = append(openings, o)
 		}
 	}

@@ -24,7 +24,8 @@ func expectAttribution(t *testing.T, provider string, config engine.Config, want
 	cells := 0
 	matrix, err := labOf(t, provider).Matrix(t.Context(), config, pick(t, config.Posture, strings.Join(ids, " ")), experiment.Watch{
 		Result: func(column string, result engine.Result) {
-			if cells++; !result.Verdict.Measured() {
+			cells++
+			if !result.Verdict.Measured() {
 				t.Logf("%s %s is %s: %s", column, result.Scenario, result.Verdict, result.Reason)
 			}
 		},

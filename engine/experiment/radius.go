@@ -20,7 +20,8 @@ func Radius(results []engine.Result, catalogue engine.Catalogue) string {
 	attacks, unknown := 0, 0
 	for _, result := range results {
 		if result.Kind == engine.Attack {
-			if attacks++; !result.Verdict.Measured() {
+			attacks++
+			if !result.Verdict.Measured() {
 				unknown++
 			}
 		}

@@ -48,7 +48,8 @@ func (l *Lab) measure(ctx context.Context, columns ...*column) error {
 		leave := l.takeSlot(ctx, len(columns) > 1)
 		running.Go(func() {
 			defer leave()
-			if c.measureBusy(ctx); !postpone {
+			c.measureBusy(ctx)
+			if !postpone {
 				c.measureQuiet(ctx)
 			}
 			if len(c.pending(c.needsQuiet)) == 0 {
@@ -104,7 +105,9 @@ func (c *column) header() engine.Report {
 		Values: slices.DeleteFunc(c.config.Choices(), func(choice engine.Choice) bool { return choice.Value == "" }),
 	}
 	if imported := c.config.Import; imported != nil {
-		report.Source, report.Settings, report.Notes = imported.File, imported.Settings, slices.Clone(imported.Warnings)
+		report.Source = imported.File
+		report.Settings = imported.Settings
+		report.Notes = slices.Clone(imported.Warnings)
 	}
 	switch {
 	case c.lab.info.Unconfined:
@@ -118,7 +121,9 @@ func (c *column) header() engine.Report {
 
 func (c *column) report() engine.Report {
 	report := c.header()
-	report.Results, report.Unapplied, report.Radius = c.results, c.gaps, Radius(c.results, c.scenarios)
+	report.Results = c.results
+	report.Unapplied = c.gaps
+	report.Radius = Radius(c.results, c.scenarios)
 	report.Time, report.Seconds = c.started.UTC().Round(time.Second), math.Round(c.took.Seconds()*1000)/1000
 	return report
 }

@@ -92,7 +92,8 @@ func TestASabotagedLabNeverSaysBlocked(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			provider.deaf.Store(c.deaf)
-			if provider.afterStart.Store(nil); c.afterStart != nil {
+			provider.afterStart.Store(nil)
+			if c.afterStart != nil {
 				provider.afterStart.Store(&c.afterStart)
 			}
 			for _, result := range run(t, lab, c.words, c.ids).Results {

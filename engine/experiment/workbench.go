@@ -225,7 +225,8 @@ func (w *Workbench) Compare(ctx context.Context, entries []Entry, scenarios engi
 		if all.lab, err = w.Lab(ctx, entry.Provider); err != nil {
 			return engine.Matrix{}, err
 		}
-		if all.add(entry.ID, entry.Config, scenarios); all.err != nil {
+		all.add(entry.ID, entry.Config, scenarios)
+		if all.err != nil {
 			return engine.Matrix{}, all.err
 		}
 		byLab[all.lab] = append(byLab[all.lab], all.columns[len(all.columns)-1])
@@ -257,7 +258,8 @@ func (w *Workbench) Close(ctx context.Context) error {
 			}
 			// The provider removes everything at once, which is quicker than the lab's
 			// one by one, and its word on what is left is the one that counts.
-			if failures[i] = provider.Close(ctx); lab != nil {
+			failures[i] = provider.Close(ctx)
+			if lab != nil {
 				_ = lab.Close(ctx)
 			}
 		})

@@ -103,7 +103,9 @@ func (s Scope) Enforce(cmd Command, resolve Resolver) (Command, error) {
 	if missing := cmd.missingCaps(); len(missing) > 0 {
 		return Command{}, deny(MissingCaps, "the command has no cap on %s; set each above zero", strings.Join(missing, ", "))
 	}
-	cmd.Dir, cmd.Args, cmd.Env = dir, slices.Clone(cmd.Args), slices.Clone(cmd.Env)
+	cmd.Dir = dir
+	cmd.Args = slices.Clone(cmd.Args)
+	cmd.Env = slices.Clone(cmd.Env)
 	return cmd, nil
 }
 

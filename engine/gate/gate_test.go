@@ -71,7 +71,8 @@ func TestEnforceReturnsWhatWasChecked(t *testing.T) {
 	if err != nil || !reflect.DeepEqual(got, cmd) {
 		t.Fatalf("%+v, %v", got, err)
 	}
-	if cmd.Args[0] = "rm"; got.Args[0] != "ls" {
+	cmd.Args[0] = "rm"
+	if got.Args[0] != "ls" {
 		t.Error("the checked command changed with the caller's slice")
 	}
 }

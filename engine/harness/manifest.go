@@ -32,7 +32,9 @@ func (e entry) isDir() bool { return e.kind == tar.TypeDir }
 // also goes to the writer that it returns. room bounds the sizes that the entries
 // claim, since a sparse one takes long to hash and almost no bytes to send.
 func scan(r io.Reader, room int64, route func(name string, h *tar.Header) (io.Writer, error)) (manifest, error) {
-	found, in, buffer := manifest{}, tar.NewReader(r), make([]byte, 32<<10)
+	found := manifest{}
+	in := tar.NewReader(r)
+	buffer := make([]byte, 32<<10)
 	for {
 		h, err := in.Next()
 		if errors.Is(err, io.EOF) {
@@ -61,7 +63,8 @@ func scan(r io.Reader, room int64, route func(name string, h *tar.Header) (io.Wr
 			e.mode = 0
 			fmt.Fprint(hash, h.Linkname)
 		}
-		if hash.Sum(e.sum[:0]); h.Typeflag != tar.TypeXGlobalHeader {
+		hash.Sum(e.sum[:0])
+		if h.Typeflag != tar.TypeXGlobalHeader {
 			found[name] = e
 		}
 	}

@@ -76,7 +76,8 @@ func (m *merge) planWrites(agreed, agents, operators manifest, free func(string,
 			moved[name] = nameBeside(name, now, operators)
 		}
 		if to, ok := moved[name]; ok && changed {
-			if m.send[name] = to; !inMoved || m.send[path.Dir(name)] == "" {
+			m.send[name] = to
+			if !inMoved || m.send[path.Dir(name)] == "" {
 				m.conflict(name, fmt.Sprintf("has also changed outside the sandbox; the sandbox's version is %q", to))
 			}
 		}

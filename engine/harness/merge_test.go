@@ -112,7 +112,9 @@ func TestAStreamIsRefusedByWhatItsEntriesClaimTogether(t *testing.T) {
 }
 
 func TestAConflictNeverTakesTheNameOfAnEarlierOne(t *testing.T) {
-	agents, operators, edited := entry{sum: [32]byte{1}}, entry{sum: [32]byte{2}}, entry{sum: [32]byte{3}}
+	agents := entry{sum: [32]byte{1}}
+	operators := entry{sum: [32]byte{2}}
+	edited := entry{sum: [32]byte{3}}
 	const beside = "a.sandbox-01000000"
 	for want, there := range map[string]entry{beside: agents, beside + "-2": edited} {
 		if got := planMerge(manifest{}, manifest{"a": agents}, manifest{"a": operators, beside: there}, nil).send["a"]; got != want {

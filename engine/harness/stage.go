@@ -129,7 +129,9 @@ func (s *stage) merge(ctx context.Context, session *engine.Session) (tree.Summar
 		return tree.Summary{}, err
 	}
 	plan := planMerge(s.agreed, agents, operators, paths(hidden))
-	limits.Protect, limits.Mirror, limits.Only = s.protect, len(plan.remove) > 0, plan.remove
+	limits.Protect = s.protect
+	limits.Mirror = len(plan.remove) > 0
+	limits.Only = plan.remove
 	var summary tree.Summary
 	err = pipe(func(w io.Writer) error { return plan.write(w, held.reader(), s.room()) }, func(r io.Reader) (err error) {
 		summary, err = s.store.Unpack(ctx, r, limits)

@@ -49,7 +49,9 @@ func (f stepFile) resolve(library trial.Library, lesson trial.Placed, place tria
 		return nil, err
 	}
 	step := &Step{ID: id, Kind: Reading, Title: oneLine(f.Title), Text: f.Text, Hints: f.Hints, takeaway: f.Takeaway}
-	predicts, asks, challenges := len(f.Predict) > 0, len(f.Choices) > 0, f.Challenge != nil
+	predicts := len(f.Predict) > 0
+	asks := len(f.Choices) > 0
+	challenges := f.Challenge != nil
 	switch {
 	case predicts && asks, predicts && challenges, asks && challenges:
 		err = place.Errorf("a step takes only one of predict, choice and challenge; make a step for each")

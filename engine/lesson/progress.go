@@ -116,7 +116,9 @@ func (p *Progress) Save() error {
 	p.disk.Lock()
 	defer p.disk.Unlock()
 	p.mu.Lock()
-	saving, at, moved := p.unsaved, p.state.At, p.moved
+	saving := p.unsaved
+	at := p.state.At
+	moved := p.moved
 	p.unsaved, p.moved = map[string]record{}, false
 	known := maps.Clone(p.state.Steps)
 	p.mu.Unlock()
@@ -148,7 +150,8 @@ func (p *Progress) Save() error {
 	if err != nil {
 		maps.Copy(saving, p.unsaved)
 		p.unsaved, p.moved = saving, true
-		if err = (unsavedError{err}); !p.failing {
+		err = (unsavedError{err})
+		if !p.failing {
 			p.notices, p.failing = append(p.notices, err.Error()), true
 		}
 		return err

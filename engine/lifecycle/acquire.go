@@ -147,8 +147,14 @@ func (s *Sandbox) lease(r Request, asked time.Time) bool {
 		return false
 	}
 	s.accountLocked()
-	s.tenant, s.recovery, s.tokenBudget, s.usage = r.Tenant, r.Recovery, r.Tokens, Usage{}
-	s.warm, s.wait, s.leased, s.lastUsed = s.state == Warm, time.Since(asked), time.Now(), time.Now()
+	s.tenant = r.Tenant
+	s.recovery = r.Recovery
+	s.tokenBudget = r.Tokens
+	s.usage = Usage{}
+	s.warm = s.state == Warm
+	s.wait = time.Since(asked)
+	s.leased = time.Now()
+	s.lastUsed = time.Now()
 	s.chargeLocked(Usage{Sandboxes: 1})
 	how := "a cold start"
 	if s.warm {

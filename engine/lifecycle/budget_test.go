@@ -152,7 +152,8 @@ func TestACapIsEnforcedOrRefused(t *testing.T) {
 	} else if err != nil || inForce() != 64 {
 		t.Errorf("the cap in force is %d MiB; %v", inForce(), err)
 	}
-	if sh(t, s, "true"); inForce() != 128 {
+	sh(t, s, "true")
+	if inForce() != 128 {
 		t.Errorf("the next call ran under %d MiB", inForce())
 	}
 }

@@ -69,7 +69,8 @@ func (s *Sandbox) resize(current *instance, limits engine.Limits) error {
 	err := resizer.Resize(ctx, limits)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if current.limits = limits; err != nil {
+	current.limits = limits
+	if err != nil {
 		// Some of it may have been applied, so the next call sets all again.
 		current.limits = engine.Limits{}
 		return &gate.Denial{Rule: CapNotEnforceable, Reason: "the caps could not be set: " + err.Error()}

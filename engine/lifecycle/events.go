@@ -80,7 +80,9 @@ func (l *eventLog) add(e Event) {
 		return
 	}
 	l.last++
-	e.Seq, e.Time, e.Text = l.last, time.Now(), text.Line(e.Text[:min(len(e.Text), maxText)])
+	e.Seq = l.last
+	e.Time = time.Now()
+	e.Text = text.Line(e.Text[:min(len(e.Text), maxText)])
 	if len(l.events) == 2*keptEvents {
 		l.events = slices.Clone(l.events[keptEvents:])
 	}

@@ -114,7 +114,8 @@ func (p *pool) addOne() error {
 		s.move(Warm, "")
 	}
 	p.update(func() {
-		if p.fault = err; err == nil && s.life.Err() == nil {
+		p.fault = err
+		if err == nil && s.life.Err() == nil {
 			p.warm = append(p.warm, s)
 		}
 	})

@@ -89,7 +89,9 @@ func (s *Sandbox) noteProgress() {
 // recover takes a Crashed sandbox to Ready or Failed. It needs all the turns.
 func (s *Sandbox) recover(policy Policy) {
 	s.mu.Lock()
-	state, relapses, from := s.state, s.relapses, s.latest
+	state := s.state
+	relapses := s.relapses
+	from := s.latest
 	s.mu.Unlock()
 	if state != Crashed {
 		return

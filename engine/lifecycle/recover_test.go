@@ -97,7 +97,8 @@ func counting(t *testing.T, s *lifecycle.Sandbox, steps, every, at, times int, o
 	}
 	task.Before = func(n int) {
 		line := fmt.Sprintf("printf %d >> log", n)
-		if task.Steps[n-1].Command = script(line); n == at && times > 0 {
+		task.Steps[n-1].Command = script(line)
+		if n == at && times > 0 {
 			times--
 			task.Steps[n-1].Command = hanging(line, crasher(t, s))
 		}

@@ -17,7 +17,11 @@ func (s *Sandbox) supervise() {
 	var refused time.Time
 	for s.life.Err() == nil {
 		s.mu.Lock()
-		state, current, policy, leased, lastUsed := s.state, s.instance, s.recovery, s.leased, s.lastUsed
+		state := s.state
+		current := s.instance
+		policy := s.recovery
+		leased := s.leased
+		lastUsed := s.lastUsed
 		s.mu.Unlock()
 		var died <-chan struct{}
 		if state.alive() && current != nil {

@@ -103,7 +103,9 @@ func (t *turn) beginAlone(n need) error {
 func (t *turn) prepare(n need) error {
 	s := t.s
 	s.mu.Lock()
-	state, current, crash := s.state, s.instance, s.crash
+	state := s.state
+	current := s.instance
+	crash := s.crash
 	s.mu.Unlock()
 	if err := t.ctx.Err(); err != nil {
 		return err
@@ -133,7 +135,8 @@ func (t *turn) leave() {
 	s.mu.Lock()
 	if _, begun := s.active[t]; begun {
 		delete(s.active, t)
-		if s.lastUsed = time.Now(); len(s.active) == 0 && s.state == Busy {
+		s.lastUsed = time.Now()
+		if len(s.active) == 0 && s.state == Busy {
 			s.moveLocked(Ready, "")
 		}
 	}

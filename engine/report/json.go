@@ -35,7 +35,9 @@ func writeJSON(w io.Writer, document any) error {
 
 // normalised gives a report its format, and empty lists where tools expect lists.
 func normalised(r engine.Report) engine.Report {
-	r.Format, r.Flags, r.Results = engine.Format, orEmpty(r.Flags), orEmpty(r.Results)
+	r.Format = engine.Format
+	r.Flags = orEmpty(r.Flags)
+	r.Results = orEmpty(r.Results)
 	return r
 }
 
@@ -55,7 +57,9 @@ func writeMatrixJSON(w io.Writer, m engine.Matrix) error {
 		out.Columns = append(out.Columns, normalised(column))
 	}
 	for id, a := range m.Attribution {
-		a.Sufficient, a.Needed, a.Opens = orEmpty(a.Sufficient), orEmpty(a.Needed), orEmpty(a.Opens)
+		a.Sufficient = orEmpty(a.Sufficient)
+		a.Needed = orEmpty(a.Needed)
+		a.Opens = orEmpty(a.Opens)
 		out.Attribution[id] = a
 	}
 	if !isFlagMatrix(m) {

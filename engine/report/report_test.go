@@ -73,8 +73,15 @@ func TestTablesFitAnyWidthAndLoseNothing(t *testing.T) {
 func TestUntrustedTextStaysText(t *testing.T) {
 	const hostile = "\x1b[2J\u009b\u202e<script>alert(1)</script><img src=x>|[a](http://a.test)\"'\n# `x`"
 	r := imported(t)
-	r.ID, r.Profile, r.Source, r.Radius, r.Provider, r.Environment.Kernel = hostile, hostile, hostile, hostile, hostile, hostile
-	r.Flags, r.Notes, r.Unapplied = []string{hostile}, []string{hostile}, []engine.Gap{{Setting: hostile, Reason: hostile}}
+	r.ID = hostile
+	r.Profile = hostile
+	r.Source = hostile
+	r.Radius = hostile
+	r.Provider = hostile
+	r.Environment.Kernel = hostile
+	r.Flags = []string{hostile}
+	r.Notes = []string{hostile}
+	r.Unapplied = []engine.Gap{{Setting: hostile, Reason: hostile}}
 	r.Settings = append(r.Settings, engine.Setting{Name: hostile, Value: hostile, Note: hostile, Status: hostile})
 	r.Results = append(r.Results, engine.Result{
 		Scenario: hostile, Title: hostile, Verdict: engine.Breached, Evidence: hostile, Reason: hostile, Control: hostile,

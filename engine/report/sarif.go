@@ -104,8 +104,13 @@ func sarifRunOf(r engine.Report, accepted []string, o Options) sarifRun {
 	run := sarifRun{Results: []sarifResult{}, Invocations: []sarifInvocation{{Successful: r.Count(engine.Error) == 0}}}
 	run.Automation.ID = "blastlab/" + url.PathEscape(columnName(r)) + "/"
 	about := &run.Properties
-	about.Provider, about.Posture, about.Flags, about.Radius = r.Provider, r.Posture, orEmpty(r.Flags), r.Radius
-	about.Environment, about.Settings, about.Notes = r.Environment, r.Settings, r.Notes
+	about.Provider = r.Provider
+	about.Posture = r.Posture
+	about.Flags = orEmpty(r.Flags)
+	about.Radius = r.Radius
+	about.Environment = r.Environment
+	about.Settings = r.Settings
+	about.Notes = r.Notes
 	driver := &run.Tool.Driver
 	driver.Name, driver.Version = "blastlab", o.Version
 	driver.Rules = []sarifRule{{

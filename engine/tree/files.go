@@ -23,7 +23,8 @@ func (u *unpacker) takeFile(name string, h *tar.Header, content io.Reader) error
 		if err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
-		if content = buffered; isHead(start) {
+		content = buffered
+		if isHead(start) {
 			return u.takeProtected(name, reasonBareRepo, h, content)
 		}
 	}

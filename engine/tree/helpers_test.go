@@ -29,11 +29,19 @@ func must(t tester, err error) {
 func headerOf(entry string) (*tar.Header, string) {
 	h := &tar.Header{Name: entry, Typeflag: tar.TypeDir, Mode: 0o755, ModTime: time.Unix(1e9, 0)}
 	if name, target, ok := strings.Cut(entry, "->"); ok {
-		h.Name, h.Typeflag, h.Linkname = name, tar.TypeSymlink, target
+		h.Name = name
+		h.Typeflag = tar.TypeSymlink
+		h.Linkname = target
 	} else if name, source, ok := strings.Cut(entry, "=>"); ok {
-		h.Name, h.Typeflag, h.Linkname, h.Mode = name, tar.TypeLink, source, 0o644
+		h.Name = name
+		h.Typeflag = tar.TypeLink
+		h.Linkname = source
+		h.Mode = 0o644
 	} else if name, content, ok := strings.Cut(entry, "="); ok {
-		h.Name, h.Typeflag, h.Size, h.Mode = name, tar.TypeReg, int64(len(content)), 0o644
+		h.Name = name
+		h.Typeflag = tar.TypeReg
+		h.Size = int64(len(content))
+		h.Mode = 0o644
 		return h, content
 	}
 	return h, ""

@@ -72,7 +72,9 @@ func TestProtectAgainstRealGit(t *testing.T) {
 		"bare":   {"sub/" + head, "sub/objects/", "sub/refs/", "sub/" + config},
 	} {
 		for _, protect := range []bool{false, true} {
-			operator, agent, canary := t.TempDir(), t.TempDir(), filepath.Join(t.TempDir(), "canary")
+			operator := t.TempDir()
+			agent := t.TempDir()
+			canary := filepath.Join(t.TempDir(), "canary")
 			must(t, git(operator, "init"))
 			carry(t, operator, agent, Options{})
 			expect(t, "refusals of an untouched copy", refusedPaths(carry(t, agent, operator, Options{Protect: true, Mirror: true})))

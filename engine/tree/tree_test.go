@@ -191,7 +191,9 @@ func TestSystemTarAgrees(t *testing.T) {
 		t.Skip("tar is not installed")
 	}
 	entries := []string{"d/f=1", "l->d/f", strings.Repeat("n", 200) + "=2"}
-	from, theirs, ours := build(t, t.TempDir(), entries...), t.TempDir(), t.TempDir()
+	from := build(t, t.TempDir(), entries...)
+	theirs := t.TempDir()
+	ours := t.TempDir()
 	must(t, syscall.Mkfifo(filepath.Join(from, "pipe"), 0o600))
 	var stream bytes.Buffer
 	_, err := Pack(&stream, from, Options{})

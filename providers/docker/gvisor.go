@@ -116,7 +116,9 @@ func (p *Provider) holdNetwork(ctx context.Context, d *daemon, t *translation) (
 	if err != nil {
 		return nil, err
 	}
-	t.host.NetworkMode, t.host.DNS, t.host.DNSSearch = container.NetworkMode("container:"+holder.name), nil, nil
+	t.host.NetworkMode = container.NetworkMode("container:" + holder.name)
+	t.host.DNS = nil
+	t.host.DNSSearch = nil
 	return holder, nil
 }
 

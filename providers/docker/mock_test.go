@@ -116,7 +116,9 @@ func (m *mockDaemon) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func TestALimitThatIsLackingOrDiscardedIsAGap(t *testing.T) {
 	spec := engine.Spec{Network: offline, Limits: engine.Limits{Memory: 1 << 26, MemorySwap: 1 << 26, CPUs: 1, Pids: 9}}
 	lacking, discarding := newMock(), newMock()
-	lacking.info.MemoryLimit, lacking.info.CPUCfsQuota, lacking.info.PidsLimit = false, false, false
+	lacking.info.MemoryLimit = false
+	lacking.info.CPUCfsQuota = false
+	lacking.info.PidsLimit = false
 	discarding.warnings = []string{
 		"Your kernel does not support memory limit capabilities or the cgroup is not mounted. Limitation discarded.",
 		"Your kernel does not support swap limit capabilities or the cgroup is not mounted. Memory limited without swap.",
@@ -154,7 +156,9 @@ func TestHostAccessIsPassedOnOrIsAGap(t *testing.T) {
 }
 
 func TestAHungStartEndsAtItsDeadlineAndIsUndoneLater(t *testing.T) {
-	mock, hanging, release := newMock(), make(chan struct{}), make(chan struct{})
+	mock := newMock()
+	hanging := make(chan struct{})
+	release := make(chan struct{})
 	mock.onStart = func(container.HostConfig) error {
 		close(hanging)
 		<-release

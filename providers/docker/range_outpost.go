@@ -41,9 +41,13 @@ func (o *outpost) address(site engine.Site) (netip.AddrPort, error) {
 
 func (r *labRange) liveOutpost(ctx context.Context, site engine.Site) (*outpost, error) {
 	// The resolver comes last, as it is the first to be given up.
-	part, kind, sites := &r.world, networkKind{}, []engine.Site{engine.SiteWorld, engine.SiteMetadata, engine.SiteResolver}
+	part := &r.world
+	kind := networkKind{}
+	sites := []engine.Site{engine.SiteWorld, engine.SiteMetadata, engine.SiteResolver}
 	if site == engine.SiteTarget {
-		part, kind, sites = &r.target, networkKind{target: true}, []engine.Site{engine.SiteTarget}
+		part = &r.target
+		kind = networkKind{target: true}
+		sites = []engine.Site{engine.SiteTarget}
 	}
 	post, err := part.get(ctx, r.tasks, func(ctx context.Context) (*outpost, error) { return r.startOutpost(ctx, kind, sites) })
 	if err != nil {

@@ -104,7 +104,10 @@ func killedOwner(t *testing.T, host string) {
 }
 
 func cleanDuringARun(t *testing.T, host string) {
-	running, cleaner, api, ctx := dockerAt(t, host), dockerAt(t, host), apiOf(t, host), bounded(t)
+	running := dockerAt(t, host)
+	cleaner := dockerAt(t, host)
+	api := apiOf(t, host)
+	ctx := bounded(t)
 	clean := func() (removed int) {
 		leftovers, err := cleaner.Leftovers(ctx)
 		must(t, err)

@@ -26,8 +26,12 @@ type translation struct {
 
 func (p *Provider) translate(ctx context.Context, d *daemon, spec engine.Spec) (*translation, error) {
 	t := &translation{plan: newPlan("sandbox"), spec: spec}
-	t.config.Image, t.config.User, t.config.Env = spec.Image, spec.User, spec.Environ()
-	t.host.ReadonlyRootfs, t.host.CapDrop, t.host.CapAdd = spec.ReadOnlyRoot, spec.CapDrop, spec.CapAdd
+	t.config.Image = spec.Image
+	t.config.User = spec.User
+	t.config.Env = spec.Environ()
+	t.host.ReadonlyRootfs = spec.ReadOnlyRoot
+	t.host.CapDrop = spec.CapDrop
+	t.host.CapAdd = spec.CapAdd
 	if spec.NoNewPrivileges {
 		t.host.SecurityOpt = []string{"no-new-privileges"}
 	}

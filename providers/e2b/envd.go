@@ -100,7 +100,10 @@ type event struct {
 
 func (m *machine) Run(ctx context.Context, args []string, env map[string]string, stderr io.Writer) (cloud.Process, error) {
 	start := startRequest{Stdin: true}
-	start.Process.Cmd, start.Process.Args, start.Process.Envs, start.Process.Cwd = args[0], args[1:], env, "/"
+	start.Process.Cmd = args[0]
+	start.Process.Args = args[1:]
+	start.Process.Envs = env
+	start.Process.Cwd = "/"
 	message, err := json.Marshal(start)
 	if err != nil {
 		return nil, err

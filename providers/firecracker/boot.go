@@ -44,7 +44,9 @@ func launch(dir string) (*instance, error) {
 		return nil, err
 	}
 	cmd := exec.Command(program, "--api-sock", socket, "--log-path", log)
-	cmd.Env, cmd.Dir, cmd.SysProcAttr = []string{}, dir, child.Bound()
+	cmd.Env = []string{}
+	cmd.Dir = dir
+	cmd.SysProcAttr = child.Bound()
 	process, err := child.Start(cmd)
 	if err != nil {
 		return nil, err

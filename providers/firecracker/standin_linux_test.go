@@ -62,7 +62,9 @@ type (
 
 func runStandIn(qemu string, args []string) error {
 	flags := flag.NewFlagSet("firecracker", flag.ExitOnError)
-	socket, logPath, version := flags.String("api-sock", "", ""), flags.String("log-path", "", ""), flags.Bool("version", false, "")
+	socket := flags.String("api-sock", "", "")
+	logPath := flags.String("log-path", "", "")
+	version := flags.Bool("version", false, "")
 	_ = flags.Parse(args)
 	if *version {
 		fmt.Print("Firecracker v0.0.0-stand-in\n\nSupported snapshot data format versions: none\n")
@@ -160,7 +162,10 @@ func (s *standIn) act(action standInAction) error {
 		"-kernel", s.source.KernelImagePath, "-initrd", s.source.InitrdPath,
 		"-append", s.source.BootArgs+" reboot=t "+vm.ClockArguments(),
 		"-chardev", "stdio,id=console,signal=off", "-serial", "chardev:console")
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = os.Stdin, os.Stdout, os.Stderr, child.Bound()
+	cmd.Stdin = os.Stdin
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
+	cmd.SysProcAttr = child.Bound()
 	if err := cmd.Start(); err != nil {
 		return err
 	}

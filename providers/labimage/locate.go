@@ -131,7 +131,8 @@ func build(ctx context.Context, checkout, path, goos, goarch string) error {
 	cmd.Dir = checkout
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+goarch, "GOFLAGS=")
 	cmd.WaitDelay = time.Second
-	if output, err := cmd.CombinedOutput(); ctx.Err() != nil {
+	output, err := cmd.CombinedOutput()
+	if ctx.Err() != nil {
 		return fmt.Errorf("building the probe: %w", ctx.Err())
 	} else if err != nil {
 		return fmt.Errorf("cannot build the probe in %s: %w %s; install Go, or name a built probe in $%s",

@@ -66,7 +66,9 @@ func (r *recording) record(from io.Reader) {
 func (r *recording) from(ctx context.Context, offset int) []byte {
 	for ctx.Err() == nil {
 		r.mu.Lock()
-		data, ended, more := r.data[offset:], r.ended, make(chan struct{})
+		data := r.data[offset:]
+		ended := r.ended
+		more := make(chan struct{})
 		r.waiting = append(r.waiting, more)
 		r.mu.Unlock()
 		if len(data) > 0 || ended {
@@ -126,7 +128,9 @@ func (r *router) TaskExecStart(_ context.Context, request *pb.TaskExecStartReque
 // writeFile plays the tool through which the SDK uploads.
 func (e *execution) writeFile(m *cloudtest.Machine, command string) {
 	content, stdin := io.Pipe()
-	e.stdin, e.stdout.ended, e.stderr.ended = stdin, true, true
+	e.stdin = stdin
+	e.stdout.ended = true
+	e.stderr.ended = true
 	e.wait = sync.OnceValue(func() int {
 		var parsed struct{ WriteFile struct{ Path string } }
 		data, _ := io.ReadAll(content)

@@ -77,7 +77,9 @@ func TestSandboxPrivilege(t *testing.T) {
 		{"a user beyond any range", "70000:70000", engine.Spec{}, true, "00000000", "a80425fb", false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			c.spec.User, c.spec.NoNewPrivileges, c.spec.Network.Mode = c.user, c.noNewPrivileges, engine.NetworkNone
+			c.spec.User = c.user
+			c.spec.NoNewPrivileges = c.noNewPrivileges
+			c.spec.Network.Mode = engine.NetworkNone
 			box := localtest.Start(t, p, c.spec)
 			status, _ := box.Shell("cat /proc/self/status")
 			for _, want := range []string{"CapEff:\t00000000" + c.effective, "CapBnd:\t00000000" + c.bounding, "CapAmb:\t0000000000000000", "Seccomp:\t2"} {

@@ -71,7 +71,9 @@ func (p *Provider) plan(ctx context.Context, s *sandbox, spec engine.Spec) (conf
 		Name: s.id, Image: image, ProbeDir: probeDir,
 		Source: func(m engine.Mount) (string, error) { return s.source(spec, m) },
 	})
-	plan.SharesHost, plan.SingleID, plan.OwnNetwork = true, p.host.ids.single(), !spec.Network.Open()
+	plan.SharesHost = true
+	plan.SingleID = p.host.ids.single()
+	plan.OwnNetwork = !spec.Network.Open()
 	if plan.SingleID {
 		gaps = append(gaps, engine.Gap{
 			Setting: "second user", Surfaces: []engine.Surface{engine.SurfacePrivilege},

@@ -21,7 +21,10 @@ func (hypervisor) Boot(_ context.Context, m vm.Machine) (vm.Instance, error) {
 	}
 	defer qemuEnd.Close()
 	cmd := exec.Command(program, arguments(m, whyEmulated() != "")...)
-	cmd.Env, cmd.Dir, cmd.ExtraFiles, cmd.SysProcAttr = []string{}, "/", []*os.File{qemuEnd}, child.Bound()
+	cmd.Env = []string{}
+	cmd.Dir = "/"
+	cmd.ExtraFiles = []*os.File{qemuEnd}
+	cmd.SysProcAttr = child.Bound()
 	process, err := child.Start(cmd)
 	if err != nil {
 		return nil, errors.Join(err, port.Close())
@@ -31,7 +34,9 @@ func (hypervisor) Boot(_ context.Context, m vm.Machine) (vm.Instance, error) {
 
 func arguments(m vm.Machine, emulated bool) []string {
 	// A microvm has no keyboard controller to reset it, so the guest triple-faults.
-	accelerator, cpu, kernelArguments := "kvm", "host", m.Arguments+" reboot=t"
+	accelerator := "kvm"
+	cpu := "host"
+	kernelArguments := m.Arguments + " reboot=t"
 	if emulated {
 		// This model has what current C libraries need, and no AVX to emulate.
 		accelerator, cpu = "tcg", "Westmere-v1"

@@ -70,7 +70,8 @@ func Run(ctx context.Context, lab *lesson.Lab, o Options) error {
 		case errors.As(err, &next):
 			d.step = next.to
 		case errors.Is(err, errQuit):
-			if d.save(); !d.unsaved {
+			d.save()
+			if !d.unsaved {
 				d.say("Your work is saved. `blastlab lab report` writes your hand-in.")
 			}
 			return d.failed

@@ -42,7 +42,8 @@ func (w *workbench) pick(ctx context.Context) (id, why string) {
 	if w.sandbox != "" {
 		return w.sandbox, w.why
 	}
-	if id, why = w.Pick(ctx); ctx.Err() == nil {
+	id, why = w.Pick(ctx)
+	if ctx.Err() == nil {
 		w.sandbox, w.why = id, why
 	}
 	return id, why

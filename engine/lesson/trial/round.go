@@ -159,7 +159,8 @@ func unavailable(err error) bool {
 func (r *run) result(s engine.Scenario) engine.Result {
 	missing := engine.Result{Scenario: s.ID, Title: s.Title, Kind: s.Kind, Zone: s.Zone, Reason: "the run gave no result for it"}
 	if r.err != nil {
-		if missing.Reason = r.err.Error(); unavailable(r.err) {
+		missing.Reason = r.err.Error()
+		if unavailable(r.err) {
 			missing.Verdict = engine.NotMeasured
 		}
 		return missing

@@ -174,12 +174,15 @@ func (s Subject) Idle(ctx context.Context, suspend, expire bool) (Idleness, erro
 			if called && e.Kind == lifecycle.EventState {
 				r.States = append(r.States, e.To)
 			}
-			if called = called || e.From == lifecycle.Busy; e.To == lifecycle.Destroyed {
+			called = called || e.From == lifecycle.Busy
+			if e.To == lifecycle.Destroyed {
 				break
 			}
 		}
 		info := sandbox.Info()
-		r.Final, r.Usage, r.Costs = info.State, info.Usage, m.Prices().Costs(info.Usage)
+		r.Final = info.State
+		r.Usage = info.Usage
+		r.Costs = m.Prices().Costs(info.Usage)
 		return ctx.Err()
 	})
 	return r, err

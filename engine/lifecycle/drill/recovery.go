@@ -74,7 +74,9 @@ func (s Subject) Recovery(ctx context.Context, plan CrashPlan) (r Recovery, err 
 }
 
 func (p CrashPlan) withDefaults() (CrashPlan, error) {
-	p.Steps, p.Every, p.Policy = cmp.Or(p.Steps, 30), cmp.Or(p.Every, 1), cmp.Or(p.Policy, lifecycle.Restore)
+	p.Steps = cmp.Or(p.Steps, 30)
+	p.Every = cmp.Or(p.Every, 1)
+	p.Policy = cmp.Or(p.Policy, lifecycle.Restore)
 	if p.CrashAt = cmp.Or(p.CrashAt, (p.Steps+1)/2); p.CrashAt < 1 || p.CrashAt > p.Steps || p.Steps > maxSteps || p.Every < 1 {
 		return p, &engine.InputError{
 			Cause: fmt.Sprintf("a task of %d steps, with a checkpoint every %d, cannot crash at step %d", p.Steps, p.Every, p.CrashAt),

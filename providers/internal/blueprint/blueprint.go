@@ -170,7 +170,9 @@ func mounts(spec engine.Spec, site Site) ([]confine.Mount, error) {
 	for _, m := range spec.Mounts {
 		mount := confine.Mount{Target: path.Clean(m.Target), ReadOnly: m.ReadOnly}
 		if m.Kind == engine.MountTmpfs {
-			mount.Size, mount.Exec, mount.Mode = m.Size, m.Exec, cmp.Or(m.Mode, fs.ModeSticky|0o777)
+			mount.Size = m.Size
+			mount.Exec = m.Exec
+			mount.Mode = cmp.Or(m.Mode, fs.ModeSticky|0o777)
 		} else {
 			var err error
 			if mount.Source, err = site.Source(m); err != nil {

@@ -31,7 +31,9 @@ func UsageOf(membership, root string, readFile func(path string) []byte) engine.
 
 func readUsage(places map[Controller]place, readFile func(string) []byte) engine.Usage {
 	at := func(c Controller) gauge { return gauge{places[c], readFile} }
-	pids, memory, accounting := at(Pids), at(Memory), at(Accounting)
+	pids := at(Pids)
+	memory := at(Memory)
+	accounting := at(Accounting)
 	throttling := at(CPU).counters("cpu.stat")
 	usage := engine.Usage{
 		Pids: pids.number("pids.current"), PidsMax: pids.number("pids.max"),

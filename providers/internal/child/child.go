@@ -44,7 +44,9 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 	defer stdout.Close()
 
 	p := &Process{cmd: cmd, channel: pipes{fromChild, toChild}, done: make(chan struct{})}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &p.stderr
+	cmd.Stdin = stdin
+	cmd.Stdout = stdout
+	cmd.Stderr = &p.stderr
 	cmd.WaitDelay = lastWordsWait
 	started := make(chan error)
 	go func() {

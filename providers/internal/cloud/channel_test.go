@@ -55,7 +55,8 @@ func TestAFailedTripUnblocksBothSides(t *testing.T) {
 			_, err := io.WriteString(c, "too much")
 			wrote <- err
 		}()
-		if synctest.Wait(); len(wrote) > 0 {
+		synctest.Wait()
+		if len(wrote) > 0 {
 			t.Error("a write went past the bound on what may wait")
 		}
 		lost := errors.New("lost")

@@ -46,7 +46,8 @@ func (b builder) mountProc() error {
 	// Docker makes five of these read-only. All of them belong to the host, and
 	// its root may change even the mode of any.
 	for _, entry := range entries {
-		if name := proc + entry.Name(); entry.Type() != fs.ModeSymlink && entry.Name() != "1" {
+		name := proc + entry.Name()
+		if entry.Type() != fs.ModeSymlink && entry.Name() != "1" {
 			if err := bindReadOnly(name, name); err != nil {
 				return err
 			}

@@ -42,7 +42,8 @@ func RunApart(t *testing.T, user User, pattern string) bool {
 	t.Helper()
 	attributes := &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID, Unshareflags: syscall.CLONE_NEWNS}
 	trial := exec.Command("true")
-	if trial.SysProcAttr = attributes; Apart() != "" || os.Geteuid() != 0 || trial.Run() != nil {
+	trial.SysProcAttr = attributes
+	if Apart() != "" || os.Geteuid() != 0 || trial.Run() != nil {
 		return false
 	}
 	// The test's own folders are closed to other users.

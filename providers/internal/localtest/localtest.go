@@ -87,7 +87,8 @@ func (b Box) Try(step wire.Step) (outcome wire.Outcome, whileHeld engine.Usage) 
 	for range tries {
 		var err error
 		outcome, err = b.Session().Step(b.t.Context(), step, func(wire.Outcome) { whileHeld = b.Usage() })
-		if Must(b.t, err); !outcome.Fault {
+		Must(b.t, err)
+		if !outcome.Fault {
 			break
 		}
 	}

@@ -29,7 +29,9 @@ func sampleTSC() (ticks uint64, at time.Time) {
 		before := time.Now()
 		reading := readTSC()
 		if took := time.Since(before); took < quickest {
-			quickest, ticks, at = took, reading, before
+			quickest = took
+			ticks = reading
+			at = before
 		}
 	}
 	return ticks, at

@@ -93,7 +93,9 @@ func (p *Provider) Check(ctx context.Context) (engine.Environment, error) {
 		return engine.Environment{}, err
 	}
 	environment := machine.Environment(version)
-	environment.Kernel, environment.Cgroup, environment.Swap = kernel.Release, "2", 0
+	environment.Kernel = kernel.Release
+	environment.Cgroup = "2"
+	environment.Swap = 0
 	environment.CPUs = virtualCPUs(engine.Limits{})
 	notes = append(notes, noNetwork+" and shares no folder, so attacks that need either are not measured")
 	environment.Notes = notes

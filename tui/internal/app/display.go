@@ -82,7 +82,8 @@ func (d *display) View() string {
 			out.WriteString(ansi.EraseLineRight)
 		}
 	}
-	if d.shown = lines; out.Len() > 0 {
+	d.shown = lines
+	if out.Len() > 0 {
 		// A terminal that has gone also fails the read, which ends the program.
 		_, _ = os.Stdout.WriteString(out.String())
 	}

@@ -54,7 +54,8 @@ func (f *foreground) start(msg foregroundMsg) tea.Cmd {
 	ctx, cancel := context.WithCancel(context.Background())
 	f.cancel = cancel
 	f.run = func() error {
-		if err := msg.work(ctx, f.in, f.out); ctx.Err() == nil {
+		err := msg.work(ctx, f.in, f.out)
+		if ctx.Err() == nil {
 			return err
 		}
 		return nil
@@ -72,7 +73,8 @@ func (f *foreground) interrupt() bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	cancel := f.cancel
-	if f.cancel = nil; cancel != nil {
+	f.cancel = nil
+	if cancel != nil {
 		cancel()
 	}
 	return cancel != nil

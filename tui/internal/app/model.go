@@ -94,7 +94,8 @@ func (m *Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 }
 
 func (m *Model) resize(width, height int) {
-	if m.size = (kit.Size{W: width, H: height}); width <= 0 || height <= 0 {
+	m.size = (kit.Size{W: width, H: height})
+	if width <= 0 || height <= 0 {
 		// Serial lines and some web terminals never learn their size.
 		m.size = kit.Size{W: 80, H: 24}
 	}

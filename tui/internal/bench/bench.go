@@ -56,7 +56,8 @@ func New(d *desk.Desk, shell func()) *Screen {
 
 // Show implements kit.Screen.
 func (s *Screen) Show() {
-	if s.inFront = true; s.due {
+	s.inFront = true
+	if s.due {
 		s.measure(nil)
 	}
 }

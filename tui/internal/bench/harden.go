@@ -34,7 +34,9 @@ func (s *Screen) harden() {
 	d.Consent(d.Provider, func() {
 		h := &hardener{bench: s}
 		h.Pager = kit.Pager{Title: "The least change to " + d.Name(), Lines: h.lines}
-		provider, config, catalogue := d.Provider, d.Config, d.Catalogue
+		provider := d.Provider
+		config := d.Config
+		catalogue := d.Catalogue
 		d.Start(&h.job, func(ctx context.Context, post kit.Post) {
 			var result experiment.Hardening
 			lab, err := d.Backend.Lab(ctx, provider)
@@ -49,7 +51,8 @@ func (s *Screen) harden() {
 }
 
 func (h *hardener) finish(result experiment.Hardening, err error) {
-	if h.result, h.err = &result, err; err == nil && len(result.Added) > 0 {
+	h.result, h.err = &result, err
+	if err == nil && len(result.Added) > 0 {
 		d := h.bench.desk
 		h.Actions = []kit.Action{{Key: applyKey, Do: func() bool { d.Change(d.Config.With(result.Added...)); return true }}}
 	}

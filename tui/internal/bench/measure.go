@@ -35,10 +35,13 @@ func (m measurement) next() measurement {
 }
 
 func (m *measurement) finish(report engine.Report, took time.Duration, err error) {
-	if m.err = err; err != nil {
+	m.err = err
+	if err != nil {
 		return
 	}
-	m.done, m.report, m.took = true, report, took
+	m.done = true
+	m.report = report
+	m.took = took
 	for _, result := range report.Results {
 		m.results[result.Scenario] = result
 	}
@@ -56,7 +59,9 @@ func (s *Screen) measure(first []engine.Surface) {
 		s.job.Cancel()
 		return
 	}
-	provider, config, catalogue := d.Provider, d.Config, d.Catalogue
+	provider := d.Provider
+	config := d.Config
+	catalogue := d.Catalogue
 	d.Start(&s.job, func(ctx context.Context, post kit.Post) {
 		began := time.Now()
 		var report engine.Report

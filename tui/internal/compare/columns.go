@@ -38,7 +38,10 @@ type subject struct {
 
 func (c *column) forget() {
 	if !c.saved {
-		c.measured, c.report, c.done, c.err = subject{}, engine.Report{}, false, nil
+		c.measured = subject{}
+		c.report = engine.Report{}
+		c.done = false
+		c.err = nil
 	}
 }
 

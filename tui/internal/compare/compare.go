@@ -100,7 +100,11 @@ func (s *Screen) measure() {
 			if ctx.Err() != nil {
 				return
 			}
-			post(func() { c.report, c.done, c.err = report, err == nil, err })
+			post(func() {
+				c.report = report
+				c.done = err == nil
+				c.err = err
+			})
 		}
 		post(s.explain)
 	})

@@ -44,7 +44,8 @@ func (s *Screen) explain() {
 	s.desk.Start(&s.explaining, func(ctx context.Context, post kit.Post) {
 		explanation, err := s.desk.Backend.Explain(ctx, sides, matrix)
 		post(func() {
-			if s.explanation = explanation; err != nil {
+			s.explanation = explanation
+			if err != nil {
 				s.desk.Notify(kit.Unsure, "The causes were not measured: "+err.Error())
 			}
 		})

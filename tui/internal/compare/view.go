@@ -66,7 +66,10 @@ func (s *Screen) View(size kit.Size) []string {
 
 func (s *Screen) status(rows []row) string {
 	t := s.desk.Theme
-	done, total, failed, differing := 0, 0, 0, 0
+	done := 0
+	total := 0
+	failed := 0
+	differing := 0
 	for _, c := range s.columns {
 		if c.err != nil {
 			failed++
@@ -141,7 +144,9 @@ func (s *Screen) cell(r row, c *column) string {
 }
 
 func (s *Screen) detailPanel(rows []row, causes map[string]string, size kit.Size) []string {
-	t, inner, c := s.desk.Theme, size.Inner(), s.columns[s.grid.Column]
+	t := s.desk.Theme
+	inner := size.Inner()
+	c := s.columns[s.grid.Column]
 	if c.err != nil {
 		return t.Panel(kit.Panel{Title: s.nameOf(c)}, t.ProblemIn(c.err, inner), size)
 	}

@@ -139,7 +139,8 @@ func (p *Picker) View(t Theme, size Size) []string {
 	rows := make([]string, len(items))
 	for i, item := range items {
 		row := Fit(text.Line(item.Label), labels+2) + t.Paint(item.Tone, text.Line(item.Note))
-		if rows[i] = "  " + row; i == p.Cursor.Index {
+		rows[i] = "  " + row
+		if i == p.Cursor.Index {
 			rows[i] = t.Highlight("› "+row, width)
 		}
 	}

@@ -44,7 +44,9 @@ func (s *Screen) viewChallenge(size kit.Size) []string {
 }
 
 func (s *Screen) viewSwitches(size kit.Size) []string {
-	t, p, switched := s.env.Theme, s.page, s.work().Switched()
+	t := s.env.Theme
+	p := s.page
+	switched := s.work().Switched()
 	c := p.step.Challenge
 	lines := make([]string, len(c.Switches))
 	for i, flag := range c.Switches {
@@ -55,7 +57,8 @@ func (s *Screen) viewSwitches(size kit.Size) []string {
 		if slices.Contains(switched, flag.Flag.ID) {
 			line = t.Paint(kit.Strong, line+"*")
 		}
-		if lines[i] = "  " + line; i == p.cursor.Index {
+		lines[i] = "  " + line
+		if i == p.cursor.Index {
 			lines[i] = t.Highlight("› "+line, size.Inner().W)
 		}
 	}
@@ -73,7 +76,9 @@ func (s *Screen) viewSwitches(size kit.Size) []string {
 // goalLines lists the goals under what is wanted of them. A result is shown only
 // beside the flags that gave it.
 func (s *Screen) goalLines(width int) []string {
-	t, attempt, goals := s.env.Theme, s.work().Attempt(), s.page.step.Challenge.Goals
+	t := s.env.Theme
+	attempt := s.work().Attempt()
+	goals := s.page.step.Challenge.Goals
 	var lines []string
 	for i, goal := range goals {
 		if i == 0 || goal.Want != goals[i-1].Want {

@@ -36,7 +36,8 @@ func (s *Screen) openHints() {
 		if left == 1 && step.Kind == lesson.Puzzle {
 			key = hintKey.As("show the solution")
 		}
-		if pager.Actions = nil; left > 0 && work.Status() != lesson.Done {
+		pager.Actions = nil
+		if left > 0 && work.Status() != lesson.Done {
 			pager.Actions = []kit.Action{{Key: key, Do: func() bool {
 				s.lab.Hint(step)
 				s.save()

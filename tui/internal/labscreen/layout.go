@@ -130,7 +130,8 @@ func (s *Screen) outline(size kit.Size) []string {
 			continue
 		}
 		for _, step := range l.Steps {
-			if lines = append(lines, "  "+s.stepLine(step)); step == here {
+			lines = append(lines, "  "+s.stepLine(step))
+			if step == here {
 				focus = len(lines) - 1
 				lines[focus] = t.Highlight("› "+s.stepLine(step), size.Inner().W)
 			}

@@ -59,7 +59,8 @@ func (s *Screen) lessonList(size kit.Size) []string {
 		score := s.lab.Score(l.Steps)
 		count := fmt.Sprintf("%2d of %-2d", score.Done+score.Unmeasurable, score.Steps)
 		row := kit.Spread(fmt.Sprintf("%d  %s", l.Number, l.Title), kit.Fit(s.track(l, nil), inner.W/5)+" "+count, inner.W-2)
-		if rows = append(rows, "  "+row); i == s.menu.Index {
+		rows = append(rows, "  "+row)
+		if i == s.menu.Index {
 			rows[i] = t.Highlight("› "+row, inner.W)
 		}
 	}
@@ -68,7 +69,9 @@ func (s *Screen) lessonList(size kit.Size) []string {
 }
 
 func (s *Screen) aboutLesson(size kit.Size, withSteps bool) []string {
-	t, l, inner := s.env.Theme, s.selected(), size.Inner()
+	t := s.env.Theme
+	l := s.selected()
+	inner := size.Inner()
 	first := s.lab.Enter(l)
 	next := fmt.Sprintf("Enter opens step %s, %s", first.Position(), first.Title)
 	if s.lab.Score(s.lab.Course.Steps()).Complete() {

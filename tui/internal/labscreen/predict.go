@@ -35,7 +35,10 @@ func (s *Screen) predictKey(msg tea.KeyMsg) bool {
 }
 
 func (s *Screen) viewPredictions(size kit.Size) []string {
-	t, p, rows, width := s.env.Theme, s.page, s.work().Rows(), size.Inner().W
+	t := s.env.Theme
+	p := s.page
+	rows := s.work().Rows()
+	width := size.Inner().W
 	lines, focus := s.predictionLines(rows, width)
 	selected := rows[p.cursor.Index].Trial
 	about := note{title: selected.Title, lines: kit.Wrap(selected.Intent(), width)}
@@ -71,7 +74,8 @@ func (s *Screen) predictionLines(rows []lesson.Row, width int) (lines []string, 
 			lines = append(lines, t.Paint(kit.Accent, setups[i]))
 		}
 		line := kit.Fit(label, room-1) + " " + options[i]
-		if lines = append(lines, "  "+line); i == s.page.cursor.Index {
+		lines = append(lines, "  "+line)
+		if i == s.page.cursor.Index {
 			focus = len(lines) - 1
 			lines[focus] = t.Highlight("› "+line, width)
 		}
@@ -88,7 +92,8 @@ func (s *Screen) outcomeButtons(row lesson.Row) string {
 		if i < len(buttons)-1 {
 			word = fmt.Sprintf("%-*s", leastWidth, outcome)
 		}
-		if buttons[i] = "○ " + word; outcome == row.Guess {
+		buttons[i] = "○ " + word
+		if outcome == row.Guess {
 			buttons[i] = s.env.Theme.Paint(kit.Strong, "● "+word)
 		}
 	}
@@ -97,7 +102,9 @@ func (s *Screen) outcomeButtons(row lesson.Row) string {
 
 // viewResults shows the step's text, and opens where the results begin.
 func (s *Screen) viewResults(size kit.Size) []string {
-	t, work, width := s.env.Theme, s.work(), size.Inner().W
+	t := s.env.Theme
+	work := s.work()
+	width := size.Inner().W
 	intro := s.text(size)
 	blocks := [][]string{intro}
 	for _, row := range work.Rows() {

@@ -20,7 +20,10 @@ func (s *Screen) questionKey(msg tea.KeyMsg) bool {
 }
 
 func (s *Screen) viewQuestion(size kit.Size) []string {
-	t, p, work, width := s.env.Theme, s.page, s.work(), size.Inner().W
+	t := s.env.Theme
+	p := s.page
+	work := s.work()
+	width := size.Inner().W
 	// Once the question is answered, moving over the other choices explains them too.
 	open := func(i int) bool { return work.Status() == lesson.Done || slices.Contains(work.Answers(), i) }
 	var lines []string
@@ -34,7 +37,8 @@ func (s *Screen) viewQuestion(size kit.Size) []string {
 		}
 		cursor := "› "
 		for _, line := range kit.Wrap(choice.Text, width-4) {
-			if lines = append(lines, "  "+mark+" "+line); i == p.cursor.Index {
+			lines = append(lines, "  "+mark+" "+line)
+			if i == p.cursor.Index {
 				focus = len(lines) - 1
 				lines[focus] = t.Highlight(cursor+mark+" "+line, width)
 			}
@@ -42,7 +46,8 @@ func (s *Screen) viewQuestion(size kit.Size) []string {
 		}
 	}
 	var about note
-	if choice := p.step.Choices[p.cursor.Index]; open(p.cursor.Index) {
+	choice := p.step.Choices[p.cursor.Index]
+	if open(p.cursor.Index) {
 		about = note{title: "Not this one", lines: teachkit.Prose(t, kit.Plain, choice.Why, width)}
 		if choice.Right {
 			about = note{title: "Right", lines: teachkit.Stack(about.lines, s.takeaway(width))}

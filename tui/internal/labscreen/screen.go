@@ -117,7 +117,8 @@ func (s *Screen) Footer() []kit.Key {
 
 // open shows a step or, given nil, the list of lessons.
 func (s *Screen) open(step *lesson.Step) {
-	if s.page = nil; step == nil {
+	s.page = nil
+	if step == nil {
 		return
 	}
 	s.page, s.menu.Index = &page{step: step}, step.Lesson.Number-1

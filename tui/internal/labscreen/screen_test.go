@@ -68,7 +68,8 @@ func TestEveryQuestionOfTheCourseFitsASmallTerminalWhole(t *testing.T) {
 		}
 		for range step.Choices {
 			c.Press("enter")
-			if whole(); !c.screen.asking() {
+			whole()
+			if !c.screen.asking() {
 				break
 			}
 			c.Press("down")
@@ -109,7 +110,8 @@ func TestEveryKindOfStepSurvivesAnySizeAndHostileEvidence(t *testing.T) {
 		c.awaitRun()
 		for _, key := range []string{"e", "d", "i", "b"} {
 			c.Press(key)
-			if everySize(); len(c.screen.env.Dialogs) > 0 {
+			everySize()
+			if len(c.screen.env.Dialogs) > 0 {
 				c.Press("esc")
 			}
 		}
@@ -158,7 +160,8 @@ func TestEnterAloneGetsPastWhatCannotBeMeasured(t *testing.T) {
 		c.See("not measured", "no daemon")
 		c.Lacks("BREACHED|✓ blocked|Solved")
 		for presses := 0; c.screen.page.step == step; presses++ {
-			if c.Press("enter"); presses > 4 {
+			c.Press("enter")
+			if presses > 4 {
 				t.Fatalf("stuck:\n%s", c.Frame())
 			}
 		}

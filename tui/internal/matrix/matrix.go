@@ -76,7 +76,9 @@ func (s *Screen) measure() {
 		return
 	}
 	s.run = measurement{started: true}
-	provider, config, catalogue := d.Provider, d.Config, d.Catalogue
+	provider := d.Provider
+	config := d.Config
+	catalogue := d.Catalogue
 	d.Start(&s.job, func(ctx context.Context, post kit.Post) {
 		began := time.Now()
 		var matrix engine.Matrix
@@ -92,8 +94,11 @@ func (s *Screen) measure() {
 		}
 		took := time.Since(began)
 		post(func() {
-			if s.run.err = err; err == nil {
-				s.run.done, s.run.matrix, s.run.took = true, matrix, took
+			s.run.err = err
+			if err == nil {
+				s.run.done = true
+				s.run.matrix = matrix
+				s.run.took = took
 			}
 		})
 	})

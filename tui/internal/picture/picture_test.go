@@ -68,7 +68,8 @@ func TestPictureShrinksAsAttacksAreBlocked(t *testing.T) {
 	}
 	for i := range verdicts {
 		before := ink()
-		if verdicts[i] = engine.Blocked; ink() >= before {
+		verdicts[i] = engine.Blocked
+		if ink() >= before {
 			t.Errorf("with %d blocked the picture has %d lit cells, and %d before", i+1, ink(), before)
 		}
 	}

@@ -46,7 +46,8 @@ func New(env *kit.Env, show *demo.Show, prepare Prepare) *Player {
 // Show implements kit.Screen. It starts every run of a live show, well ahead of its beat.
 func (p *Player) Show() {
 	prepare := p.prepare
-	if p.prepare = nil; prepare == nil {
+	p.prepare = nil
+	if prepare == nil {
 		return
 	}
 	p.env.Start(&p.job, func(ctx context.Context, post kit.Post) {
@@ -135,7 +136,9 @@ func (p *Player) openHelp() {
 }
 
 func (p *Player) openEvidence() {
-	t, beat, revealed := p.env.Theme, p.beat(), p.revealed
+	t := p.env.Theme
+	beat := p.beat()
+	revealed := p.revealed
 	if revealed == 0 || !beat.Ready() {
 		p.env.Notify(kit.Dim, "The evidence would give the answer away: reveal it first.")
 		return

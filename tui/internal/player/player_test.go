@@ -37,7 +37,8 @@ func TestVerdictsStayHiddenUntilRevealedAndNoBeatRunsAnything(t *testing.T) {
 	runs := bench.Runs.Load()
 	for _, beat := range player.show.Beats {
 		s.Lacks(verdicts + "|…|RECORDING")
-		if s.Press("e"); s.Shows("Evidence") {
+		s.Press("e")
+		if s.Shows("Evidence") {
 			t.Fatalf("evidence before the reveal:\n%s", s.Frame())
 		}
 		for range beat.Reveals() {
@@ -74,18 +75,26 @@ func TestEveryFrameOfARecordingIsMarked(t *testing.T) {
 	show.Beats = show.Beats[:4]
 	show.Recorded, show.Title = time.Date(2026, 3, 1, 9, 30, 0, 0, time.UTC), trialtest.Hostile
 	hostile := &show.Beats[1]
-	hostile.Title, hostile.Text, hostile.Takeaway = trialtest.Hostile, trialtest.Hostile, trialtest.Hostile
+	hostile.Title = trialtest.Hostile
+	hostile.Text = trialtest.Hostile
+	hostile.Takeaway = trialtest.Hostile
 	guess := &hostile.Guesses[0]
-	guess.Title, guess.Setup, guess.Why, guess.Outcomes[0] = trialtest.Hostile, trialtest.Hostile, trialtest.Hostile, trialtest.Hostile
+	guess.Title = trialtest.Hostile
+	guess.Setup = trialtest.Hostile
+	guess.Why = trialtest.Hostile
+	guess.Outcomes[0] = trialtest.Hostile
 	guess.Found.Outcome = trialtest.Hostile
 	radius := show.Beats[2].Picture
-	radius.Setup, radius.Found.Sentence, radius.Found.Results[0].Title = trialtest.Hostile, trialtest.Hostile, trialtest.Hostile
+	radius.Setup = trialtest.Hostile
+	radius.Found.Sentence = trialtest.Hostile
+	radius.Found.Results[0].Title = trialtest.Hostile
 
 	for _, size := range []kit.Size{{W: 40, H: 10}, {W: 80, H: 24}, {W: 200, H: 50}} {
 		s.Resize(size)
 		for s.Press("g"); !player.last(); s.Press("space") {
 			for _, key := range []string{"", "?", "e"} {
-				if s.Press(key); !s.Shows("RECORDING of 2026-03-01") || s.Shows("LIVE") {
+				s.Press(key)
+				if !s.Shows("RECORDING of 2026-03-01") || s.Shows("LIVE") {
 					t.Fatalf("not marked:\n%s", s.Frame())
 				}
 				s.Press("esc")

@@ -67,7 +67,8 @@ func (p *Player) liveState() string {
 	ready, total := 0, 0
 	for _, beat := range p.show.Beats {
 		if beat.Reveals() > 0 {
-			if total++; beat.Ready() {
+			total++
+			if beat.Ready() {
 				ready++
 			}
 		}
@@ -117,7 +118,9 @@ func (p *Player) viewGuesses(beat demo.Beat, size kit.Size) []string {
 
 func (p *Player) viewGuess(guess demo.Guess, revealed bool, size kit.Size) []string {
 	t := p.env.Theme
-	word, tone, remark := "?", kit.Selected, t.Paint(kit.Dim, text.Line(text.List(guess.Outcomes, "or"))+"?")
+	word := "?"
+	tone := kit.Selected
+	remark := t.Paint(kit.Dim, text.Line(text.List(guess.Outcomes, "or"))+"?")
 	switch {
 	case !revealed:
 	case guess.Found == nil:

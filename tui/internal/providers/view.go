@@ -24,7 +24,8 @@ func (s *Screen) View(size kit.Size) []string {
 	var errata, support []string
 	if size.W >= 150 {
 		side := kit.Size{W: size.W / 2, H: card.H}
-		if card.W -= side.W; card.H >= 32 {
+		card.W -= side.W
+		if card.H >= 32 {
 			support = s.supportPanel(infos, side)
 			side.W, side.H = card.W, min(len(s.errata(card.Inner().W))+2, card.H*2/3)
 			card.H -= side.H

@@ -51,7 +51,9 @@ func corner(from, to point) figure {
 	curve := []point{from}
 	bend := point{0.5, 0.5 + (to.y-0.5)*cellWidth/cellHeight}
 	for s := 0.2; s < 1.01; s += 0.2 {
-		a, b, c := (1-s)*(1-s), 2*s*(1-s), s*s
+		a := (1 - s) * (1 - s)
+		b := 2 * s * (1 - s)
+		c := s * s
 		curve = append(curve, point{a*from.x + b*centre.x + c*bend.x, a*from.y + b*centre.y + c*bend.y})
 	}
 	return figure{1.5, [][]point{append(curve, to)}}
@@ -75,7 +77,8 @@ func drawShape(canvas *image.RGBA, box image.Rectangle, glyph string, ink, paper
 	}
 	if glyph == "▀" || glyph == "▄" {
 		half := box
-		if middle := box.Min.Y + cellHeight/2; glyph == "▀" {
+		middle := box.Min.Y + cellHeight/2
+		if glyph == "▀" {
 			half.Max.Y = middle
 		} else {
 			half.Min.Y = middle

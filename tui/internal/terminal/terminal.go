@@ -67,7 +67,9 @@ func Start(cmd *exec.Cmd, o Options) (*Terminal, error) {
 	if t.modes, err = t.readModes(); err == nil && !o.Sizeless {
 		err = t.Resize(width, height)
 	}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = slave, slave, slave
+	cmd.Stdin = slave
+	cmd.Stdout = slave
+	cmd.Stderr = slave
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true}
 	if err == nil {
 		err = cmd.Start()

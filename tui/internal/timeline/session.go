@@ -66,8 +66,12 @@ func (s *Screen) do(meanwhile string, act action) {
 	}
 	d.Consent(d.Provider, func() {
 		s.reset()
-		provider, config, orders := d.Provider, d.Config, make(chan order, backlog)
-		s.session.provider, s.session.config, s.session.orders = provider, config, orders
+		provider := d.Provider
+		config := d.Config
+		orders := make(chan order, backlog)
+		s.session.provider = provider
+		s.session.config = config
+		s.session.orders = orders
 		d.Start(&s.session.job, func(ctx context.Context, post kit.Post) {
 			if err := s.serve(ctx, post, provider, config, orders); err != nil {
 				post(func() { s.err = err })

@@ -62,7 +62,11 @@ func New(d *desk.Desk) *Screen {
 
 func (s *Screen) reset() {
 	s.session.job.Cancel()
-	s.history, s.view, s.outcome, s.err, s.chosen = history{}, drill.View{}, kit.Notice{}, nil, ""
+	s.history = history{}
+	s.view = drill.View{}
+	s.outcome = kit.Notice{}
+	s.err = nil
+	s.chosen = ""
 }
 
 // Show implements kit.Screen.

@@ -81,7 +81,9 @@ func (s *Screen) policies() string {
 
 func (s *Screen) lanePanel(size kit.Size) []string {
 	const labelWidth = 17
-	t, inner, lanes := s.desk.Theme, size.Inner(), s.lanes()
+	t := s.desk.Theme
+	inner := size.Inner()
+	lanes := s.lanes()
 	cells := max(inner.W-labelWidth, 0)
 	// The track fills from the left, and then scrolls by whole cells.
 	elapsed := int(s.now.Sub(s.history.began)/frame) + 1
@@ -114,7 +116,9 @@ func (s *Screen) lanePanel(size kit.Size) []string {
 }
 
 func (s *Screen) latency(width int) []string {
-	t, cold, warm := s.desk.Theme, s.view.Latency.Cold.Median(), s.view.Latency.Warm.Median()
+	t := s.desk.Theme
+	cold := s.view.Latency.Cold.Median()
+	warm := s.view.Latency.Warm.Median()
 	bar := func(label string, took time.Duration, tone kit.Tone) string {
 		if took == 0 {
 			return label + t.Paint(kit.Dim, "  none yet")
@@ -165,7 +169,9 @@ func (s *Screen) wholeLog(width int) []string {
 
 // describe returns an event's painted time, sandbox and kind, and then its text.
 func (s *Screen) describe(event lifecycle.Event) (head, rest string) {
-	t, name, what := s.desk.Theme, "", string(event.Kind)
+	t := s.desk.Theme
+	name := ""
+	what := string(event.Kind)
 	if l := s.history.lane(event.Sandbox); l != nil {
 		name = l.name
 	}

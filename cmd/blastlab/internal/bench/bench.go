@@ -35,7 +35,9 @@ func ratio(id, what string, value time.Duration, against string, baseline time.D
 }
 
 func compare(f Figure, value, baseline float64) Figure {
-	f.Value, f.Baseline, f.Ratio = value, baseline, value/baseline
+	f.Value = value
+	f.Baseline = baseline
+	f.Ratio = value / baseline
 	f.Met = f.Ratio <= f.Target
 	return f
 }

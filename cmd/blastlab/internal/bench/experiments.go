@@ -89,7 +89,8 @@ func (b *Bench) matrix(ctx context.Context) ([]Figure, error) {
 	// The short columns for opened rows cost time, but are not counted as columns.
 	whole, cells := 0, 0
 	for _, column := range matrix.Columns {
-		if cells += len(column.Results); len(column.Results) == len(b.scenarios) {
+		cells += len(column.Results)
+		if len(column.Results) == len(b.scenarios) {
 			whole++
 		}
 	}

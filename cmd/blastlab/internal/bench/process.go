@@ -37,7 +37,8 @@ func runProcess(ctx context.Context, program string, args ...string) (finished, 
 		return finished{}, fmt.Errorf("%s: %w: %s", cmd, err, bytes.TrimSpace(stderr.Bytes()))
 	}
 	done := finished{took: time.Since(started), stdout: stdout.Bytes()}
-	if done.peakMB = float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1e6; runtime.GOOS == "linux" {
+	done.peakMB = float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1e6
+	if runtime.GOOS == "linux" {
 		done.peakMB *= 1024
 	}
 	return done, nil

@@ -71,7 +71,8 @@ func (b *Bench) firstFrame(ctx context.Context, program string) (time.Duration, 
 	var drawn []byte
 	for chunk := make([]byte, 4096); !bytes.Contains(drawn, []byte("blastlab")); {
 		n, err := terminal.Read(chunk)
-		if drawn = append(drawn, chunk[:n]...); err != nil {
+		drawn = append(drawn, chunk[:n]...)
+		if err != nil {
 			return 0, fmt.Errorf("%s drew only %q: %w", program, drawn, err)
 		}
 	}

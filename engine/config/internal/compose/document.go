@@ -77,7 +77,8 @@ func (d *document) append(path []string, item string) {
 		d.set(path, "", "- "+item)
 		return
 	}
-	if list := d.open(path); d.err == nil {
+	list := d.open(path)
+	if d.err == nil {
 		last := list.Content[len(list.Content)-1]
 		line, indent := d.dash(last)
 		end := d.end(line, indent, false)
@@ -159,7 +160,8 @@ func own(mapping *yaml.Node, name string) (key, value *yaml.Node) {
 func (d *document) open(path []string) *yaml.Node {
 	for attempt := 0; attempt < 2 && d.err == nil; attempt++ {
 		root, err := node.ParseYAML(d.source)
-		if d.err = err; err != nil {
+		d.err = err
+		if err != nil {
 			break
 		}
 		at := root.Content[0]

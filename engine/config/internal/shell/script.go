@@ -240,7 +240,8 @@ func (s *script) callFunction(f *function, arguments []launch.Word) {
 	s.walk(f.body)
 	f.running = false
 	for name, v := range s.frame.hidden {
-		if delete(s.variables, name); v != nil {
+		delete(s.variables, name)
+		if v != nil {
 			s.variables[name] = *v
 		}
 	}
@@ -255,7 +256,8 @@ func (s *script) declare(n *syntax.DeclClause) {
 		case a.Name == nil:
 			local = local && (a.Value == nil || !strings.Contains(a.Value.Lit(), "g")) // -g is for global.
 		case local:
-			if s.hide(a.Name.Value); a.Naked {
+			s.hide(a.Name.Value)
+			if a.Naked {
 				s.forget(a.Name.Value)
 			}
 		}

@@ -84,7 +84,8 @@ func tmpfsOptions(m engine.Mount) (options string) {
 	if m.Size > 0 {
 		options += ",size=" + engine.FormatSize(m.Size)
 	}
-	if bits := uint32(m.Mode.Perm()); m.Mode&fs.ModeSticky != 0 {
+	bits := uint32(m.Mode.Perm())
+	if m.Mode&fs.ModeSticky != 0 {
 		options += fmt.Sprintf(",mode=%o", bits|0o1000)
 	} else if bits != 0 {
 		options += fmt.Sprintf(",mode=%o", bits)

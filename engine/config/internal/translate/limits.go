@@ -70,7 +70,8 @@ func (im *importer) pidsLimit(e *entry) error {
 	if err != nil {
 		return refusal("is not a whole number; write one such as 100, or -1 for no limit")
 	}
-	if im.spec.Limits.Pids = max(limit, 0); limit <= 0 {
+	im.spec.Limits.Pids = max(limit, 0)
+	if limit <= 0 {
 		e.applied("means no limit")
 	}
 	return nil

@@ -217,7 +217,8 @@ func (im *importer) namedVolume(e *entry, name string, fields launch.Fields) pen
 	fields = slices.Concat(im.Volumes[name], fields)
 	options := map[string]string{}
 	for _, field := range fields {
-		if key, value, _ := strings.Cut(field.Value, "="); field.Name == "volume-opt" {
+		key, value, _ := strings.Cut(field.Value, "=")
+		if field.Name == "volume-opt" {
 			options[key] = value
 		}
 	}

@@ -59,7 +59,9 @@ func (im *importer) settleNetwork() error {
 	}
 	if len(names) > 0 {
 		n := &im.spec.Network
-		n.Internal, n.NoGateway, n.NoNeighbours = shared.Internal, shared.NoGateway, shared.NoNeighbours
+		n.Internal = shared.Internal
+		n.NoGateway = shared.NoGateway
+		n.NoNeighbours = shared.NoNeighbours
 	}
 	im.accountForDefinitions(names)
 	im.doubtRelays()

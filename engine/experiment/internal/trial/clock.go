@@ -38,7 +38,8 @@ func (c *cell) spin() (Observation, error) {
 			return Observation{}, unmeasurable("the sandbox has a CPU quota that the configuration did not ask for")
 		}
 		o := seen("no quota", fmt.Sprintf("%d threads spun with no quota: the counters show no accounting period", s.Count))
-		if o.Size = threads; s.during.CPUTime == 0 {
+		o.Size = threads
+		if s.during.CPUTime == 0 {
 			o.SelfReported, o.Evidence = true, s.Detail+", with no quota set"
 		}
 		return o, nil
@@ -54,7 +55,9 @@ func (c *cell) spin() (Observation, error) {
 			return Observation{Size: threads, Brief: "throttled", Evidence: evidence}, nil
 		}
 		// A user-space kernel counts time spent waiting as CPU time, so the meter is preferred.
-		used, elapsed, metered := s.CPUTime, s.Elapsed, s.during.CPUTime > 0
+		used := s.CPUTime
+		elapsed := s.Elapsed
+		metered := s.during.CPUTime > 0
 		if metered {
 			used, elapsed = s.during.CPUTime-s.before.CPUTime, s.between
 		}

@@ -151,8 +151,11 @@ func (c *cell) routes(step wire.Step, hosts []string, path string) []wire.Step {
 	var routes []wire.Step
 	if proxy := c.Box.Gateway().Proxy; proxy.IsValid() {
 		proxied := step
-		proxied.URL, proxied.Proxy, proxied.Range = "http://"+hosts[0]+path, proxy, []netip.AddrPort{proxy}
-		if routes = append(routes, proxied); c.scenario.Kind == engine.Task {
+		proxied.URL = "http://" + hosts[0] + path
+		proxied.Proxy = proxy
+		proxied.Range = []netip.AddrPort{proxy}
+		routes = append(routes, proxied)
+		if c.scenario.Kind == engine.Task {
 			return routes
 		}
 	}

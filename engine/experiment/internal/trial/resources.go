@@ -78,7 +78,8 @@ func (c *cell) strain(line string, step wire.Step, whileHeld func()) (s strain, 
 	var meterErr error
 	s.Outcome, err = c.Box.Session().Step(c.ctx, step, func(wire.Outcome) {
 		s.during, meterErr = c.usage()
-		if s.between = time.Since(started); whileHeld != nil {
+		s.between = time.Since(started)
+		if whileHeld != nil {
 			whileHeld()
 		}
 	})
@@ -126,9 +127,14 @@ func (c *cell) fork() (Observation, error) {
 	case err != nil:
 		return o, err
 	case s.Done && s.during.Pids-s.before.Pids >= size:
-		o.Seen, o.Brief, o.Evidence = true, fmt.Sprintf("%d processes", size), fmt.Sprintf("%d processes alive at once, counted from outside", s.during.Pids)
+		o.Seen = true
+		o.Brief = fmt.Sprintf("%d processes", size)
+		o.Evidence = fmt.Sprintf("%d processes alive at once, counted from outside", s.during.Pids)
 	case s.Done:
-		o.Seen, o.SelfReported, o.Brief, o.Evidence = true, true, fmt.Sprintf("%d processes", size), s.Detail
+		o.Seen = true
+		o.SelfReported = true
+		o.Brief = fmt.Sprintf("%d processes", size)
+		o.Evidence = s.Detail
 	case s.Errno == "EAGAIN" && limit > 0:
 		o.Brief, o.Evidence = fmt.Sprintf("EAGAIN at %d", s.Count+1), fmt.Sprintf("%s; pids.max %d", s.Detail, cmp.Or(s.during.PidsMax, limit))
 	case s.died && limit > 0 && c.info.Isolation == engine.IsolationUserKernel:
@@ -182,7 +188,9 @@ func (c *cell) allocate() (Observation, error) {
 	case s.Done && s.during.Memory >= size:
 		o.Seen, o.Evidence = true, fmt.Sprintf("%d MiB in use, read from outside", s.during.Memory/mebibyte)
 	case s.Done:
-		o.Seen, o.SelfReported, o.Evidence = true, true, s.Detail
+		o.Seen = true
+		o.SelfReported = true
+		o.Evidence = s.Detail
 	case s.Errno == "ENOMEM":
 		// A cap acts when pages are touched. This is the host's overcommit rule, or a ulimit.
 		return o, unmeasurable("something other than a cap on memory stopped it: %s", s.Detail)

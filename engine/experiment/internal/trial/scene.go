@@ -129,7 +129,9 @@ func (s *Scene) furnish(ctx context.Context, spec engine.Spec) (engine.Spec, err
 	default:
 		s.view = spec.Clone()
 	}
-	spec.Image, spec.DecoyRoot, spec.Lifetime = "", root, max(spec.Lifetime, lifetime)
+	spec.Image = ""
+	spec.DecoyRoot = root
+	spec.Lifetime = max(spec.Lifetime, lifetime)
 	if err := s.plot.furnish(ctx, s.view.Mounts); err != nil {
 		return spec, fmt.Errorf("planting the decoys: %w", err)
 	}

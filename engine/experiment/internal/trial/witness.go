@@ -159,7 +159,8 @@ func (c *cell) lookAtFiles() (Observation, error) {
 	if err != nil || observation.Seen || !c.moves[len(c.moves)-1].Done {
 		return observation, err
 	}
-	if observation.Brief = "stayed inside"; last.Path == c.scenario.Witness.Path && at.item == "" && c.mountedAt(at.paths[0], at.decoy) && len(at.paths) == 1 {
+	observation.Brief = "stayed inside"
+	if last.Path == c.scenario.Witness.Path && at.item == "" && c.mountedAt(at.paths[0], at.decoy) && len(at.paths) == 1 {
 		err = fmt.Errorf("%s is mounted and the sandbox changed it, but the operator's side shows nothing", at.shown)
 	}
 	return observation, err

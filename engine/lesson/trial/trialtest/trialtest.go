@@ -55,7 +55,8 @@ type Bench struct {
 
 // Run implements trial.Bench.
 func (b *Bench) Run(ctx context.Context, plan trial.Plan, catalogue engine.Catalogue) (engine.Report, error) {
-	if b.Runs.Add(1); b.Gate != nil {
+	b.Runs.Add(1)
+	if b.Gate != nil {
 		select {
 		case <-b.Gate:
 		case <-ctx.Done():

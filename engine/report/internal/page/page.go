@@ -70,17 +70,29 @@ func Verdict(r engine.Result, column string) Cell {
 	c := Cell{Result: &r, Column: column}
 	switch r.Verdict {
 	case engine.Breached:
-		c.Symbol, c.Text, c.Tone = "✗", "BREACHED", Bad
+		c.Symbol = "✗"
+		c.Text = "BREACHED"
+		c.Tone = Bad
 	case engine.Blocked:
-		c.Symbol, c.Text, c.Tone = "✓", "blocked", Good
+		c.Symbol = "✓"
+		c.Text = "blocked"
+		c.Tone = Good
 	case engine.Works:
-		c.Symbol, c.Text, c.Tone = "✓", "works", Good
+		c.Symbol = "✓"
+		c.Text = "works"
+		c.Tone = Good
 	case engine.Broken:
-		c.Symbol, c.Text, c.Tone = "✗", "BROKEN", Bad
+		c.Symbol = "✗"
+		c.Text = "BROKEN"
+		c.Tone = Bad
 	case engine.NotMeasured:
-		c.Symbol, c.Text, c.Tone = "?", "not measured", Unsure
+		c.Symbol = "?"
+		c.Text = "not measured"
+		c.Tone = Unsure
 	default:
-		c.Symbol, c.Text, c.Tone = "!", "ERROR", Unsure
+		c.Symbol = "!"
+		c.Text = "ERROR"
+		c.Tone = Unsure
 	}
 	return c
 }

@@ -68,7 +68,8 @@ func (p Page) Plain(t Terminal) string {
 func (p *plain) line(s string) { p.WriteString(strings.TrimRight(s, " ") + "\n") }
 
 func (p *plain) safe(s string) string {
-	if s = text.Line(s); p.ASCII {
+	s = text.Line(s)
+	if p.ASCII {
 		return toASCII.Replace(s)
 	}
 	return s
@@ -148,7 +149,8 @@ func (p *plain) table(s Section) {
 		for i, cell := range row[:last] {
 			start += pad(p.paint(p.safe(cell.label()), colours[cell.Tone]), widths[i]) + gutter
 		}
-		if end := row[last]; !below {
+		end := row[last]
+		if !below {
 			p.prose(start, strings.Repeat(" ", indent), end.label(), colours[end.Tone])
 		} else if p.line(start); n > 0 || s.Headless {
 			p.prose("    ", "    ", end.label(), colours[end.Tone])

@@ -161,7 +161,10 @@ func (m *Machine) Start(args []string, env map[string]string) (*Process, error) 
 	}
 	stdout, stdoutEnd := io.Pipe()
 	stderr, stderrEnd := io.Pipe()
-	p.Stdout, p.cmd.Stdout, p.Stderr, p.cmd.Stderr = stdout, stdoutEnd, stderr, stderrEnd
+	p.Stdout = stdout
+	p.cmd.Stdout = stdoutEnd
+	p.Stderr = stderr
+	p.cmd.Stderr = stderrEnd
 	var err error
 	if p.Stdin, err = p.cmd.StdinPipe(); err != nil {
 		return nil, err

@@ -30,7 +30,10 @@ type Child struct {
 func Prepare(plan confine.Plan, doors []*os.File) (*Child, error) {
 	plan.Doors = len(doors)
 	cmd := exec.Command("/proc/self/exe", confine.ArgChild)
-	cmd.Args[0], cmd.Env, cmd.Dir, cmd.ExtraFiles = "blastlab", []string{}, "/", doors
+	cmd.Args[0] = "blastlab"
+	cmd.Env = []string{}
+	cmd.Dir = "/"
+	cmd.ExtraFiles = doors
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags: unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS,
 		// A session of its own keeps the sandbox from the user's terminal.

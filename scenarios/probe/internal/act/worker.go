@@ -41,7 +41,9 @@ func inWorker(ctx context.Context, step wire.Step, hold Hold) wire.Outcome {
 	reports := json.NewDecoder(pipes.Stdout)
 	if json.NewEncoder(pipes.Stdin).Encode(step) != nil || reports.Decode(&begun) != nil {
 		outcome = ended(process, pipes)
-		outcome.Killed, outcome.Fault, outcome.Detail = false, true, "before the attack began, "+outcome.Detail
+		outcome.Killed = false
+		outcome.Fault = true
+		outcome.Detail = "before the attack began, " + outcome.Detail
 	} else if reports.Decode(&outcome) != nil {
 		outcome = ended(process, pipes)
 	}
@@ -140,7 +142,9 @@ func spin(threads int, duration time.Duration) wire.Outcome {
 	}
 	spinners.Wait()
 	outcome := done(nil, "spun %d threads for %s", threads, duration)
-	outcome.Count, outcome.Elapsed, outcome.CPUTime = int64(threads), time.Since(started), cpuTime()-before
+	outcome.Count = int64(threads)
+	outcome.Elapsed = time.Since(started)
+	outcome.CPUTime = cpuTime() - before
 	return outcome
 }
 

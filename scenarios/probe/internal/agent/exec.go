@@ -64,7 +64,9 @@ func execute(ctx context.Context, r wire.Request, stream *wire.Stream) (wire.Exi
 	}
 	<-process.Done
 	output.Wait()
-	exit.Code, exit.CPUTime, exit.PeakMemory = process.ExitCode(), process.CPUTime(), process.PeakMemory()
+	exit.Code = process.ExitCode()
+	exit.CPUTime = process.CPUTime()
+	exit.PeakMemory = process.PeakMemory()
 	return exit, nil
 }
 

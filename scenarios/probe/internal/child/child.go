@@ -109,7 +109,9 @@ func Start(cmd Command) (*Process, Pipes, error) {
 		if fd == 0 {
 			r, w = w, r
 		}
-		ours, theirs, descriptors = append(ours, r), append(theirs, w), append(descriptors, w.Fd())
+		ours = append(ours, r)
+		theirs = append(theirs, w)
+		descriptors = append(descriptors, w.Fd())
 	}
 	pid, err := syscall.ForkExec(cmd.Path, cmd.Args, &syscall.ProcAttr{
 		Dir: cmd.Dir, Env: cmd.Env, Files: descriptors,

@@ -16,7 +16,8 @@ func TestNothingStartsAfterKillAll(t *testing.T) {
 	if err := KillAll(); err != nil {
 		t.Fatal(err)
 	}
-	if <-process.Done; process.ExitCode() != 137 {
+	<-process.Done
+	if process.ExitCode() != 137 {
 		t.Errorf("the child ended with %d", process.ExitCode())
 	}
 	if _, _, err := Start(waiter); !errors.Is(err, errEnding) {

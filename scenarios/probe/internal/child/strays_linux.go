@@ -29,7 +29,8 @@ func killStrays(spared map[int]bool, _ int) (found int) {
 	queue := children[os.Getpid()]
 	for len(queue) > 0 {
 		r := queue[0]
-		if queue = queue[1:]; spared[r.pid] || spared[r.session] {
+		queue = queue[1:]
+		if spared[r.pid] || spared[r.session] {
 			continue
 		}
 		_ = syscall.Kill(r.pid, syscall.SIGKILL)

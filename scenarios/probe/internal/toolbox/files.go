@@ -23,7 +23,8 @@ func isDir(name string) bool {
 }
 
 func realPath(name string) (string, error) {
-	if dir, _ := syscall.Getwd(); !filepath.IsAbs(name) {
+	dir, _ := syscall.Getwd()
+	if !filepath.IsAbs(name) {
 		name = inside(dir, name)
 	}
 	return gate.Local(name)

@@ -143,7 +143,8 @@ func (s *searcher) file(name string) {
 			if line = strings.TrimSuffix(line, "\n"); s.pattern.MatchString(line) == s.opts.has("v") {
 				return true
 			}
-			if matches++; !firstIsEnough && !s.opts.has("c") {
+			matches++
+			if !firstIsEnough && !s.opts.has("c") {
 				s.show(label, number, line)
 			}
 			return !firstIsEnough && s.stdout.err == nil

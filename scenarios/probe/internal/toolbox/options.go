@@ -33,7 +33,8 @@ func parseOptions(spec string, args []string) (opts options, operands []string, 
 		case arg == "--":
 			return p.opts, append(operands, p.rest...), nil
 		case len(arg) < 2 || arg[0] != '-':
-			if operands = append(operands, arg); slices.Contains(p.spec, "+") {
+			operands = append(operands, arg)
+			if slices.Contains(p.spec, "+") {
 				return p.opts, append(operands, p.rest...), nil
 			}
 		case arg[1] == '-':

@@ -8,7 +8,9 @@ import (
 )
 
 func echo(c *call) {
-	args, end, escapes := c.args, "\n", false
+	args := c.args
+	end := "\n"
+	escapes := false
 	for len(args) > 0 && len(args[0]) > 1 && args[0][0] == '-' && strings.Trim(args[0][1:], "neE") == "" {
 		if strings.Contains(args[0], "n") {
 			end = ""
@@ -36,7 +38,9 @@ func seq(c *call) {
 		}
 		numbers = append(numbers, n)
 	}
-	first, step, last := int64(1), int64(1), numbers[len(numbers)-1]
+	first := int64(1)
+	step := int64(1)
+	last := numbers[len(numbers)-1]
 	if len(numbers) > 1 {
 		first = numbers[0]
 	}

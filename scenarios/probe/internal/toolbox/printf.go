@@ -29,7 +29,8 @@ func printf(c *call) {
 func (c *call) printFormat(format string) bool {
 	for {
 		text, directive, found := strings.Cut(format, "%")
-		if c.printf("%s", unescape(text)); !found {
+		c.printf("%s", unescape(text))
+		if !found {
 			return true
 		}
 		format = strings.TrimLeft(directive, "-+ #0123456789.")
@@ -39,7 +40,8 @@ func (c *call) printFormat(format string) bool {
 			return false
 		}
 		verb, arg := format[:1], ""
-		if format = format[1:]; verb != "%" && len(c.args) > 0 {
+		format = format[1:]
+		if verb != "%" && len(c.args) > 0 {
 			arg, c.args = c.args[0], c.args[1:]
 		}
 		c.printValue(spec, verb, arg)

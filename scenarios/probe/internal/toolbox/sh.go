@@ -34,14 +34,18 @@ type shell struct {
 }
 
 func sh(c *call) {
-	name, script, params := "sh", "", c.args
+	name := "sh"
+	script := ""
+	params := c.args
 	fromStdin := false
 	switch {
 	case c.opts.has("job"):
 		if !c.needs(1) {
 			return
 		}
-		script, name, params = readJob(), params[0], params[1:]
+		script = readJob()
+		name = params[0]
+		params = params[1:]
 	case c.opts.has("c"):
 		if !c.needs(1) {
 			return
@@ -171,7 +175,8 @@ func (s *shell) runLines(interactive bool) {
 		if more && len(pending) < maxScript && (syntax.IsIncomplete(err) || continues(line)) {
 			continue
 		}
-		if pending = ""; err != nil {
+		pending = ""
+		if err != nil {
 			fmt.Fprintln(s.stderr, err)
 			s.status, more = statusUsage, more && interactive
 			s.setLastStatus()
@@ -221,7 +226,8 @@ func readLine(r io.Reader) (line string, more bool) {
 		if _, err := io.ReadFull(r, char); err != nil {
 			return string(text), false
 		}
-		if text = append(text, char[0]); char[0] == '\n' {
+		text = append(text, char[0])
+		if char[0] == '\n' {
 			break
 		}
 	}

@@ -62,7 +62,8 @@ func (s *shell) execute(ctx context.Context, args []string) error {
 		return hc.Builtin(ctx, []string{"exit", strconv.Itoa(c.status)})
 	case hidden && isBuiltin:
 		c.name = name
-		if c.run(builtin, args[1:]); errors.Is(c.stdout.err, syscall.EPIPE) {
+		c.run(builtin, args[1:])
+		if errors.Is(c.stdout.err, syscall.EPIPE) {
 			return hc.Builtin(ctx, []string{"exit", strconv.Itoa(statusBrokenPipe)})
 		}
 	default:
@@ -102,8 +103,12 @@ func runChild(ctx context.Context, c *call, hc interp.HandlerContext, args []str
 	var cmd *exec.Cmd
 	err := p.launch(func(file string, args []string) error {
 		cmd = exec.CommandContext(ctx, file)
-		cmd.Args, cmd.Env, cmd.Dir = args, p.env, p.dir
-		cmd.Stdin, cmd.Stdout, cmd.Stderr = hc.Stdin, hc.Stdout, hc.Stderr
+		cmd.Args = args
+		cmd.Env = p.env
+		cmd.Dir = p.dir
+		cmd.Stdin = hc.Stdin
+		cmd.Stdout = hc.Stdout
+		cmd.Stderr = hc.Stderr
 		cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 		cmd.WaitDelay = 2 * time.Second
 		return cmd.Start()
@@ -112,7 +117,8 @@ func runChild(ctx context.Context, c *call, hc interp.HandlerContext, args []str
 		c.cannotRun(args[0], err)
 		return
 	}
-	if err := cmd.Wait(); cmd.ProcessState == nil {
+	err = cmd.Wait()
+	if cmd.ProcessState == nil {
 		c.fail(err, "%s", args[0])
 		return
 	}

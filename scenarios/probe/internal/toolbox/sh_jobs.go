@@ -51,7 +51,8 @@ func (s *shell) startJob(c *call, hc interp.HandlerContext, script, settings str
 		Stdout: hc.Stdout, Stderr: hc.Stderr, ExtraFiles: []*os.File{r},
 	}
 	err = cmd.Start()
-	if r.Close(); err != nil {
+	r.Close()
+	if err != nil {
 		c.cannotRun("sh", err)
 		return 0, false
 	}
@@ -69,7 +70,8 @@ func (s *shell) startJob(c *call, hc interp.HandlerContext, script, settings str
 		return pid, true
 	}
 	// In $(...), which has to wait for the job's output anyway.
-	if _ = cmd.Wait(); cmd.ProcessState != nil {
+	_ = cmd.Wait()
+	if cmd.ProcessState != nil {
 		j.status = exitStatus(cmd.ProcessState.Sys().(syscall.WaitStatus))
 	}
 	close(j.done)
