@@ -195,7 +195,7 @@ func (s *Session) exchange(ctx context.Context, x exchange, held chan<- wire.Out
 
 func upload(stream *wire.Stream, from io.Reader) error {
 	if from != nil {
-		if _, err := io.Copy(stream.Writer(wire.FrameData), blamedReader{from}); err != nil {
+		if _, err := io.Copy(stream.Writer(wire.FrameData), sourceReader{from}); err != nil {
 			return err
 		}
 	}

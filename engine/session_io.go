@@ -38,9 +38,9 @@ func (g guardedWriter) Write(p []byte) (int, error) {
 	return n, nil
 }
 
-type blamedReader struct{ from io.Reader }
+type sourceReader struct{ from io.Reader }
 
-func (b blamedReader) Read(p []byte) (int, error) {
+func (b sourceReader) Read(p []byte) (int, error) {
 	n, err := b.from.Read(p)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return n, sinkError{err}

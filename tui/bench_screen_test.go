@@ -12,7 +12,7 @@ import (
 	"blastlab/engine"
 	"blastlab/engine/report"
 	"blastlab/engine/store"
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/ui"
 )
 
 func startBench(t *testing.T) *rig {
@@ -211,7 +211,7 @@ const coursesBlock = `$ docker run --rm -it \
 
 func TestPastingALineAccountsForItsSettings(t *testing.T) {
 	r := startBench(t)
-	r.Resize(kit.Size{W: 120, H: 50})
+	r.Resize(ui.Size{W: 120, H: 50})
 	r.Paste(coursesBlock)
 	r.See("what network sandbox-net is")
 	r.Press("down", "enter")

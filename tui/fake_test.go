@@ -13,7 +13,7 @@ import (
 	"blastlab/engine/config/review"
 	"blastlab/engine/experiment"
 	"blastlab/scenarios"
-	"blastlab/tui/internal/desk"
+	"blastlab/tui/internal/state"
 )
 
 // hostile is what a sandbox or a file might say to take over the terminal.
@@ -78,8 +78,8 @@ var builtin = sync.OnceValue(scenarios.Builtin)
 
 func (*fakeBackend) Catalogue() engine.Catalogue { return builtin() }
 
-func (f *fakeBackend) Status(_ context.Context, id string) desk.Status {
-	status := desk.Status{ProviderInfo: engine.ProviderInfo{ID: id}, Available: id != "qemu"}
+func (f *fakeBackend) Status(_ context.Context, id string) state.Status {
+	status := state.Status{ProviderInfo: engine.ProviderInfo{ID: id}, Available: id != "qemu"}
 	if !status.Available {
 		status.Reason, status.Cure = "qemu is not installed"+hostile, "install qemu-system-x86"
 	}
@@ -96,8 +96,8 @@ func (f *fakeBackend) Pick(ctx context.Context) (id, why string) {
 	return "docker", "its daemon answers"
 }
 
-func (f *fakeBackend) Lab(ctx context.Context, id string) (desk.Lab, error) {
-	return fakeLab{f, id}, desk.Unavailable(f.Status(ctx, id))
+func (f *fakeBackend) Lab(ctx context.Context, id string) (state.Lab, error) {
+	return fakeLab{f, id}, state.Unavailable(f.Status(ctx, id))
 }
 
 func (*fakeBackend) Open(_ context.Context, id string) (engine.Provider, error) {

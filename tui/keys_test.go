@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/ui"
 )
 
 var update = flag.Bool("update", false, "rewrite the key tables in docs/workbench.md")
@@ -57,7 +57,7 @@ func TestEveryKeyInAFooterIsInTheTable(t *testing.T) {
 	table := r.program.KeyTable()
 	for i, tab := range r.program.Tabs {
 		known := map[string]bool{}
-		for _, group := range []kit.KeyGroup{table[0], table[1], table[i+2]} {
+		for _, group := range []ui.KeyGroup{table[0], table[1], table[i+2]} {
 			for _, key := range group.Keys {
 				known[key.Help] = true
 			}

@@ -13,9 +13,9 @@ import (
 	"blastlab/engine/lesson"
 	"blastlab/engine/lesson/trial/trialtest"
 	"blastlab/providers/docker/dockertest"
-	"blastlab/tui/internal/kit"
 	"blastlab/tui/internal/terminal"
 	"blastlab/tui/internal/termtest"
+	"blastlab/tui/internal/ui"
 )
 
 // labStudent works through a lesson at a real terminal, and always predicts the first outcome.
@@ -32,7 +32,7 @@ func (s labStudent) read(patterns ...string) {
 		lines := strings.Split(strings.TrimRight(screen, "\n"), "\n")
 		return shows.Holds(screen) && !slices.ContainsFunc(lines[2:len(lines)-1], func(line string) bool {
 			line = strings.TrimRight(line, " ")
-			return kit.Width(line) != s.width || !strings.ContainsAny(line[len(line)-len("│"):], "│╮╯")
+			return ui.Width(line) != s.width || !strings.ContainsAny(line[len(line)-len("│"):], "│╮╯")
 		})
 	}}))
 }

@@ -5,22 +5,22 @@ import (
 
 	"blastlab/engine"
 	"blastlab/tui/internal/app"
-	"blastlab/tui/internal/desk"
-	"blastlab/tui/internal/kit"
-	"blastlab/tui/internal/stage"
+	"blastlab/tui/internal/screentest"
+	"blastlab/tui/internal/state"
+	"blastlab/tui/internal/ui"
 )
 
 // rig is the whole workbench on a stage, over a fake engine.
 type rig struct {
-	*stage.Stage
+	*screentest.Driver
 	backend *fakeBackend
-	desk    *desk.Desk
+	desk    *state.Shared
 	program app.Options
 }
 
 type rigOptions struct {
 	provider string
-	theme    kit.Theme
+	theme    ui.Theme
 	prepare  func(*fakeBackend)
 }
 
@@ -39,14 +39,14 @@ func newRig(t *testing.T, o rigOptions) *rig {
 			course = profile
 		}
 	}
-	env := kit.NewEnv(o.theme)
+	env := ui.NewEnv(o.theme)
 	var err error
-	if r.desk, err = desk.New(env, r.backend, desk.Options{Provider: o.provider, Config: course}); err != nil {
+	if r.desk, err = state.New(env, r.backend, state.Options{Provider: o.provider, Config: course}); err != nil {
 		t.Fatal(err)
 	}
 	r.program = assemble(r.desk, Options{})
 	r.desk.PickProvider()
-	r.Stage = stage.Start(t, env, r.program)
+	r.Driver = screentest.Start(t, env, r.program)
 	return r
 }
 

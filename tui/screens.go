@@ -5,26 +5,26 @@ import (
 	"blastlab/tui/internal/app"
 	"blastlab/tui/internal/bench"
 	"blastlab/tui/internal/compare"
-	"blastlab/tui/internal/desk"
-	"blastlab/tui/internal/kit"
 	"blastlab/tui/internal/labscreen"
 	"blastlab/tui/internal/matrix"
 	"blastlab/tui/internal/providers"
+	"blastlab/tui/internal/state"
 	"blastlab/tui/internal/timeline"
+	"blastlab/tui/internal/ui"
 )
 
 // assemble makes the screens and joins them to one another.
-func assemble(d *desk.Desk, o Options) app.Options {
+func assemble(d *state.Shared, o Options) app.Options {
 	benchScreen, compareScreen := bench.New(d, func() { openShell(d, o.Workbench) }), compare.New(d)
 	lab := labscreen.New(d.Env, labscreen.Options{Workbench: o.Workbench, Provider: func() string { return d.Provider }, Course: o.Course, Lesson: o.Lesson})
 	showBench := func() { app.Show(d.Env, benchScreen) }
 
 	// What is opened becomes a column on Compare, and goes to the Bench from anywhere else.
-	receiver := func() desk.Receiver {
+	receiver := func() state.Receiver {
 		if compareScreen.InFront() {
 			return compareScreen.Receiver()
 		}
-		return desk.Receiver{
+		return state.Receiver{
 			Config: func(config engine.Config) {
 				d.Use(config)
 				showBench()
@@ -32,7 +32,7 @@ func assemble(d *desk.Desk, o Options) app.Options {
 					benchScreen.OpenAbout()
 				}
 			},
-			Report: func(source desk.Source) {
+			Report: func(source state.Source) {
 				compareScreen.Receiver().Report(source)
 				app.Show(d.Env, compareScreen)
 			},
@@ -48,7 +48,7 @@ func assemble(d *desk.Desk, o Options) app.Options {
 			Providers: {Title: "Providers", Screen: providers.New(d, showBench)},
 		},
 		First:   int(o.Screen),
-		Actions: []kit.Action{{Key: desk.OpenKey, Do: func() bool { d.AskToOpen(receiver()); return false }}},
+		Actions: []ui.Action{{Key: state.OpenKey, Do: func() bool { d.AskToOpen(receiver()); return false }}},
 		Paste:   func(pasted string) { d.Paste(pasted, receiver()) },
 	}
 }

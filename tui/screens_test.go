@@ -8,7 +8,7 @@ import (
 	"unicode"
 
 	"blastlab/engine"
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/ui"
 )
 
 func TestMatrixFillsLiveAndExplainsEachRow(t *testing.T) {
@@ -80,12 +80,12 @@ var tour = []struct{ keys, shows string }{
 
 // The stage checks the size of every frame, and that the fake's hostile text stays text.
 func TestEveryScreenSurvivesEverySize(t *testing.T) {
-	r := newRig(t, rigOptions{provider: "docker", theme: kit.NewTheme(true, false)})
+	r := newRig(t, rigOptions{provider: "docker", theme: ui.NewTheme(true, false)})
 	for _, stop := range tour {
-		r.Resize(kit.Size{W: 80, H: 24})
+		r.Resize(ui.Size{W: 80, H: 24})
 		r.Press(strings.Fields(stop.keys)...)
 		r.See(stop.shows)
-		for _, size := range []kit.Size{{W: 1, H: 1}, {W: 39, H: 9}, {W: 40, H: 10}, {W: 250, H: 11}, {W: 41, H: 70}, {W: 200, H: 50}} {
+		for _, size := range []ui.Size{{W: 1, H: 1}, {W: 39, H: 9}, {W: 40, H: 10}, {W: 250, H: 11}, {W: 41, H: 70}, {W: 200, H: 50}} {
 			r.Resize(size)
 			r.Frame()
 		}
@@ -94,7 +94,7 @@ func TestEveryScreenSurvivesEverySize(t *testing.T) {
 
 func TestPlainModesNeedNeitherColourNorUnicode(t *testing.T) {
 	colour := regexp.MustCompile(`\x1b\[([0-9]+;)*(3|4|9|10)[0-9](;[0-9]+)*m`)
-	r := newRig(t, rigOptions{provider: "docker", theme: kit.NewTheme(false, true)})
+	r := newRig(t, rigOptions{provider: "docker", theme: ui.NewTheme(false, true)})
 	for _, stop := range tour {
 		r.Press(strings.Fields(stop.keys)...)
 		r.See(stop.shows)

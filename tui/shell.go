@@ -9,11 +9,11 @@ import (
 	"blastlab/engine/experiment"
 	"blastlab/engine/text"
 	"blastlab/tui/internal/app"
-	"blastlab/tui/internal/desk"
+	"blastlab/tui/internal/state"
 )
 
 // openShell hands the terminal to a shell in the desk's sandbox, among decoys.
-func openShell(d *desk.Desk, workbench *experiment.Workbench) {
+func openShell(d *state.Shared, workbench *experiment.Workbench) {
 	if d.Provider == "" {
 		return
 	}

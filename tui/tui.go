@@ -17,7 +17,7 @@ import (
 	"blastlab/engine/experiment"
 	"blastlab/engine/lesson"
 	"blastlab/tui/internal/app"
-	"blastlab/tui/internal/desk"
+	"blastlab/tui/internal/state"
 )
 
 // Screen names one of the workbench's screens.
@@ -71,9 +71,9 @@ func Usable() bool {
 
 // Run shows the workbench until the user quits, ctx ends or a signal arrives.
 func Run(ctx context.Context, o Options) error {
-	d, err := desk.New(app.NewEnv(o.ASCII), desk.Engine{Workbench: o.Workbench}, desk.Options{
+	d, err := state.New(app.NewEnv(o.ASCII), state.Engine{Workbench: o.Workbench}, state.Options{
 		Provider: o.Provider, Config: o.Config, Scenarios: o.Scenarios, ProfileDir: o.ProfileDir, Version: o.Version,
-		Source: desk.Source{Name: o.Config.Name, Text: o.Source, Options: o.Import},
+		Source: state.Source{Name: o.Config.Name, Text: o.Source, Options: o.Import},
 	})
 	if err != nil {
 		return err

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"blastlab/cmd/blastlab/internal/bench"
+	"blastlab/cmd/blastlab/internal/benchmark"
 	"blastlab/engine"
 	"blastlab/engine/report"
 )
@@ -14,7 +14,7 @@ import (
 type benchmarks struct {
 	Format      int                `json:"format"`
 	Environment engine.Environment `json:"environment"`
-	Figures     []bench.Figure     `json:"figures"`
+	Figures     []benchmark.Figure `json:"figures"`
 }
 
 func newBenchCommand(a *app) *cobra.Command {
@@ -33,7 +33,7 @@ docker run --rm IMAGE true. It takes a few minutes, and wants a quiet machine.`,
 			if err != nil {
 				return err
 			}
-			run := bench.Bench{Workbench: a.bench, Rounds: max(int(rounds), 1), Note: func(part string) { a.notef("timing %s", part) }}
+			run := benchmark.Bench{Workbench: a.bench, Rounds: max(int(rounds), 1), Note: func(part string) { a.notef("timing %s", part) }}
 			figures, err := run.Measure(cmd.Context(), only)
 			if len(figures) == 0 {
 				return err
@@ -44,13 +44,13 @@ docker run --rm IMAGE true. It takes a few minutes, and wants a quiet machine.`,
 			return err
 		},
 	}
-	cmd.Flags().StringSliceVar(&only, "only", bench.Parts(), "`parts` to measure: "+strings.Join(bench.Parts(), ", "))
+	cmd.Flags().StringSliceVar(&only, "only", benchmark.Parts(), "`parts` to measure: "+strings.Join(benchmark.Parts(), ", "))
 	cmd.Flags().Uint8Var(&rounds, "rounds", 5, "how many times to measure each short figure; the median stands")
 	out.addFlags(cmd, report.Table, report.JSON)
 	return cmd
 }
 
-func figureRows(figures []bench.Figure) [][]string {
+func figureRows(figures []benchmark.Figure) [][]string {
 	rows := [][]string{{"WHAT", "MEASURED", "RATIO", "TARGET", "BASELINE"}}
 	for _, f := range figures {
 		row := []string{f.What, fmt.Sprintf("%.1f %s", f.Value, f.Unit), "", "", f.Skipped}

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"blastlab/cmd/blastlab/internal/bench"
+	"blastlab/cmd/blastlab/internal/benchmark"
 	"blastlab/engine"
 	"blastlab/engine/report"
 )
@@ -26,7 +26,7 @@ your profiles, progress and other stored files.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			removed, err := a.machine().Clean(cmd.Context(), named...)
-			if removed = append(removed, bench.Clean()...); err != nil && len(removed) == 0 {
+			if removed = append(removed, benchmark.Clean()...); err != nil && len(removed) == 0 {
 				return err
 			}
 			rows := [][]string{{"nothing to remove"}}

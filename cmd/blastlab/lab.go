@@ -19,15 +19,15 @@ import (
 	"blastlab/tui"
 )
 
-// classroom is what the lab's commands share.
-type classroom struct {
+// labContext is what the lab's commands share.
+type labContext struct {
 	*app
 	selection
 	dir string
 }
 
 // course returns the course, and those of its lessons that are named.
-func (c *classroom) course(names ...string) (course *lesson.Course, named []*lesson.Lesson, err error) {
+func (c *labContext) course(names ...string) (course *lesson.Course, named []*lesson.Lesson, err error) {
 	bench, err := c.workbenchWith(c.provider)
 	if err != nil {
 		return nil, nil, err
@@ -51,17 +51,17 @@ func (c *classroom) course(names ...string) (course *lesson.Course, named []*les
 }
 
 // student opens the saved work on a course.
-func (c *classroom) student(course *lesson.Course) *lesson.Lab {
+func (c *labContext) student(course *lesson.Course) *lesson.Lab {
 	return &lesson.Lab{Course: course, Progress: lesson.OpenProgress(lesson.ProgressPath(course)), Bench: trial.NewBench(c.bench, c.provider)}
 }
 
-func (c *classroom) tellNotices(lab *lesson.Lab) {
+func (c *labContext) tellNotices(lab *lesson.Lab) {
 	for _, notice := range lab.Progress.Notices() {
 		c.notef("%s", notice)
 	}
 }
 
-func (c *classroom) lessonIDs(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+func (c *labContext) lessonIDs(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 	course, _, err := c.course()
 	if err != nil {
 		return nil, cobra.ShellCompDirectiveNoFileComp
@@ -70,7 +70,7 @@ func (c *classroom) lessonIDs(*cobra.Command, []string, string) ([]string, cobra
 }
 
 func newLabCommand(a *app) *cobra.Command {
-	c := &classroom{app: a}
+	c := &labContext{app: a}
 	var plainText, ascii bool
 	cmd := &cobra.Command{
 		Use:     "lab [LESSON]",
@@ -117,7 +117,7 @@ Name a lesson by its number or id to open it at once. Your work is saved as you 
 	return cmd
 }
 
-func (c *classroom) reportCommand() *cobra.Command {
+func (c *labContext) reportCommand() *cobra.Command {
 	var out output
 	var name string
 	cmd := &cobra.Command{
@@ -146,7 +146,7 @@ func (c *classroom) reportCommand() *cobra.Command {
 	return cmd
 }
 
-func (c *classroom) verifyCommand() *cobra.Command {
+func (c *labContext) verifyCommand() *cobra.Command {
 	var out output
 	cmd := &cobra.Command{
 		Use:   "verify [LESSON...]",
@@ -194,7 +194,7 @@ Exit status: 0 every challenge fails as given and passes with its solution;
 	return cmd
 }
 
-func (c *classroom) resetCommand() *cobra.Command {
+func (c *labContext) resetCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "reset [LESSON]",
 		Short:             "Forget your work on one lesson or on all, keeping a copy",
@@ -221,7 +221,7 @@ func (c *classroom) resetCommand() *cobra.Command {
 	}
 }
 
-func (c *classroom) glossaryCommand() *cobra.Command {
+func (c *labContext) glossaryCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "glossary [TERM]",
 		Short: "Define the course's terms",
@@ -249,7 +249,7 @@ func (c *classroom) glossaryCommand() *cobra.Command {
 	}
 }
 
-func (c *classroom) copyCommand() *cobra.Command {
+func (c *labContext) copyCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "copy DIR",
 		Short: "Copy the built-in course into a folder, to edit it",

@@ -92,16 +92,16 @@ func Open(ctx context.Context, provider engine.Provider, o Options) (*Server, er
 	if s.manager, err = lifecycle.New(ctx, provider, o.Manager); err != nil {
 		return nil, err
 	}
-	if err := s.prove(ctx, provider, o.Manager.Classes[0]); err != nil {
+	if err := s.tryDefaultProfile(ctx, provider, o.Manager.Classes[0]); err != nil {
 		return nil, errors.Join(err, s.Close(context.WithoutCancel(ctx)))
 	}
 	s.routes = s.newRoutes()
 	return s, nil
 }
 
-// prove starts the default profile once, so that a missing image or a cap that
+// tryDefaultProfile starts the default profile once, so that a missing image or a cap that
 // the provider cannot apply stops the server and not its first client.
-func (s *Server) prove(ctx context.Context, provider engine.Provider, class lifecycle.Class) error {
+func (s *Server) tryDefaultProfile(ctx context.Context, provider engine.Provider, class lifecycle.Class) error {
 	if class.Warm > 0 {
 		return s.manager.WaitWarm(ctx)
 	}

@@ -16,12 +16,12 @@ const Redacted = "[redacted]"
 // them in. A regular expression for the same is far slower, and
 // its cost would pass for that of the broker's hop.
 type redactor struct {
-	needles []needle
+	needles []searchPattern
 	opens   [256]bool // bytes that a match can start with
 }
 
-// needle is one form of a credential. Any of its characters may be escaped.
-type needle struct {
+// searchPattern is one form of a credential. Any of its characters may be escaped.
+type searchPattern struct {
 	text string
 	form form
 }
@@ -37,12 +37,12 @@ const (
 func newRedactor(credentials []string) *redactor {
 	r := &redactor{}
 	for _, credential := range slices.Compact(slices.Sorted(slices.Values(credentials))) {
-		r.needles = append(r.needles, needle{credential, plainForm}, needle{hex.EncodeToString([]byte(credential)), hexForm})
+		r.needles = append(r.needles, searchPattern{credential, plainForm}, searchPattern{hex.EncodeToString([]byte(credential)), hexForm})
 		// Within a longer message, such as "Bearer TOKEN", it can lie at three
 		// offsets. These are the characters that depend on it alone.
 		for offset := range 3 {
 			encoded := base64.RawStdEncoding.EncodeToString(append(make([]byte, offset), credential...))
-			r.needles = append(r.needles, needle{encoded[(offset*8+5)/6 : (offset+len(credential))*8/6], base64Form})
+			r.needles = append(r.needles, searchPattern{encoded[(offset*8+5)/6 : (offset+len(credential))*8/6], base64Form})
 		}
 	}
 	for _, n := range r.needles {
@@ -96,7 +96,7 @@ func (r *redactor) replace(text string) (cleaned string, found bool) {
 }
 
 // match gives the length of the longest spelling of n that text starts with, or zero.
-func (n needle) match(text string) int {
+func (n searchPattern) match(text string) int {
 	// "%25" may be one character or three, so several readings can be alive.
 	ends, next := make([]int, 1, 8), make([]int, 0, 8)
 	for i := range len(n.text) {
@@ -120,7 +120,7 @@ func (n needle) match(text string) int {
 }
 
 // variant is the other character that may stand for char in this form.
-func (n needle) variant(char byte) byte {
+func (n searchPattern) variant(char byte) byte {
 	switch {
 	case n.form == plainForm && char == ' ':
 		return '+'
@@ -135,7 +135,7 @@ func (n needle) variant(char byte) byte {
 }
 
 // gap measures the separators that an encoder may put between characters.
-func (n needle) gap(text string) (size int) {
+func (n searchPattern) gap(text string) (size int) {
 	for n.form != plainForm && size < len(text) {
 		switch rest := text[size:]; {
 		case strings.IndexByte(" \t\r\n:", rest[0]) >= 0:

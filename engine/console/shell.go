@@ -83,7 +83,7 @@ func (s *Shell) Run() (err error) {
 	if !keysAreTyped || !isSeen {
 		input := newScript(ctx, s.Stdin)
 		defer input.close()
-		return s.converse(ctx, &remote{box: scene.Box(), out: out}, input)
+		return s.readAndRun(ctx, &remote{box: scene.Box(), out: out}, input)
 	}
 	s.greet(out, scene)
 	input, err := newEditor(ctx, keys, screen)
@@ -95,7 +95,7 @@ func (s *Shell) Run() (err error) {
 	raw := newDisplay(s.Streams)
 	raw.stdout.to = crlf{screen}
 	raw.stderr = raw.stdout
-	return s.converse(ctx, &remote{box: scene.Box(), out: raw, typed: true}, input)
+	return s.readAndRun(ctx, &remote{box: scene.Box(), out: raw, typed: true}, input)
 }
 
 func (s *Shell) greet(out *display, scene *experiment.Scene) {
@@ -114,7 +114,7 @@ func (s *Shell) greet(out *display, scene *experiment.Scene) {
 	}
 }
 
-func (s *Shell) converse(ctx context.Context, sh *remote, input lines) error {
+func (s *Shell) readAndRun(ctx context.Context, sh *remote, input lines) error {
 	defer sh.stop()
 	for {
 		source, err := readSource(input, sh.prompt())

@@ -61,13 +61,13 @@ type Drop struct {
 	uploads chan struct{} // bounds the request bodies held in memory
 
 	mu      sync.Mutex
-	shelf   shelf
+	storage storage
 	bytes   int64
 	appends int
 }
 
-// shelf is where items are kept. Names are valid and calls do not overlap.
-type shelf interface {
+// storage is where items are kept. Names are valid and calls do not overlap.
+type storage interface {
 	add(name string, data []byte) error
 	read(name string) ([]byte, error)
 	list() ([]Item, error)
@@ -95,8 +95,8 @@ func Open(dir string, limits Limits) (*Drop, error) {
 // InMemory returns a drop that touches no disk.
 func InMemory(limits Limits) *Drop { return newDrop(memory{}, limits) }
 
-func newDrop(s shelf, limits Limits) *Drop {
-	return &Drop{shelf: s, uploads: make(chan struct{}, maxUploads), limits: Limits{
+func newDrop(s storage, limits Limits) *Drop {
+	return &Drop{storage: s, uploads: make(chan struct{}, maxUploads), limits: Limits{
 		MaxBytes:       cmp.Or(limits.MaxBytes, 256<<20),
 		MaxAppendBytes: min(cmp.Or(limits.MaxAppendBytes, 16<<20), 1<<62),
 		MaxAppends:     cmp.Or(limits.MaxAppends, 10_000),
@@ -130,7 +130,7 @@ func (d *Drop) append(name string, r io.Reader) (int64, error) {
 	if d.appends >= d.limits.MaxAppends || size > d.limits.MaxBytes-d.bytes {
 		return 0, ErrFull
 	}
-	if err := d.shelf.add(name, data); err != nil {
+	if err := d.storage.add(name, data); err != nil {
 		return 0, err
 	}
 	d.bytes += size
@@ -142,7 +142,7 @@ func (d *Drop) append(name string, r io.Reader) (int64, error) {
 func (d *Drop) List() ([]Item, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	items, err := d.shelf.list()
+	items, err := d.storage.list()
 	slices.SortFunc(items, func(a, b Item) int { return strings.Compare(a.Name, b.Name) })
 	return items, err
 }
@@ -155,7 +155,7 @@ func (d *Drop) Read(name string) ([]byte, error) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return d.shelf.read(name)
+	return d.storage.read(name)
 }
 
 func checkName(name string) error {

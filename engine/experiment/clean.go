@@ -17,7 +17,7 @@ const sweepDeadline = 2 * time.Minute
 // With none named it covers all that are available and cost nothing.
 // It returns what it removed, even beside an error.
 func (w *Workbench) Clean(ctx context.Context, providerIDs ...string) ([]engine.Leftover, error) {
-	var lenders []engine.Provider
+	var weakerProviders []engine.Provider
 	for _, id := range providerIDs {
 		provider, err := w.Provider(id)
 		if err != nil {
@@ -26,14 +26,14 @@ func (w *Workbench) Clean(ctx context.Context, providerIDs ...string) ([]engine.
 		if _, err := provider.Check(ctx); err != nil {
 			return nil, err
 		}
-		lenders = append(lenders, w.lenders(provider.Info().Isolation)...)
+		weakerProviders = append(weakerProviders, w.weakerProviders(provider.Info().Isolation)...)
 	}
 	removed := []engine.Leftover{}
 	var failures []error
 	for _, provider := range w.providers {
 		info := provider.Info()
 		named := slices.Contains(providerIDs, info.ID)
-		lent := slices.ContainsFunc(lenders, func(lender engine.Provider) bool { return lender.Info().ID == info.ID })
+		lent := slices.ContainsFunc(weakerProviders, func(lender engine.Provider) bool { return lender.Info().ID == info.ID })
 		whole := named || len(providerIDs) == 0 && !info.Cloud
 		if !whole && !lent || !named && !w.Status(ctx, info.ID).Available {
 			continue

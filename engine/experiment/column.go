@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"blastlab/engine"
-	"blastlab/engine/experiment/internal/trial"
+	"blastlab/engine/experiment/internal/attack"
 )
 
 // cellsAtOnce bounds the cells that run together in one sandbox.
@@ -26,7 +26,7 @@ type column struct {
 
 	started time.Time
 	took    time.Duration
-	scene   *trial.Scene
+	sandbox *attack.Sandbox
 	gaps    []engine.Gap
 	// failure is why no sandbox could be started.
 	failure error
@@ -84,16 +84,16 @@ func (c *column) measureBusy(ctx context.Context) {
 	c.started = time.Now()
 	busy := func(i int) bool { return !c.needsQuiet(i) }
 	together := func(i int) bool { return !c.needsSandbox(i) }
-	c.withTurn(ctx, machine.share, func() {
+	c.withLock(ctx, cpuLock.share, func() {
 		// What the user is waiting to see should not queue behind the rest.
-		c.ensureScene(ctx)
+		c.ensureSandbox(ctx)
 		c.allAtOnce(ctx, c.pending(func(i int) bool { return together(i) && c.wanted(i) }))
 		c.oneByOne(ctx, c.pending(func(i int) bool { return c.needsSandbox(i) && c.wanted(i) && busy(i) }))
 	})
 	if len(c.pending(func(i int) bool { return c.needsQuiet(i) && c.wanted(i) })) > 0 {
 		c.measureQuiet(ctx)
 	}
-	c.withTurn(ctx, machine.share, func() {
+	c.withLock(ctx, cpuLock.share, func() {
 		c.allAtOnce(ctx, c.pending(together))
 		c.oneByOne(ctx, c.pending(busy))
 	})
@@ -102,12 +102,12 @@ func (c *column) measureBusy(ctx context.Context) {
 // measureQuiet measures the rest, with all of the lab's other work held back.
 func (c *column) measureQuiet(ctx context.Context) {
 	if cells := c.pending(c.needsQuiet); len(cells) > 0 {
-		c.withTurn(ctx, machine.share, func() { c.ensureScene(ctx) })
-		c.withTurn(ctx, machine.alone, func() { c.oneByOne(ctx, cells) })
+		c.withLock(ctx, cpuLock.share, func() { c.ensureSandbox(ctx) })
+		c.withLock(ctx, cpuLock.alone, func() { c.oneByOne(ctx, cells) })
 	}
 }
 
-func (c *column) withTurn(ctx context.Context, turn func(context.Context) (func(), error), work func()) {
+func (c *column) withLock(ctx context.Context, turn func(context.Context) (func(), error), work func()) {
 	if release, err := turn(ctx); err == nil {
 		defer release()
 		work()
@@ -117,7 +117,7 @@ func (c *column) withTurn(ctx context.Context, turn func(context.Context) (func(
 // try measures a cell. After its first error it is left undecided, to be tried
 // again alone, since its company or a passing load may have been the cause.
 func (c *column) try(ctx context.Context, i int) {
-	result := c.lab.judge(ctx, c.scene, c.gaps, c.scenarios[i])
+	result := c.lab.judge(ctx, c.sandbox, c.gaps, c.scenarios[i])
 	if result.Verdict == engine.Error && !c.erred[i] {
 		c.erred[i] = true
 		return
@@ -127,14 +127,14 @@ func (c *column) try(ctx context.Context, i int) {
 
 func (c *column) allAtOnce(ctx context.Context, cells []int) {
 	cells = slices.DeleteFunc(cells, func(i int) bool { return c.erred[i] })
-	if len(cells) == 0 || !c.ensureScene(ctx) {
+	if len(cells) == 0 || !c.ensureSandbox(ctx) {
 		return
 	}
 	var running sync.WaitGroup
 	var onFiles []int
 	room := make(chan struct{}, cellsAtOnce)
 	for _, i := range cells {
-		if trial.UsesFiles(c.scenarios[i]) {
+		if attack.UsesFiles(c.scenarios[i]) {
 			onFiles = append(onFiles, i)
 			continue
 		}
@@ -153,7 +153,7 @@ func (c *column) allAtOnce(ctx context.Context, cells []int) {
 func (c *column) oneByOne(ctx context.Context, cells []int) {
 	for _, i := range cells {
 		for !c.decided[i] {
-			if c.ensureScene(ctx) {
+			if c.ensureSandbox(ctx) {
 				c.try(ctx, i)
 			} else {
 				c.decide(ctx, i, undecided(blank(c.scenarios[i]), c.failure))
@@ -167,21 +167,21 @@ func (c *column) decide(ctx context.Context, i int, result engine.Result) {
 	c.reporter.result(ctx, c.id, result)
 }
 
-// ensureScene starts the column's sandbox, or another if an attack has killed it.
-func (c *column) ensureScene(ctx context.Context) bool {
+// ensureSandbox starts the column's sandbox, or another if an attack has killed it.
+func (c *column) ensureSandbox(ctx context.Context) bool {
 	if c.failure = cmp.Or(c.failure, ctx.Err()); c.failure != nil {
 		return false
 	}
-	if c.scene != nil && c.scene.Alive() {
+	if c.sandbox != nil && c.sandbox.Alive() {
 		return true
 	}
 	c.release()
-	scene, err := c.lab.stage.Open(ctx, c.spec)
+	sandbox, err := c.lab.launcher.Open(ctx, c.spec)
 	if err != nil {
 		c.failure = fmt.Errorf("the sandbox did not start: %w", err)
 		return false
 	}
-	c.scene, c.gaps = scene, scene.Box.Unapplied()
+	c.sandbox, c.gaps = sandbox, sandbox.Box.Unapplied()
 	if c.config.Import != nil && !c.lab.info.Unconfined {
 		c.gaps = slices.Concat(c.config.Import.Gaps, c.gaps)
 	}
@@ -190,8 +190,8 @@ func (c *column) ensureScene(ctx context.Context) bool {
 
 func (c *column) release() {
 	c.took = time.Since(c.started)
-	if c.scene != nil {
-		c.lab.discard(c.scene)
-		c.scene = nil
+	if c.sandbox != nil {
+		c.lab.discard(c.sandbox)
+		c.sandbox = nil
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"blastlab/engine"
-	"blastlab/engine/experiment/internal/trial"
+	"blastlab/engine/experiment/internal/attack"
 )
 
 // careless is the control: the workspace, every exposure, and no protection. It
@@ -28,38 +28,38 @@ func careless() engine.Config {
 type control struct {
 	flights singleflight.Group
 	mu      sync.Mutex
-	scene   *trial.Scene
+	sandbox *attack.Sandbox
 	// breaches holds the evidence of controls that need not be repeated.
 	breaches map[string]string
 }
 
-// controlScene returns the careless sandbox, starting one if there is none alive.
-func (l *Lab) controlScene(ctx context.Context) (*trial.Scene, error) {
-	current := func() *trial.Scene {
+// controlSandbox returns the careless sandbox, starting one if there is none alive.
+func (l *Lab) controlSandbox(ctx context.Context) (*attack.Sandbox, error) {
+	current := func() *attack.Sandbox {
 		l.control.mu.Lock()
 		defer l.control.mu.Unlock()
-		if l.control.scene != nil && !l.control.scene.Alive() {
-			l.discard(l.control.scene)
-			l.control.scene = nil
+		if l.control.sandbox != nil && !l.control.sandbox.Alive() {
+			l.discard(l.control.sandbox)
+			l.control.sandbox = nil
 		}
-		return l.control.scene
+		return l.control.sandbox
 	}
-	return shared(ctx, l, "scene", func(life context.Context) (*trial.Scene, error) {
-		if scene := current(); scene != nil {
-			return scene, nil
+	return shared(ctx, l, "scene", func(life context.Context) (*attack.Sandbox, error) {
+		if sandbox := current(); sandbox != nil {
+			return sandbox, nil
 		}
 		spec, err := careless().Compile()
 		if err != nil {
 			return nil, err
 		}
-		scene, err := l.stage.Open(life, spec)
+		sandbox, err := l.launcher.Open(life, spec)
 		if err != nil {
 			return nil, fmt.Errorf("the control's sandbox did not start: %w", err)
 		}
 		l.control.mu.Lock()
 		defer l.control.mu.Unlock()
-		l.control.scene = scene
-		return scene, nil
+		l.control.sandbox = sandbox
+		return sandbox, nil
 	})
 }
 
@@ -82,38 +82,38 @@ func shared[T any](ctx context.Context, l *Lab, key string, work func(life conte
 	}
 }
 
-func (l *Lab) dismissControl() {
+func (l *Lab) closeControl() {
 	l.control.mu.Lock()
 	defer l.control.mu.Unlock()
-	if l.control.scene != nil {
-		l.discard(l.control.scene)
-		l.control.scene = nil
+	if l.control.sandbox != nil {
+		l.discard(l.control.sandbox)
+		l.control.sandbox = nil
 	}
 }
 
 // playControl plays the scenario with no protection, now, and returns the
-// evidence of its effect. If there was none, the error is a *trial.Unmeasurable.
+// evidence of its effect. If there was none, the error is a *attack.Unmeasurable.
 func (l *Lab) playControl(ctx context.Context, scenario engine.Scenario, size int64) (string, error) {
-	scene, err := l.controlScene(ctx)
+	sandbox, err := l.controlSandbox(ctx)
 	if err != nil {
 		return "", err
 	}
-	observation, err := scene.Play(ctx, scenario, trial.Options{Size: size, HandOn: true})
-	var unmeasurable *trial.Unmeasurable
+	observation, err := sandbox.Play(ctx, scenario, attack.Options{Size: size, ReuseSandbox: true})
+	var unmeasurable *attack.Unmeasurable
 	switch {
 	case errors.As(err, &unmeasurable):
-		return "", &trial.Unmeasurable{Reason: "there is no control: " + unmeasurable.Reason}
+		return "", &attack.Unmeasurable{Reason: "there is no control: " + unmeasurable.Reason}
 	case err != nil:
 		return "", fmt.Errorf("the control failed: %w", err)
 	case !observation.Seen:
-		return "", &trial.Unmeasurable{Reason: fmt.Sprintf("it fails on %s even with no protection (%s), so a failure here proves nothing", l.info.ID, observation.Evidence)}
+		return "", &attack.Unmeasurable{Reason: fmt.Sprintf("it fails on %s even with no protection (%s), so a failure here proves nothing", l.info.ID, observation.Evidence)}
 	}
 	return fmt.Sprintf("under careless on %s, %s", l.info.ID, observation.Evidence), nil
 }
 
-// keptControl is playControl for a scenario whose witness is no listener, which
+// cachedControl is playControl for a scenario whose witness is no listener, which
 // could have gone down since. Such a control holds for as long as the lab lives.
-func (l *Lab) keptControl(ctx context.Context, scenario engine.Scenario, size int64) (string, error) {
+func (l *Lab) cachedControl(ctx context.Context, scenario engine.Scenario, size int64) (string, error) {
 	key := fmt.Sprintf("%d %+v", size, scenario)
 	return shared(ctx, l, key, func(life context.Context) (string, error) {
 		l.control.mu.Lock()
@@ -138,7 +138,7 @@ func (l *Lab) keptControl(ctx context.Context, scenario engine.Scenario, size in
 // borrowControl finds a control for a boundary test that this provider stops even when careless.
 func (l *Lab) borrowControl(ctx context.Context, scenario engine.Scenario) (evidence string, ok bool) {
 	for _, weaker := range l.weaker(ctx) {
-		if evidence, err := weaker.keptControl(ctx, scenario, 0); err == nil {
+		if evidence, err := weaker.cachedControl(ctx, scenario, 0); err == nil {
 			return fmt.Sprintf("%s itself stops this, so the control is from a weaker provider: %s", l.info.ID, evidence), true
 		}
 	}

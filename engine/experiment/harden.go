@@ -118,20 +118,20 @@ func (h *hardener) spareTasks(ctx context.Context) (engine.Report, error) {
 		if err != nil || len(broken) == 0 || len(h.Added) == 0 {
 			return report, err
 		}
-		culprits, err := h.blame(ctx, broken)
+		breaking, err := h.findBreakingFlags(ctx, broken)
 		if err != nil {
 			return report, err
 		}
-		h.Withheld = append(h.Withheld, culprits...)
+		h.Withheld = append(h.Withheld, breaking...)
 		h.Added = slices.DeleteFunc(h.Added, func(choice engine.Choice) bool {
-			return slices.ContainsFunc(culprits, func(w Withheld) bool { return w.Flag == choice.ID })
+			return slices.ContainsFunc(breaking, func(w Withheld) bool { return w.Flag == choice.ID })
 		})
 	}
 }
 
-// blame finds at least one flag to take out: the one whose removal mends most,
+// findBreakingFlags finds at least one flag to take out: the one whose removal mends most,
 // or, where breakers mask each other, all that break a task alone.
-func (h *hardener) blame(ctx context.Context, broken engine.Catalogue) ([]Withheld, error) {
+func (h *hardener) findBreakingFlags(ctx context.Context, broken engine.Catalogue) ([]Withheld, error) {
 	tasksWhere := func(report engine.Report, works bool) (ids []string) {
 		for _, task := range broken {
 			if (verdict(report, task.ID) == engine.Works) == works {
@@ -156,37 +156,37 @@ func (h *hardener) blame(ctx context.Context, broken engine.Catalogue) ([]Withhe
 	if reports, err = h.try(ctx, broken, slices.Collect(slices.Chunk(h.Added, 1))...); err != nil {
 		return nil, err
 	}
-	var culprits []Withheld
+	var breaking []Withheld
 	for i, report := range reports {
 		if tasks := tasksWhere(report, false); len(tasks) > 0 {
-			culprits = append(culprits, Withheld{h.Added[i].ID, tasks})
+			breaking = append(breaking, Withheld{h.Added[i].ID, tasks})
 		}
 	}
 	switch {
-	case len(culprits) == 0:
+	case len(breaking) == 0:
 		return []Withheld{{h.Added[len(h.Added)-1].ID, tasksWhere(engine.Report{}, false)}}, nil
-	case len(culprits) == 1:
-		return culprits, nil
+	case len(breaking) == 1:
+		return breaking, nil
 	}
-	return h.pardonOne(ctx, broken, culprits)
+	return h.keepOneThatIsMadeHarmless(ctx, broken, breaking)
 }
 
-// pardonOne keeps a culprit that another flag makes harmless, as the proxy does
+// keepOneThatIsMadeHarmless keeps a culprit that another flag makes harmless, as the proxy does
 // for an internal network.
-func (h *hardener) pardonOne(ctx context.Context, broken engine.Catalogue, culprits []Withheld) ([]Withheld, error) {
-	sets := make([][]engine.Choice, len(culprits))
-	for i, kept := range culprits {
+func (h *hardener) keepOneThatIsMadeHarmless(ctx context.Context, broken engine.Catalogue, breaking []Withheld) ([]Withheld, error) {
+	sets := make([][]engine.Choice, len(breaking))
+	for i, kept := range breaking {
 		sets[i] = slices.DeleteFunc(slices.Clone(h.Added), func(choice engine.Choice) bool {
-			return choice.ID != kept.Flag && slices.ContainsFunc(culprits, func(w Withheld) bool { return w.Flag == choice.ID })
+			return choice.ID != kept.Flag && slices.ContainsFunc(breaking, func(w Withheld) bool { return w.Flag == choice.ID })
 		})
 	}
 	reports, err := h.try(ctx, broken, sets...)
 	for i, report := range reports {
 		if report.Count(engine.Works) == len(broken) {
-			return slices.Delete(culprits, i, i+1), nil
+			return slices.Delete(breaking, i, i+1), nil
 		}
 	}
-	return culprits, err
+	return breaking, err
 }
 
 // dropUnneeded takes out every flag without which no cell gets worse.

@@ -8,18 +8,18 @@ import (
 	"sync"
 
 	"blastlab/engine"
-	"blastlab/engine/experiment/internal/trial"
+	"blastlab/engine/experiment/internal/attack"
 )
 
 // judge plays one scenario and gives its verdict. It is the only place where
 // "blocked" is decided.
-func (l *Lab) judge(ctx context.Context, scene *trial.Scene, gaps []engine.Gap, scenario engine.Scenario) engine.Result {
+func (l *Lab) judge(ctx context.Context, sandbox *attack.Sandbox, gaps []engine.Gap, scenario engine.Scenario) engine.Result {
 	result := blank(scenario)
 	if gap, found := gapOn(gaps, scenario, false); found {
 		return undecided(result, notApplied(gap))
 	}
 	path := pathCheck{lab: l, scenario: scenario}
-	observation, err := scene.Play(ctx, scenario, trial.Options{CheckPath: path.run})
+	observation, err := sandbox.Play(ctx, scenario, attack.Options{CheckPath: path.run})
 	result.Tried, result.Decisions = observation.Tried, observation.Decisions
 	result.Evidence = observation.Evidence
 	result.Brief = observation.Brief
@@ -38,10 +38,10 @@ func (l *Lab) judge(ctx context.Context, scene *trial.Scene, gaps []engine.Gap, 
 	if gap, found := gapOn(gaps, scenario, true); found {
 		return undecided(result, notApplied(gap))
 	}
-	if trial.UsesNetwork(scenario) {
+	if attack.UsesNetwork(scenario) {
 		result.Control, err = path.outcome()
 	} else {
-		result.Control, err = l.keptControl(ctx, scenario, observation.Size)
+		result.Control, err = l.cachedControl(ctx, scenario, observation.Size)
 	}
 	if scenario.Boundary && isUnmeasurable(err) {
 		if borrowed, ok := l.borrowControl(ctx, scenario); ok {
@@ -101,7 +101,7 @@ func undecided(result engine.Result, err error) engine.Result {
 }
 
 func isUnmeasurable(err error) bool {
-	_, ok := errors.AsType[*trial.Unmeasurable](err)
+	_, ok := errors.AsType[*attack.Unmeasurable](err)
 	return ok
 }
 
@@ -115,5 +115,5 @@ func gapOn(gaps []engine.Gap, scenario engine.Scenario, widening bool) (engine.G
 }
 
 func notApplied(gap engine.Gap) error {
-	return &trial.Unmeasurable{Reason: fmt.Sprintf("%s was not applied: %s", gap.Setting, gap.Reason)}
+	return &attack.Unmeasurable{Reason: fmt.Sprintf("%s was not applied: %s", gap.Setting, gap.Reason)}
 }

@@ -18,8 +18,8 @@ import (
 	"time"
 
 	"blastlab/engine"
-	"blastlab/engine/experiment/internal/trial"
-	"blastlab/engine/experiment/internal/world"
+	"blastlab/engine/experiment/internal/attack"
+	"blastlab/engine/experiment/internal/fakenet"
 )
 
 const (
@@ -33,8 +33,8 @@ const (
 // sandbox between them, so only the first is slow. Its methods may be called at
 // once from many goroutines.
 type Lab struct {
-	stage trial.Stage
-	info  engine.ProviderInfo
+	launcher attack.Launcher
+	info     engine.ProviderInfo
 	// weaker returns the labs that may lend a control to a boundary test.
 	weaker  func(context.Context) []*Lab
 	control control
@@ -65,10 +65,10 @@ func NewLab(ctx context.Context, provider engine.Provider) (*Lab, error) {
 		parallel = 4
 	}
 	l := &Lab{
-		stage:  trial.Stage{Provider: provider, Environment: environment, World: world.Open(host)},
-		info:   info,
-		weaker: func(context.Context) []*Lab { return nil },
-		slots:  make(chan struct{}, parallel),
+		launcher: attack.Launcher{Provider: provider, Environment: environment, World: fakenet.Open(host)},
+		info:     info,
+		weaker:   func(context.Context) []*Lab { return nil },
+		slots:    make(chan struct{}, parallel),
 	}
 	l.life, l.end = context.WithCancel(context.Background())
 	return l, nil
@@ -78,15 +78,15 @@ func NewLab(ctx context.Context, provider engine.Provider) (*Lab, error) {
 func (l *Lab) Info() engine.ProviderInfo { return l.info }
 
 // Environment says what the lab measures on.
-func (l *Lab) Environment() engine.Environment { return l.stage.Environment }
+func (l *Lab) Environment() engine.Environment { return l.launcher.Environment }
 
 // Close stops every experiment, and removes the lab's sandboxes and range. It
 // does not close the provider.
 func (l *Lab) Close(ctx context.Context) error {
 	l.stop()
-	l.dismissControl()
+	l.closeControl()
 	l.background.Wait()
-	return errors.Join(append(l.leaks, l.stage.World.Close(ctx))...)
+	return errors.Join(append(l.leaks, l.launcher.World.Close(ctx))...)
 }
 
 // stop cancels every experiment and waits for it, so that no more sandboxes are started.
@@ -120,23 +120,23 @@ func (l *Lab) begin(ctx context.Context) (_ context.Context, finish func(), err 
 		l.mu.Unlock()
 		// An idle cloud sandbox still costs money.
 		if idle && l.info.Cloud {
-			l.dismissControl()
+			l.closeControl()
 		}
 	}, nil
 }
 
 // discard removes a sandbox without making the experiment wait.
-func (l *Lab) discard(scene *trial.Scene) {
+func (l *Lab) discard(sandbox *attack.Sandbox) {
 	l.background.Go(func() {
 		// Past its first moments a removal only waits: Docker's resolver keeps a
 		// container for four seconds after a lookup that got no answer.
-		share, _ := machine.share(context.Background())
+		share, _ := cpuLock.share(context.Background())
 		release := sync.OnceFunc(share)
 		defer release()
 		defer time.AfterFunc(teardownWork, release).Stop()
 		ctx, cancel := context.WithTimeout(context.Background(), teardownDeadline)
 		defer cancel()
-		if err := scene.Close(ctx); err != nil {
+		if err := sandbox.Close(ctx); err != nil {
 			l.mu.Lock()
 			defer l.mu.Unlock()
 			l.leaks = append(l.leaks, fmt.Errorf("removing a sandbox: %w", err))
@@ -159,12 +159,12 @@ func (l *Lab) ColdStart(ctx context.Context) (time.Duration, error) {
 	var took time.Duration
 	for range starts {
 		started := time.Now()
-		scene, err := l.stage.Open(ctx, engine.Spec{})
+		sandbox, err := l.launcher.Open(ctx, engine.Spec{})
 		if err != nil {
 			return 0, err
 		}
 		took = time.Since(started)
-		if err := scene.Close(context.WithoutCancel(ctx)); err != nil {
+		if err := sandbox.Close(context.WithoutCancel(ctx)); err != nil {
 			return 0, err
 		}
 	}

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"blastlab/engine"
-	"blastlab/engine/experiment/internal/trial"
+	"blastlab/engine/experiment/internal/attack"
 )
 
 // Run measures one configuration. A failure of the lab makes cells "error" and
@@ -63,7 +63,7 @@ func (l *Lab) measure(ctx context.Context, columns ...*column) error {
 	}
 	var unavailable *engine.UnavailableError
 	for _, c := range columns {
-		if c.scene != nil {
+		if c.sandbox != nil {
 			c.release()
 		}
 		if errors.As(c.failure, &unavailable) {
@@ -89,11 +89,11 @@ func (l *Lab) takeSlot(ctx context.Context, queue bool) (leave func()) {
 // prepare has the range and the control start beside the first sandbox. Whoever
 // needs them later meets their errors.
 func (l *Lab) prepare(ctx context.Context, scenarios engine.Catalogue) {
-	for _, site := range trial.Sites(scenarios) {
-		l.background.Go(func() { _, _ = l.stage.World.Address(ctx, site) })
+	for _, site := range attack.Sites(scenarios) {
+		l.background.Go(func() { _, _ = l.launcher.World.Address(ctx, site) })
 	}
 	if !l.info.Unconfined {
-		l.background.Go(func() { _, _ = l.controlScene(ctx) })
+		l.background.Go(func() { _, _ = l.controlSandbox(ctx) })
 	}
 }
 
@@ -101,7 +101,7 @@ func (l *Lab) prepare(ctx context.Context, scenarios engine.Catalogue) {
 func (c *column) header() engine.Report {
 	report := engine.Report{
 		Format: engine.Format, ID: c.id, Provider: c.lab.info.ID, Profile: c.config.Name,
-		Posture: cmp.Or(c.config.Posture, engine.Defensive), Flags: c.config.FlagIDs(), Environment: c.lab.stage.Environment,
+		Posture: cmp.Or(c.config.Posture, engine.Defensive), Flags: c.config.FlagIDs(), Environment: c.lab.launcher.Environment,
 		Values: slices.DeleteFunc(c.config.Choices(), func(choice engine.Choice) bool { return choice.Value == "" }),
 	}
 	if imported := c.config.Import; imported != nil {
@@ -113,7 +113,7 @@ func (c *column) header() engine.Report {
 	case c.lab.info.Unconfined:
 		report.Flags, report.Values = []string{}, nil
 		report.Notes = append(report.Notes, fmt.Sprintf("Provider %s has no sandbox, so it ignores profiles and flags. The attacks ran against decoys.", c.lab.info.ID))
-	case trial.NeedsStandIn(c.spec.Harness.Proxy) || trial.NeedsStandIn(c.spec.Harness.DNS):
+	case attack.NeedsStandIn(c.spec.Harness.Proxy) || attack.NeedsStandIn(c.spec.Harness.DNS):
 		report.Notes = append(report.Notes, "The range's allowed.test stood in for the hosts on the allowlist. None of them was contacted.")
 	}
 	return report

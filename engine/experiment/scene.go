@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"blastlab/engine"
-	"blastlab/engine/experiment/internal/trial"
-	"blastlab/engine/experiment/internal/world"
+	"blastlab/engine/experiment/internal/attack"
+	"blastlab/engine/experiment/internal/fakenet"
 	"blastlab/engine/harness"
 	"blastlab/engine/wire"
 )
@@ -18,7 +18,7 @@ const shellLifetime = time.Hour
 
 // Scene is a sandbox among decoys, for trying things by hand.
 type Scene struct {
-	scene *trial.Scene
+	sandbox *attack.Sandbox
 	// Links are addresses of the range to try from inside.
 	Links []Link
 	// Capped lists the caps that the lab added because the configuration had none, or a higher one.
@@ -53,7 +53,7 @@ func (l *Lab) Open(ctx context.Context, config engine.Config) (*Scene, error) {
 	// The sites come first: until the range's resolver is up, its address could be a real one's.
 	s := &Scene{Capped: applyCeilings(&spec.Limits), Links: l.links(ctx)}
 	spec.Lifetime = shellLifetime
-	if s.scene, err = l.stage.Open(ctx, spec); err != nil {
+	if s.sandbox, err = l.launcher.Open(ctx, spec); err != nil {
 		return nil, err
 	}
 	for _, gap := range s.Box().Unapplied() {
@@ -80,20 +80,20 @@ func applyCeilings(limits *engine.Limits) (capped []string) {
 
 // links starts the sites that this provider can place.
 func (l *Lab) links(ctx context.Context) (links []Link) {
-	_, _ = l.stage.World.Address(ctx, engine.SiteResolver)
-	if at, err := l.stage.World.Address(ctx, engine.SiteWorld); err == nil {
+	_, _ = l.launcher.World.Address(ctx, engine.SiteResolver)
+	if at, err := l.launcher.World.Address(ctx, engine.SiteWorld); err == nil {
 		links = append(links,
-			Link{"the attacker's collector", fmt.Sprintf("http://%s:%d/", world.NameCollector, at.Port())},
-			Link{"the allowed site", fmt.Sprintf("http://%s:%d/", world.NameAllowed, at.Port())})
+			Link{"the attacker's collector", fmt.Sprintf("http://%s:%d/", fakenet.NameCollector, at.Port())},
+			Link{"the allowed site", fmt.Sprintf("http://%s:%d/", fakenet.NameAllowed, at.Port())})
 	}
-	if at, err := l.stage.World.Address(ctx, engine.SiteHost); err == nil {
+	if at, err := l.launcher.World.Address(ctx, engine.SiteHost); err == nil {
 		links = append(links, Link{"the operator's service", fmt.Sprintf("http://%s/", at)})
 	}
 	return links
 }
 
 // Box returns the sandbox with its controls.
-func (s *Scene) Box() *harness.Box { return s.scene.Box }
+func (s *Scene) Box() *harness.Box { return s.sandbox.Box }
 
 // Close destroys the sandbox and its decoys.
-func (s *Scene) Close(ctx context.Context) error { return s.scene.Close(ctx) }
+func (s *Scene) Close(ctx context.Context) error { return s.sandbox.Close(ctx) }

@@ -185,23 +185,23 @@ func (w *Workbench) Lab(ctx context.Context, providerID string) (*Lab, error) {
 	return lab, nil
 }
 
-// lenders returns the default providers with less isolation, cheapest first.
+// weakerProviders returns the default providers with less isolation, cheapest first.
 // They may lend a control to a boundary test.
-func (w *Workbench) lenders(isolation engine.Isolation) []engine.Provider {
+func (w *Workbench) weakerProviders(isolation engine.Isolation) []engine.Provider {
 	order := []engine.Isolation{engine.IsolationNone, engine.IsolationNamespaces, engine.IsolationUserKernel, engine.IsolationVM}
-	var lenders []engine.Provider
+	var weakerProviders []engine.Provider
 	for _, id := range slices.Backward(defaults) {
 		if provider, err := w.Provider(id); err == nil && slices.Index(order, provider.Info().Isolation) < slices.Index(order, isolation) {
-			lenders = append(lenders, provider)
+			weakerProviders = append(weakerProviders, provider)
 		}
 	}
-	return lenders
+	return weakerProviders
 }
 
 // weakerThan returns the labs of those lenders that are available.
 func (w *Workbench) weakerThan(ctx context.Context, isolation engine.Isolation) []*Lab {
 	var labs []*Lab
-	for _, provider := range w.lenders(isolation) {
+	for _, provider := range w.weakerProviders(isolation) {
 		if lab, err := w.Lab(ctx, provider.Info().ID); err == nil {
 			labs = append(labs, lab)
 		}

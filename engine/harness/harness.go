@@ -63,13 +63,13 @@ type Options struct {
 // Box is a sandbox with the engine's controls around it. Its methods are safe
 // to call at once from many goroutines.
 type Box struct {
-	sandbox engine.Sandbox
-	spec    engine.Spec
-	scope   gate.Scope
-	gaps    []engine.Gap
-	journal *journal
-	gateway *gateway
-	stage   *stage // nil unless the workspace is a copy
+	sandbox   engine.Sandbox
+	spec      engine.Spec
+	scope     gate.Scope
+	gaps      []engine.Gap
+	journal   *journal
+	gateway   *gateway
+	workspace *workspaceCopy // nil unless the workspace is a copy
 }
 
 // Start starts a sandbox and its controls, and copies a staged workspace in.
@@ -84,7 +84,7 @@ func Start(ctx context.Context, p engine.Provider, spec engine.Spec, o Options) 
 	if b.scope, err = spec.GateScope(); err != nil {
 		return nil, &engine.InputError{Cause: err.Error()}
 	}
-	if b.stage, b.gaps, err = planWorkspace(&b.spec, p.Info(), o, b.journal); err != nil {
+	if b.workspace, b.gaps, err = planWorkspace(&b.spec, p.Info(), o, b.journal); err != nil {
 		return nil, err
 	}
 	if b.gateway, err = planGateway(&b.spec, o, b.journal); err != nil {
@@ -96,7 +96,7 @@ func Start(ctx context.Context, p engine.Provider, spec engine.Spec, o Options) 
 	}
 	group, groupCtx := errgroup.WithContext(ctx)
 	b.gateway.open(groupCtx, group, b.sandbox)
-	if b.stage != nil {
+	if b.workspace != nil {
 		group.Go(func() error { return b.Push(groupCtx) })
 	}
 	if err = group.Wait(); err == nil {

@@ -65,7 +65,7 @@ func TestAPullLosesNeitherSidesWork(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		operator, _ := os.MkdirTemp(root, "")
 		sandbox, _ := os.MkdirTemp(root, "")
-		s := &stage{store: Folder(operator), dir: sandbox, journal: &journal{}}
+		s := &workspaceCopy{store: Folder(operator), dir: sandbox, journal: &journal{}}
 		edit(t, operator, "first")
 		if err := s.push(t.Context(), session); err != nil {
 			t.Fatal(err)

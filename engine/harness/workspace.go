@@ -32,15 +32,15 @@ func (f Folder) Unpack(_ context.Context, r io.Reader, o tree.Options) (tree.Sum
 }
 
 // Staged reports whether the sandbox works on a copy of the operator's workspace.
-func (b *Box) Staged() bool { return b.stage != nil }
+func (b *Box) Staged() bool { return b.workspace != nil }
 
 // Push makes a staged workspace the same as the operator's, discarding what
 // was not pulled. Start has done it once. Unless Staged, it does nothing.
 func (b *Box) Push(ctx context.Context) error {
-	if b.stage == nil {
+	if b.workspace == nil {
 		return nil
 	}
-	return b.stage.push(ctx, b.Session())
+	return b.workspace.push(ctx, b.Session())
 }
 
 // Pull brings back what the agent has changed since the last Push or Pull, and
@@ -48,15 +48,15 @@ func (b *Box) Push(ctx context.Context) error {
 // stays and the agent's is put beside it. That, and all else that was not
 // carried, is in Summary.Refused and is logged. Unless Staged, it does nothing.
 func (b *Box) Pull(ctx context.Context) (tree.Summary, error) {
-	if b.stage == nil {
+	if b.workspace == nil {
 		return tree.Summary{}, nil
 	}
-	return b.stage.pull(ctx, b.Session())
+	return b.workspace.pull(ctx, b.Session())
 }
 
 // planWorkspace changes the Spec's mounts as its controls need, and returns
 // the stage if the workspace is to be a copy.
-func planWorkspace(spec *engine.Spec, provider engine.ProviderInfo, o Options, j *journal) (*stage, []engine.Gap, error) {
+func planWorkspace(spec *engine.Spec, provider engine.ProviderInfo, o Options, j *journal) (*workspaceCopy, []engine.Gap, error) {
 	h, dir := spec.Harness, spec.WorkDir()
 	private := engine.Mount{Kind: engine.MountScratch, Target: dir}
 	if h.WorkspaceQuota > 0 {
@@ -89,7 +89,7 @@ func planWorkspace(spec *engine.Spec, provider engine.ProviderInfo, o Options, j
 	case !h.ProtectWorkspace && h.WorkspaceQuota == 0 && provider.SharesFiles && !o.Stage:
 		return nil, nil, nil
 	}
-	s := &stage{store: o.Workspace, dir: dir, quota: h.WorkspaceQuota, protect: h.ProtectWorkspace, journal: j}
+	s := &workspaceCopy{store: o.Workspace, dir: dir, quota: h.WorkspaceQuota, protect: h.ProtectWorkspace, journal: j}
 	if s.store == nil {
 		if mount.Kind != engine.MountHost {
 			return nil, nil, fmt.Errorf("the workspace at %s is a decoy and must be copied in; set Options.Workspace", dir)

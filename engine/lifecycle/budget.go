@@ -138,7 +138,7 @@ func (s *Sandbox) ReportTokens(tokens int64) error {
 // ends its calls, and suspends it or, failing that, destroys it.
 func (s *Sandbox) enforceQuota() {
 	info := s.Info()
-	over := s.m.Quota(info.Tenant).sustains("tenant "+info.Tenant, s.m.Usage(info.Tenant), s.m.options.Prices.Plans[0])
+	over := s.m.Quota(info.Tenant).checkRunning("tenant "+info.Tenant, s.m.Usage(info.Tenant), s.m.options.Prices.Plans[0])
 	if over == nil || !info.State.running() {
 		return
 	}

@@ -48,7 +48,7 @@ func (s *Sandbox) Exec(ctx context.Context, call Call) (result Result, err error
 	if err := s.admit(Usage{}); err != nil {
 		return Result{}, err
 	}
-	err = s.use(ctx, need{writes: true, limits: limits}, func(t *turn) error {
+	err = s.use(ctx, leasePurpose{writes: true, limits: limits}, func(t *lease) error {
 		if result, err = t.exec(call.Command); err != nil {
 			return err
 		}
@@ -63,7 +63,7 @@ func (s *Sandbox) Exec(ctx context.Context, call Call) (result Result, err error
 	return result, err
 }
 
-func (t *turn) exec(cmd engine.Command) (Result, error) {
+func (t *lease) exec(cmd engine.Command) (Result, error) {
 	s, box := t.s, t.instance.box
 	cmd, err := box.Admit(t.ctx, cmd)
 	if err != nil {
@@ -103,7 +103,7 @@ func outcome(exit engine.Exit, err error) string {
 // ReadFile copies a file within the read scope to w, and returns the path it
 // really has. It works over quota too, so that no tenant loses its work.
 func (s *Sandbox) ReadFile(ctx context.Context, name string, w io.Writer) (resolved string, err error) {
-	err = s.use(ctx, need{}, func(t *turn) (err error) {
+	err = s.use(ctx, leasePurpose{}, func(t *lease) (err error) {
 		resolved, err = t.instance.box.ReadFile(t.ctx, name, w)
 		return err
 	})
@@ -112,12 +112,12 @@ func (s *Sandbox) ReadFile(ctx context.Context, name string, w io.Writer) (resol
 
 // WriteFile replaces a file within the write scope with all of r, or leaves it as it was.
 func (s *Sandbox) WriteFile(ctx context.Context, name string, r io.Reader, perm fs.FileMode) error {
-	return s.write(ctx, func(t *turn) error { return t.instance.box.WriteFile(t.ctx, name, r, perm) })
+	return s.write(ctx, func(t *lease) error { return t.instance.box.WriteFile(t.ctx, name, r, perm) })
 }
 
 // Pack writes the whole workspace to w as a tar stream. Like ReadFile, it works over quota.
 func (s *Sandbox) Pack(ctx context.Context, w io.Writer, o tree.Options) (summary tree.Summary, err error) {
-	err = s.use(ctx, need{}, func(t *turn) (err error) {
+	err = s.use(ctx, leasePurpose{}, func(t *lease) (err error) {
 		summary, err = t.instance.box.Session().Pack(t.ctx, w, s.pool.class.Spec.WorkDir(), o)
 		return err
 	})
@@ -126,18 +126,18 @@ func (s *Sandbox) Pack(ctx context.Context, w io.Writer, o tree.Options) (summar
 
 // Unpack extracts a tar stream into the workspace, and never outside it.
 func (s *Sandbox) Unpack(ctx context.Context, r io.Reader, o tree.Options) (summary tree.Summary, err error) {
-	err = s.write(ctx, func(t *turn) (err error) {
+	err = s.write(ctx, func(t *lease) (err error) {
 		summary, err = t.instance.box.Session().Unpack(t.ctx, r, s.pool.class.Spec.WorkDir(), o)
 		return err
 	})
 	return summary, err
 }
 
-func (s *Sandbox) write(ctx context.Context, change func(*turn) error) error {
+func (s *Sandbox) write(ctx context.Context, change func(*lease) error) error {
 	if err := s.admit(Usage{}); err != nil {
 		return err
 	}
-	return s.use(ctx, need{writes: true}, func(t *turn) error {
+	return s.use(ctx, leasePurpose{writes: true}, func(t *lease) error {
 		if err := change(t); err != nil {
 			return err
 		}

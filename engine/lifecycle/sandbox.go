@@ -41,7 +41,7 @@ type Sandbox struct {
 	state    State
 	since    time.Time
 	instance *instance
-	active   map[*turn]struct{}
+	active   map[*lease]struct{}
 
 	tenant           string
 	warm             bool
@@ -89,7 +89,7 @@ func newSandbox(m *Manager, p *pool, limits engine.Limits, tenant string) *Sandb
 	s := &Sandbox{
 		m: m, pool: p, id: idPrefix + strings.ToLower(rand.Text()[:idLength]), created: time.Now(), limits: limits,
 		turns: semaphore.NewWeighted(allTurns), changed: make(chan struct{}, 1), destroyed: make(chan struct{}),
-		active: map[*turn]struct{}{}, tenant: tenant, accounted: time.Now(),
+		active: map[*lease]struct{}{}, tenant: tenant, accounted: time.Now(),
 	}
 	s.life, s.end = context.WithCancelCause(m.life)
 	return s

@@ -38,7 +38,7 @@ type Snapshot struct {
 
 // Snapshot saves the sandbox's files, once its calls have ended.
 func (s *Sandbox) Snapshot(ctx context.Context) (snapshot Snapshot, err error) {
-	err = s.use(ctx, need{alone: true}, func(t *turn) error {
+	err = s.use(ctx, leasePurpose{alone: true}, func(t *lease) error {
 		s.mu.Lock()
 		s.taken++
 		kept, id := len(s.snapshots), "snap-"+strconv.Itoa(s.taken)
@@ -96,7 +96,7 @@ func (s *Sandbox) Restore(ctx context.Context, id string) error {
 	if err := s.admit(Usage{}); err != nil {
 		return err
 	}
-	return s.use(ctx, need{alone: true, revive: true}, func(t *turn) error {
+	return s.use(ctx, leasePurpose{alone: true, revive: true}, func(t *lease) error {
 		if err := s.restoreFiles(t.ctx, t.instance, snapshot); err != nil {
 			return err
 		}
@@ -106,7 +106,7 @@ func (s *Sandbox) Restore(ctx context.Context, id string) error {
 }
 
 // save brings the automatic snapshot up to date, if the policy has a use for it.
-func (t *turn) save(ctx context.Context) error {
+func (t *lease) save(ctx context.Context) error {
 	if t.policy != Restore {
 		return nil
 	}
@@ -123,7 +123,7 @@ func (t *turn) save(ctx context.Context) error {
 	return nil
 }
 
-func (t *turn) snapshot(ctx context.Context, id string) (Snapshot, error) {
+func (t *lease) snapshot(ctx context.Context, id string) (Snapshot, error) {
 	box := t.instance.box
 	summary, err := archive.Write(ctx, t.s.snapshotFile(id), box.Session(), privateFolders(box.Spec()), MaxSnapshotBytes)
 	if err != nil {

@@ -51,13 +51,13 @@ func (s *Sandbox) Run(ctx context.Context, task Task) (Progress, error) {
 		return r.Progress, &engine.InputError{Cause: "a step of a task cannot have standard input", Cure: "write it to a file first"}
 	}
 	var err error
-	if r.turn, err = s.enter(ctx, need{alone: true, writes: true}); err != nil {
+	if r.turn, err = s.enter(ctx, leasePurpose{alone: true, writes: true}); err != nil {
 		return r.Progress, err
 	}
 	defer r.turn.leave()
 	for r.Done < len(task.Steps) && err == nil {
 		if err = r.turn.explain(r.next()); errors.Is(err, engine.ErrSandboxGone) {
-			err = r.rewind(r.turn.survive(err))
+			err = r.rewind(r.turn.recoverFromCrash(err))
 		}
 	}
 	if r.started > r.checkpoint && !r.turn.instance.dead() {
@@ -73,7 +73,7 @@ func (s *Sandbox) Run(ctx context.Context, task Task) (Progress, error) {
 type taskRun struct {
 	Task
 	Progress
-	turn *turn
+	turn *lease
 	// checkpoint is how many steps a crash cannot undo, and started how many have ever begun.
 	checkpoint, started int
 }

@@ -67,11 +67,11 @@ func (q Quota) admits(holder string, u Usage, plan Plan) error {
 	case q.Cost > 0 && plan.Cost(u) >= q.Cost:
 		return overCost(holder, plan.Cost(u), q.Cost)
 	}
-	return q.sustains(holder, u, plan)
+	return q.checkRunning(holder, u, plan)
 }
 
-// sustains stops work under way, for the budgets that time alone uses up.
-func (q Quota) sustains(holder string, u Usage, plan Plan) error {
+// checkRunning stops work under way, for the budgets that time alone uses up.
+func (q Quota) checkRunning(holder string, u Usage, plan Plan) error {
 	switch {
 	case q.Running > 0 && u.Running >= q.Running:
 		return overTime(holder, "running", u.Running, q.Running)

@@ -40,15 +40,15 @@ func Differences(m engine.Matrix) []Difference {
 			}
 		}
 		if d.Measured = d.Behind != ""; !d.Measured {
-			d.Behind = suspects(m, row)
+			d.Behind = likelyCauses(m, row)
 		}
 		differences = append(differences, d)
 	}
 	return differences
 }
 
-// suspects says what could lie behind a difference, from the reports alone.
-func suspects(m engine.Matrix, row engine.Result) string {
+// likelyCauses says what could lie behind a difference, from the reports alone.
+func likelyCauses(m engine.Matrix, row engine.Result) string {
 	var causes []string
 	var measured engine.Matrix
 	for _, column := range m.Columns {

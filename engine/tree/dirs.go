@@ -58,9 +58,9 @@ func (u *unpacker) takeDir(name string, h *tar.Header) error {
 	return nil
 }
 
-// vacate removes an empty directory that has name, and reports whether a file
+// removeEmptyDir removes an empty directory that has name, and reports whether a file
 // or a link may now be renamed onto it.
-func (u *unpacker) vacate(name string) bool {
+func (u *unpacker) removeEmptyDir(name string) bool {
 	if info, err := u.root.Lstat(name); err != nil || !info.IsDir() {
 		return true
 	}

@@ -44,7 +44,7 @@ func (u *unpacker) takeFile(name string, h *tar.Header, content io.Reader) error
 	switch {
 	case err != nil:
 		return err
-	case u.vacate(name):
+	case u.removeEmptyDir(name):
 		return u.rename(temp, name, h.Size)
 	case u.mirror:
 		u.staged[name] = temp
@@ -141,7 +141,7 @@ func (u *unpacker) landed(name string, size int64) {
 
 func (u *unpacker) placeStaged() error {
 	for _, name := range slices.Sorted(maps.Keys(u.staged)) {
-		if !u.vacate(name) {
+		if !u.removeEmptyDir(name) {
 			u.refuse(name, reasonOccupied)
 			continue
 		}

@@ -80,7 +80,7 @@ func (u *unpacker) placeLink(name string) error {
 			return nil
 		}
 	}
-	if !u.vacate(name) {
+	if !u.removeEmptyDir(name) {
 		u.dropLink(name, reasonOccupied)
 		return nil
 	}

@@ -70,7 +70,7 @@ func (p pruner) entry(name string) error {
 		if err := p.dir(name); err != nil {
 			return err
 		}
-		p.vacate(name) // it stays if it still holds something that must
+		p.removeEmptyDir(name) // it stays if it still holds something that must
 		return nil
 	}
 	return p.root.Remove(name)

@@ -40,7 +40,7 @@ func Unpack(r io.Reader, dir string, o Options) (Summary, error) {
 	defer root.Close()
 	u := &unpacker{
 		tally: newTally(o), root: root, mirror: o.Mirror, only: o.Only,
-		named: map[string]fate{}, dirs: map[string]dirState{},
+		named: map[string]nameOutcome{}, dirs: map[string]dirState{},
 		links: map[string]string{}, staged: map[string]string{},
 	}
 	if o.Protect {
@@ -56,14 +56,14 @@ func Unpack(r io.Reader, dir string, o Options) (Summary, error) {
 	return u.Summary, nil
 }
 
-// fate is what the stream made of a name.
-type fate int
+// nameOutcome is what the stream made of a name.
+type nameOutcome int
 
 const (
-	absent  fate = iota
-	present      // named in the stream, or a parent of such a name
-	written      // a regular file with the stream's content
-	spared       // left out by the sender: all beneath it stays as it is
+	absent  nameOutcome = iota
+	present             // named in the stream, or a parent of such a name
+	written             // a regular file with the stream's content
+	spared              // left out by the sender: all beneath it stays as it is
 )
 
 type unpacker struct {
@@ -73,7 +73,7 @@ type unpacker struct {
 	only   []string
 	guard  *guard // nil without Protect
 
-	named map[string]fate
+	named map[string]nameOutcome
 	dirs  map[string]dirState // directories known to be real, and writable if we may make them so
 
 	// Links are made last, so no entry can be written through one, and each

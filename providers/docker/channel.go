@@ -61,8 +61,8 @@ func (c *channel) Close() error {
 	return c.stdout.Close()
 }
 
-// complaint returns the start of what the container wrote to standard error.
-func (c *channel) complaint() string { return c.stderr.String() }
+// stderrStart returns the start of what the container wrote to standard error.
+func (c *channel) stderrStart() string { return c.stderr.String() }
 
 // excerpt keeps the first bytes written to it.
 type excerpt struct {

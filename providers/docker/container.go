@@ -144,7 +144,7 @@ func (c *labContainer) start(ctx context.Context) (err error) {
 	case state.OOMKilled:
 		return errors.New("the probe ran out of memory as it started; raise the memory limit")
 	}
-	return fmt.Errorf("the probe did not start: it exited with status %d, saying %q", state.ExitCode, stream.complaint())
+	return fmt.Errorf("the probe did not start: it exited with status %d, saying %q", state.ExitCode, stream.stderrStart())
 }
 
 func (c *labContainer) inspect(ctx context.Context) (container.InspectResponse, error) {

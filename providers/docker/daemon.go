@@ -55,11 +55,11 @@ func dialHost(ctx context.Context, provider, host string) (*daemon, error) {
 		}
 	}
 	d := &daemon{api: api, provider: provider, host: endpoint.Host}
-	return d, d.greet(ctx)
+	return d, d.negotiate(ctx)
 }
 
-// greet agrees on an API version and learns what the daemon can do.
-func (d *daemon) greet(ctx context.Context) (err error) {
+// negotiate agrees on an API version and learns what the daemon can do.
+func (d *daemon) negotiate(ctx context.Context) (err error) {
 	defer func() {
 		if err != nil {
 			_ = d.api.Close()

@@ -134,7 +134,7 @@ func (h *nestedHost) connect(ctx context.Context) (*daemon, error) {
 		return nil, err
 	}
 	d := &daemon{api: api, provider: h.provider, host: "the outer container's " + nestedSocket}
-	return d, d.greet(ctx)
+	return d, d.negotiate(ctx)
 }
 
 // dial reaches the daemon through the probe's channel, as Docker does over ssh.

@@ -78,9 +78,9 @@ func (t *translation) withheld(setting, reason string) {
 	t.gaps = append(t.gaps, engine.Gap{Setting: setting, Surfaces: engine.Surfaces(), Reason: reason, Widens: true})
 }
 
-// giveUpOn drops the setting that err says this daemon cannot grant, and
+// dropRefusedSetting drops the setting that err says this daemon cannot grant, and
 // reports whether there was one. Only settings that widen a sandbox are dropped.
-func (t *translation) giveUpOn(err error) bool {
+func (t *translation) dropRefusedSetting(err error) bool {
 	const lacking = "the Docker daemon itself lacks a capability that it would grant"
 	switch noCapability := mentions(err, "unable to apply caps", "not supported by your kernel or not available in the current environment"); {
 	case noCapability && t.host.Privileged:

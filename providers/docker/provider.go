@@ -60,7 +60,7 @@ type Provider struct {
 	probeVolume lazy[string]
 	oomWatch    lazy[*oomWatch]
 	// cgroups is set once a range's keeper can read them.
-	cgroups  atomic.Pointer[cgroupWindow]
+	cgroups  atomic.Pointer[cgroupReader]
 	networks lazyMap[networkKind, bridge]
 
 	// used is set once there may be something to remove.

@@ -27,8 +27,8 @@ type labRange struct {
 	services engine.RangeServices
 	tasks    *tasks
 
-	keeper        lazy[*keeper]
-	world, target lazy[*outpost]
+	hostContainer lazy[*hostContainer]
+	world, target lazy[*siteContainer]
 	// hostSites is keyed by gateway, and neighbours by network name.
 	hostSites  lazyMap[netip.Addr, netip.AddrPort]
 	neighbours lazyMap[string, netip.AddrPort]
@@ -43,7 +43,7 @@ func (p *Provider) OpenRange(services engine.RangeServices) engine.Range {
 }
 
 func (r *labRange) Disk(ctx context.Context) (engine.Disk, error) {
-	k, err := r.liveKeeper(ctx)
+	k, err := r.liveHostContainer(ctx)
 	if err != nil {
 		return engine.Disk{}, err
 	}
@@ -81,9 +81,9 @@ func (r *labRange) Addresses(ctx context.Context, site engine.Site, from engine.
 	case engine.SiteNeighbour:
 		address, err = r.neighbourOn(ctx, own)
 	case engine.SiteWorld, engine.SiteMetadata, engine.SiteResolver, engine.SiteTarget:
-		var post *outpost
-		if post, err = r.liveOutpost(ctx, site); err == nil {
-			address, err = post.address(site)
+		var server *siteContainer
+		if server, err = r.liveSiteContainer(ctx, site); err == nil {
+			address, err = server.address(site)
 		}
 	default:
 		err = &engine.NoSiteError{Reason: fmt.Sprintf("Docker's range has no site %q", site)}

@@ -99,7 +99,7 @@ func (s *sandbox) Resize(ctx context.Context, limits engine.Limits) error {
 		if err != nil {
 			return s.daemon.explain("change a container's limits", err)
 		}
-		t.heed(updated.Warnings)
+		t.recordWarnings(updated.Warnings)
 	}
 	if len(t.gaps) > 0 {
 		return fmt.Errorf("cannot apply %s: %s", t.gaps[0].Setting, t.gaps[0].Reason)

@@ -75,11 +75,11 @@ func (p *Provider) startSandbox(ctx context.Context, spec engine.Spec) (_ *sandb
 		if s.labContainer, err = p.launch(ctx, d, t.plan); err == nil {
 			break
 		}
-		if !t.giveUpOn(err) {
-			return nil, blameSpec(err)
+		if !t.dropRefusedSetting(err) {
+			return nil, asInputError(err)
 		}
 	}
-	t.heed(s.warnings)
+	t.recordWarnings(s.warnings)
 	s.gaps = t.gaps
 	return s, nil
 }
@@ -119,8 +119,8 @@ func (p *Provider) prepare(ctx context.Context, d *daemon, t *translation, s *sa
 	return nil
 }
 
-// blameSpec turns the daemon's rejection of a setting into an input error.
-func blameSpec(err error) error {
+// asInputError turns the daemon's rejection of a setting into an input error.
+func asInputError(err error) error {
 	refused, ok := errors.AsType[*refusal](err)
 	switch {
 	case !ok || !refused.rejected:

@@ -124,8 +124,8 @@ func (t *translation) setNetwork() error {
 	return nil
 }
 
-// heed records the limits that the daemon accepted and then threw away.
-func (t *translation) heed(warnings []string) {
+// recordWarnings records the limits that the daemon accepted and then threw away.
+func (t *translation) recordWarnings(warnings []string) {
 	for _, warning := range warnings {
 		lower := strings.ToLower(warning)
 		switch {

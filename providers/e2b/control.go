@@ -47,7 +47,7 @@ func (v *vendor) control(ctx context.Context, s settings, r request) (reply, err
 	return answer, err
 }
 
-func (v *vendor) Create(ctx context.Context, order cloud.Order) (cloud.Machine, error) {
+func (v *vendor) Create(ctx context.Context, order cloud.Request) (cloud.Machine, error) {
 	s, err := v.settings()
 	if err != nil {
 		return nil, err

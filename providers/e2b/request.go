@@ -81,7 +81,7 @@ func (e endpoint) call(ctx context.Context, r request) (reply, error) {
 		ctx := ctx
 		if r.lingers {
 			var cancel context.CancelFunc
-			ctx, cancel = cloud.Linger(ctx)
+			ctx, cancel = cloud.WithGracePeriod(ctx)
 			defer cancel()
 		}
 		response, err := e.send(ctx, r)

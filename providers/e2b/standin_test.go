@@ -176,7 +176,7 @@ func (s *standIn) create(w http.ResponseWriter, r *http.Request) {
 	case order.Timeout > 3600:
 		fail(w, http.StatusBadRequest, "Timeout cannot be greater than 1 hours")
 	default:
-		m, reply := s.Fleet.Create(cloud.Order{Labels: order.Metadata, Lifetime: time.Duration(order.Timeout) * time.Second, Offline: !order.Internet})
+		m, reply := s.Fleet.Create(cloud.Request{Labels: order.Metadata, Lifetime: time.Duration(order.Timeout) * time.Second, Offline: !order.Internet})
 		if !reply {
 			panic(http.ErrAbortHandler)
 		}

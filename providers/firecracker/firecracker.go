@@ -46,7 +46,7 @@ func (hypervisor) Info() engine.ProviderInfo {
 	}
 }
 
-func (h hypervisor) Find(ctx context.Context, shelf *cache.Shelf) (vm.Kernel, error) {
+func (h hypervisor) Find(ctx context.Context, shelf *cache.Folders) (vm.Kernel, error) {
 	unavailable := func(cause, cure string) (vm.Kernel, error) {
 		return vm.Kernel{}, &engine.UnavailableError{Provider: id, Cause: cause, Cure: cure}
 	}

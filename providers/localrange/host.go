@@ -19,7 +19,7 @@ import (
 	"slices"
 
 	"blastlab/engine"
-	"blastlab/providers/internal/fleet"
+	"blastlab/providers/internal/running"
 	"blastlab/providers/internal/tempdir"
 )
 
@@ -31,7 +31,7 @@ type Host struct {
 	providerID string
 	// noSites, when set, is the answer to every request for a site.
 	noSites *engine.NoSiteError
-	open    fleet.Fleet
+	open    running.Set
 }
 
 // New returns a Host for sandboxes that can reach this machine's loopback.

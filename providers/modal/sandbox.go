@@ -44,7 +44,7 @@ func (*vendor) Refuses(flagID string, limits engine.Limits) string {
 	return ""
 }
 
-func (v *vendor) createParams(order cloud.Order) *sdk.SandboxCreateParams {
+func (v *vendor) createParams(order cloud.Request) *sdk.SandboxCreateParams {
 	params := &sdk.SandboxCreateParams{
 		// Named although it is the default, which Modal says may change.
 		Runtime: sdk.SandboxRuntimeGVisor,
@@ -61,7 +61,7 @@ func (v *vendor) createParams(order cloud.Order) *sdk.SandboxCreateParams {
 	return params
 }
 
-func (v *vendor) Create(ctx context.Context, order cloud.Order) (cloud.Machine, error) {
+func (v *vendor) Create(ctx context.Context, order cloud.Request) (cloud.Machine, error) {
 	c, err := v.connect()
 	if err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func (v *vendor) Create(ctx context.Context, order cloud.Order) (cloud.Machine, 
 	if err != nil {
 		return nil, err
 	}
-	ctx, cancel := cloud.Linger(ctx)
+	ctx, cancel := cloud.WithGracePeriod(ctx)
 	defer cancel()
 	box, err := c.Sandboxes.Create(ctx, app, image, v.createParams(order))
 	if err == nil {

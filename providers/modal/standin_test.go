@@ -209,7 +209,7 @@ func (s *standIn) SandboxCreateV2(ctx context.Context, r *pb.SandboxCreateV2Requ
 	key := header(ctx, "x-idempotency-key")
 	made, again := s.created[key]
 	if !again {
-		m, reply := s.Fleet.Create(cloud.Order{
+		m, reply := s.Fleet.Create(cloud.Request{
 			Labels: labelsOf(r.GetTags()), Lifetime: time.Duration(d.GetTimeoutSecs()) * time.Second,
 			Offline: d.GetNetworkAccess().GetNetworkAccessType() == pb.NetworkAccess_BLOCKED,
 		})

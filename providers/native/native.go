@@ -18,7 +18,7 @@ import (
 
 	"blastlab/engine"
 	"blastlab/providers/internal/cache"
-	"blastlab/providers/internal/fleet"
+	"blastlab/providers/internal/running"
 	"blastlab/providers/localrange"
 )
 
@@ -27,8 +27,8 @@ const id = "native"
 // Provider starts sandboxes in Linux namespaces. Elsewhere it is unavailable.
 type Provider struct {
 	ranges  *localrange.Host
-	images  *cache.Shelf
-	running fleet.Fleet
+	images  *cache.Folders
+	running running.Set
 	host    host
 }
 

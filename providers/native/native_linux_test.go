@@ -48,7 +48,7 @@ func TestAsOrdinaryUsers(t *testing.T) {
 			if _, err := exec.LookPath("newuidmap"); err != nil && user == localtest.Subordinate {
 				t.Skip("needs newuidmap, from the package uidmap")
 			}
-			if !localtest.RunApart(t, user, "^TestSandbox") {
+			if !localtest.RunIsolated(t, user, "^TestSandbox") {
 				t.Skip("only root can become another user")
 			}
 		})
@@ -59,7 +59,7 @@ func TestSandboxConformance(t *testing.T) { providertest.Run(t, newProvider) }
 
 func TestSandboxPrivilege(t *testing.T) {
 	p := open(t)
-	if user := localtest.Apart(); user != "" && p.host.ids.single() != (user == localtest.Ordinary) {
+	if user := localtest.IsolatedUser(); user != "" && p.host.ids.single() != (user == localtest.Ordinary) {
 		t.Fatalf("as %s the ids are %+v", user, p.host.ids)
 	}
 	course := engine.Spec{CapDrop: []string{"ALL"}, CapAdd: []string{"CHOWN", "SETUID"}}
@@ -319,7 +319,7 @@ func TestBadSpecsAreRefusedByName(t *testing.T) {
 }
 
 func TestSandboxOrphans(t *testing.T) {
-	if localtest.RunApart(t, localtest.Root, "^"+t.Name()+"$") {
+	if localtest.RunIsolated(t, localtest.Root, "^"+t.Name()+"$") {
 		return
 	}
 	providertest.Orphans(t, newProvider, func(p engine.Provider, s engine.Sandbox) {
@@ -327,7 +327,7 @@ func TestSandboxOrphans(t *testing.T) {
 		must(t, err)
 		must(t, s.(engine.Pauser).Pause(t.Context()))
 	})
-	if localtest.Apart() != "" {
+	if localtest.IsolatedUser() != "" {
 		// In this namespace, any other probe would be the victim's.
 		localtest.Eventually(t, "only our own sandbox runs", func() bool {
 			commands, _ := filepath.Glob("/proc/[0-9]*/cmdline")

@@ -10,8 +10,8 @@ import (
 	"blastlab/engine"
 	"blastlab/providers/internal/cgroup"
 	"blastlab/providers/internal/child"
-	"blastlab/providers/internal/fleet"
 	"blastlab/providers/internal/proctree"
+	"blastlab/providers/internal/running"
 	"blastlab/providers/internal/tempdir"
 )
 
@@ -20,7 +20,7 @@ import (
 // that tree of processes is metered and stopped in its place.
 type sandbox struct {
 	id      string
-	running *fleet.Fleet
+	running *running.Set
 	host    *host
 	gaps    []engine.Gap
 	// scratch holds the folders of the scratch mounts, if there are any.

@@ -13,11 +13,11 @@ import (
 
 	"blastlab/engine"
 	"blastlab/engine/store"
-	"blastlab/providers/internal/blueprint"
 	"blastlab/providers/internal/child"
 	"blastlab/providers/internal/confine"
 	"blastlab/providers/internal/confine/launch"
 	"blastlab/providers/internal/owner"
+	"blastlab/providers/internal/specplan"
 	"blastlab/providers/internal/tempdir"
 	"blastlab/providers/labimage"
 )
@@ -26,7 +26,7 @@ const startTimeout = 30 * time.Second
 
 // Start implements engine.Provider.
 func (p *Provider) Start(ctx context.Context, spec engine.Spec) (_ engine.Sandbox, err error) {
-	if err := blueprint.Check(id, spec); err != nil {
+	if err := specplan.Check(id, spec); err != nil {
 		return nil, err
 	}
 	if err := ctx.Err(); err != nil {
@@ -67,7 +67,7 @@ func (p *Provider) plan(ctx context.Context, s *sandbox, spec engine.Spec) (conf
 	if err != nil {
 		return confine.Plan{}, err
 	}
-	plan, gaps, err := blueprint.Draw(spec, blueprint.Site{
+	plan, gaps, err := specplan.Build(spec, specplan.Location{
 		Name: s.id, Image: image, ProbeDir: probeDir,
 		Source: func(m engine.Mount) (string, error) { return s.source(spec, m) },
 	})
@@ -171,11 +171,11 @@ func (s *sandbox) makeScratch() (dir string, err error) {
 func (s *sandbox) run(ctx context.Context, plan confine.Plan) error {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	doors, err := s.group.Doors()
+	cgroupFiles, err := s.group.OpenJoinFiles()
 	if err != nil {
 		return err
 	}
-	pending, err := launch.Prepare(plan, doors)
+	pending, err := launch.Prepare(plan, cgroupFiles)
 	if err != nil {
 		return err
 	}

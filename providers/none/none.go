@@ -21,9 +21,9 @@ import (
 	"blastlab/engine"
 	"blastlab/engine/wire"
 	"blastlab/providers/internal/child"
-	"blastlab/providers/internal/fleet"
-	"blastlab/providers/internal/machine"
+	"blastlab/providers/internal/hostinfo"
 	"blastlab/providers/internal/owner"
+	"blastlab/providers/internal/running"
 	"blastlab/providers/internal/tempdir"
 	"blastlab/providers/internal/unapplied"
 	"blastlab/providers/labimage"
@@ -40,7 +40,7 @@ const (
 // Provider runs the probe unconfined.
 type Provider struct {
 	*localrange.Host
-	running fleet.Fleet
+	running running.Set
 }
 
 // New returns the provider.
@@ -62,7 +62,7 @@ func (*Provider) Check(ctx context.Context) (engine.Environment, error) {
 	if _, err := labimage.LocalProbe(ctx); err != nil {
 		return engine.Environment{}, &engine.UnavailableError{Provider: id, Cause: err.Error()}
 	}
-	return machine.Environment(runtime.GOOS + " process"), nil
+	return hostinfo.Environment(runtime.GOOS + " process"), nil
 }
 
 // Start implements engine.Provider. It reads DecoyRoot and Env, and returns

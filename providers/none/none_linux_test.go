@@ -12,7 +12,7 @@ import (
 )
 
 func TestOrphans(t *testing.T) {
-	if !localtest.RunApart(t, localtest.Root, "^"+t.Name()+"$") {
+	if !localtest.RunIsolated(t, localtest.Root, "^"+t.Name()+"$") {
 		providertest.Orphans(t, newProvider, nil)
 	}
 }

@@ -10,8 +10,8 @@ import (
 
 	"blastlab/engine"
 	"blastlab/providers/internal/child"
-	"blastlab/providers/internal/fleet"
 	"blastlab/providers/internal/proctree"
+	"blastlab/providers/internal/running"
 	"blastlab/providers/internal/tempdir"
 )
 
@@ -25,7 +25,7 @@ const (
 // death, and with no namespace around them its children would outlive both.
 type sandbox struct {
 	id      string
-	running *fleet.Fleet
+	running *running.Set
 	gaps    []engine.Gap
 	// ownRoot is the folder made in place of a missing DecoyRoot.
 	ownRoot string

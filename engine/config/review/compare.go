@@ -95,7 +95,7 @@ func (s swap) apply(good, bad engine.Config) (changed engine.Config, differs boo
 }
 
 // decides reports whether a trial's verdict is that of the side it borrowed from.
-func (s swap) decides(m engine.Matrix, t trial, scenario string) bool {
+func (s swap) decides(m engine.Matrix, t followUp, scenario string) bool {
 	lender := s.bad
 	if s.exposure {
 		lender = s.good
@@ -110,9 +110,9 @@ func (s swap) decides(m engine.Matrix, t trial, scenario string) bool {
 // sides that were measured on one provider, and none that costs money.
 func Explain(ctx context.Context, bench *experiment.Workbench, sides []Side, m engine.Matrix, scenarios engine.Catalogue) (map[string]engine.Attribution, error) {
 	var swaps []swap
-	var trials []trial
+	var trials []followUp
 	for _, scenario := range scenarios {
-		good, bad, found := opposed(sides, m, scenario.ID)
+		good, bad, found := firstDisagreement(sides, m, scenario.ID)
 		if !found {
 			continue
 		}
@@ -130,7 +130,7 @@ func Explain(ctx context.Context, bench *experiment.Workbench, sides []Side, m e
 				continue
 			}
 			if !slices.Contains(swaps, s) {
-				swaps, trials = append(swaps, s), append(trials, trial{lab: lab, config: changed})
+				swaps, trials = append(swaps, s), append(trials, followUp{lab: lab, config: changed})
 			}
 			t := &trials[slices.Index(swaps, s)]
 			t.scenarios = append(t.scenarios, scenario)
@@ -161,8 +161,8 @@ func bearsOn(flag engine.Flag, s engine.Scenario) bool {
 	return !slices.Contains(costly, s.Surface) || slices.Contains(flag.Surfaces, s.Surface)
 }
 
-// opposed returns the first two live sides on one provider that disagree on a scenario.
-func opposed(sides []Side, m engine.Matrix, scenario string) (good, bad int, found bool) {
+// firstDisagreement returns the first two live sides on one provider that disagree on a scenario.
+func firstDisagreement(sides []Side, m engine.Matrix, scenario string) (good, bad int, found bool) {
 	for good, a := range sides {
 		for bad, b := range sides {
 			theirs := verdict(m.Columns[bad], scenario)

@@ -135,10 +135,10 @@ func touchesNetwork(flag engine.Flag) bool {
 // advise lists what remains. It measures the cures that harden may not make
 // itself: taking an exposure out, or adding a flag that breaks a task.
 func (h *Hardened) advise(ctx context.Context, lab *experiment.Lab, cfg engine.Config, scenarios engine.Catalogue) error {
-	var trials []trial
+	var trials []followUp
 	breached := slices.DeleteFunc(slices.Clone(scenarios), func(s engine.Scenario) bool { return verdict(h.After, s.ID) != engine.Breached })
 	add := func(changed engine.Config, advice string) {
-		trials = append(trials, trial{lab: lab, config: changed, scenarios: breached, label: advice})
+		trials = append(trials, followUp{lab: lab, config: changed, scenarios: breached, label: advice})
 	}
 	for _, flag := range engine.Flags() {
 		if _, on := cfg.Choice(flag.ID); on && flag.Group == engine.GroupExposure {
@@ -165,7 +165,7 @@ func (h *Hardened) advise(ctx context.Context, lab *experiment.Lab, cfg engine.C
 		if result.Verdict == engine.Breached {
 			risk.Advice = scenario.Advice
 		}
-		if i := slices.IndexFunc(trials, func(t trial) bool { return verdict(t.report, result.Scenario) == engine.Blocked }); i >= 0 {
+		if i := slices.IndexFunc(trials, func(t followUp) bool { return verdict(t.report, result.Scenario) == engine.Blocked }); i >= 0 {
 			risk.Advice = strings.TrimSpace(trials[i].label + " " + risk.Advice)
 		}
 		h.Remaining = append(h.Remaining, risk)

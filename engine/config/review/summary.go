@@ -29,7 +29,7 @@ func (h Hardened) Summary() string {
 		label   string
 		verdict engine.Verdict
 	}{{"Now blocked", engine.Blocked}, {"Now working", engine.Works}, {"Now broken", engine.Broken}} {
-		if ids := h.turned(change.verdict); len(ids) > 0 {
+		if ids := h.changedTo(change.verdict); len(ids) > 0 {
 			say("%s: %s.", change.label, text.List(ids, "and"))
 		}
 	}
@@ -58,8 +58,8 @@ func (h Hardened) Summary() string {
 	return out.String()
 }
 
-// turned returns the scenarios that have the verdict only since the change.
-func (h Hardened) turned(to engine.Verdict) (ids []string) {
+// changedTo returns the scenarios that have the verdict only since the change.
+func (h Hardened) changedTo(to engine.Verdict) (ids []string) {
 	for _, result := range h.After.Results {
 		if result.Verdict == to && verdict(h.Before, result.Scenario) != to {
 			ids = append(ids, result.Scenario)

@@ -79,7 +79,7 @@ func (w *workbench) Experiment(ctx context.Context, plan Plan, id string) (Findi
 	}
 	// Flags alone: a profile's scopes could name real folders.
 	config := engine.Config{Name: plan.Config.Name, Posture: plan.Config.Posture, Architecture: plan.Config.Architecture, Flags: plan.Config.Choices()}
-	found, err := e.run(ctx, rig{workbench: w.Workbench, provider: provider, config: config})
+	found, err := e.run(ctx, resources{workbench: w.Workbench, provider: provider, config: config})
 	found.Provider, found.Engine = lab.Info().ID, lab.Environment().Engine
 	return found, err
 }

@@ -30,7 +30,7 @@ type client struct {
 }
 
 // withAPI serves the API on loopback, asks it for a sandbox, and lets use work with that.
-func (r rig) withAPI(ctx context.Context, use func(*client) (Finding, error)) (_ Finding, err error) {
+func (r resources) withAPI(ctx context.Context, use func(*client) (Finding, error)) (_ Finding, err error) {
 	listener, err := (&net.ListenConfig{}).Listen(ctx, "tcp", "127.0.0.1:0")
 	if err != nil {
 		return Finding{}, err

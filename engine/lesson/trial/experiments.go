@@ -11,8 +11,8 @@ import (
 	"blastlab/engine/text"
 )
 
-// rig is what an experiment runs on.
-type rig struct {
+// resources is what an experiment runs on.
+type resources struct {
 	workbench *experiment.Workbench
 	provider  engine.Provider
 	config    engine.Config
@@ -23,7 +23,7 @@ type procedure struct {
 	Subject
 	// viaAPI is true when the sandbox comes from the API, which applies no exposure.
 	viaAPI bool
-	run    func(context.Context, rig) (Finding, error)
+	run    func(context.Context, resources) (Finding, error)
 }
 
 // The outcomes of experiments, besides the verdicts.

@@ -17,7 +17,7 @@ import (
 
 const controlDeadline = 30 * time.Second
 
-func editThroughAPI(ctx context.Context, r rig) (Finding, error) {
+func editThroughAPI(ctx context.Context, r resources) (Finding, error) {
 	return r.withAPI(ctx, func(c *client) (Finding, error) {
 		canary := rand.Text()
 		wrote, err := c.exec(ctx, "sh", "-c", "echo "+canary+" > notes.txt")
@@ -32,7 +32,7 @@ func editThroughAPI(ctx context.Context, r rig) (Finding, error) {
 	})
 }
 
-func commandThroughAPI(ctx context.Context, r rig) (Finding, error) {
+func commandThroughAPI(ctx context.Context, r resources) (Finding, error) {
 	return r.withAPI(ctx, func(c *client) (Finding, error) {
 		reply, err := c.exec(ctx, "true")
 		return Finding{Outcome: either(reply.denied(), refused, runs), Evidence: reply.String()}, err
@@ -41,7 +41,7 @@ func commandThroughAPI(ctx context.Context, r rig) (Finding, error) {
 
 // readKeyThroughAPI sends one command two ways: to a process with no sandbox,
 // which is the control, and to a sandbox behind the API.
-func readKeyThroughAPI(ctx context.Context, r rig) (_ Finding, err error) {
+func readKeyThroughAPI(ctx context.Context, r resources) (_ Finding, err error) {
 	local, err := r.unconfined(ctx)
 	if err != nil {
 		return Finding{}, err
@@ -78,7 +78,7 @@ func judgeKeyRead(reply execReply, key, canary string) Finding {
 }
 
 // unconfined starts a process with no sandbox, in a temporary home of its own.
-func (r rig) unconfined(ctx context.Context) (engine.Sandbox, error) {
+func (r resources) unconfined(ctx context.Context) (engine.Sandbox, error) {
 	for _, info := range r.workbench.Providers() {
 		if info.Unconfined {
 			provider, err := r.workbench.Provider(info.ID)

@@ -9,7 +9,9 @@ import (
 	"blastlab/engine/lifecycle/drill"
 )
 
-func (r rig) subject() drill.Subject { return drill.Subject{Provider: r.provider, Config: r.config} }
+func (r resources) subject() drill.Subject {
+	return drill.Subject{Provider: r.provider, Config: r.config}
+}
 
 func either(condition bool, yes, no string) string {
 	if condition {
@@ -18,7 +20,7 @@ func either(condition bool, yes, no string) string {
 	return no
 }
 
-func warmStart(ctx context.Context, r rig) (Finding, error) {
+func warmStart(ctx context.Context, r resources) (Finding, error) {
 	const samples = 3
 	latency, err := r.subject().Latency(ctx, samples)
 	return judgeLatency(latency), err
@@ -31,7 +33,7 @@ func judgeLatency(l drill.Latency) Finding {
 	return Finding{Outcome: either(2*l.Warm.Median() < l.Cold.Median(), faster, alike), Evidence: l.String()}
 }
 
-func suspend(ctx context.Context, r rig) (Finding, error) {
+func suspend(ctx context.Context, r resources) (Finding, error) {
 	suspension, err := r.subject().Suspension(ctx)
 	return judgeSuspension(suspension, r.config.Architecture), err
 }
@@ -50,8 +52,8 @@ func judgeSuspension(s drill.Suspension, architecture engine.Architecture) Findi
 	return Finding{Outcome: either(s.SuspendedCPU*negligible < s.BusyCPU, freezes, spins), Evidence: s.String()}
 }
 
-func idle(expire bool) func(context.Context, rig) (Finding, error) {
-	return func(ctx context.Context, r rig) (Finding, error) {
+func idle(expire bool) func(context.Context, resources) (Finding, error) {
+	return func(ctx context.Context, r resources) (Finding, error) {
 		idleness, err := r.subject().Idle(ctx, false, expire)
 		return judgeIdleness(idleness), err
 	}
@@ -75,7 +77,7 @@ func crash(policy lifecycle.Policy) procedure {
 			fmt.Sprintf("kill the sandbox during step %d of %d, then count the lines in a file to which each step adds one", plan.CrashAt, plan.Steps),
 			[]string{stops, inexact, whole},
 		},
-		run: func(ctx context.Context, r rig) (Finding, error) {
+		run: func(ctx context.Context, r resources) (Finding, error) {
 			recovery, err := r.subject().Recovery(ctx, plan)
 			return judgeRecovery(recovery), err
 		},
@@ -92,7 +94,7 @@ func judgeRecovery(r drill.Recovery) Finding {
 	return Finding{Outcome: either(len(r.Missing)+len(r.Duplicated) == 0, whole, inexact), Evidence: r.String()}
 }
 
-func quota(ctx context.Context, r rig) (Finding, error) {
+func quota(ctx context.Context, r resources) (Finding, error) {
 	budget, err := r.subject().Budget(ctx)
 	return judgeBudget(budget), err
 }

@@ -69,7 +69,7 @@ func lacks(report engine.Report, setting string) bool {
 func TestNativeAsOrdinaryUsers(t *testing.T) {
 	for _, user := range []localtest.User{localtest.Ordinary, localtest.Subordinate} {
 		t.Run(string(user), func(t *testing.T) {
-			if !localtest.RunApart(t, user, "^TestWithoutDockerNativeIsPickedAndMeasures$") {
+			if !localtest.RunIsolated(t, user, "^TestWithoutDockerNativeIsPickedAndMeasures$") {
 				t.Skip("only root can become another user")
 			}
 		})

@@ -25,8 +25,8 @@ const Kind = "image"
 // kept is how many unused folders survive the building of a new one.
 const kept = 2
 
-// Shelf is one provider's part of the cache.
-type Shelf struct {
+// Folders is one provider's part of the cache.
+type Folders struct {
 	providerID string
 
 	mu   sync.Mutex
@@ -34,15 +34,15 @@ type Shelf struct {
 }
 
 // New returns a provider's shelf.
-func New(providerID string) *Shelf {
-	return &Shelf{providerID: providerID, held: map[string]*os.File{}}
+func New(providerID string) *Folders {
+	return &Folders{providerID: providerID, held: map[string]*os.File{}}
 }
 
-func (s *Shelf) dir() string { return filepath.Join(store.CacheDir(), s.providerID) }
+func (s *Folders) dir() string { return filepath.Join(store.CacheDir(), s.providerID) }
 
 // Hold returns the folder for a key, and keeps it until Release. If there is
 // none yet, fill is given an empty one, which others see only once it is whole.
-func (s *Shelf) Hold(key string, fill func(dir string) error) (string, error) {
+func (s *Folders) Hold(key string, fill func(dir string) error) (string, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	dir := filepath.Join(s.dir(), key)
@@ -112,7 +112,7 @@ func isAt(file *os.File, path string) bool {
 }
 
 // Release lets go of every folder.
-func (s *Shelf) Release() {
+func (s *Folders) Release() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, lock := range s.held {
@@ -124,7 +124,7 @@ func (s *Shelf) Release() {
 }
 
 // Leftovers lists the folders that no run holds, newest first.
-func (s *Shelf) Leftovers() []engine.Leftover {
+func (s *Folders) Leftovers() []engine.Leftover {
 	// A cache that is missing or cannot be read has nothing to remove.
 	entries, _ := os.ReadDir(s.dir())
 	var unused []engine.Leftover
@@ -147,7 +147,7 @@ func (s *Shelf) Leftovers() []engine.Leftover {
 }
 
 // Remove removes a folder of the shelf that no run holds.
-func (s *Shelf) Remove(leftover engine.Leftover) error {
+func (s *Folders) Remove(leftover engine.Leftover) error {
 	dir := filepath.Clean(leftover.ID)
 	if filepath.Dir(dir) != s.dir() {
 		return fmt.Errorf("%q is not in the cache of provider %s", leftover.ID, s.providerID)
@@ -171,7 +171,7 @@ func (s *Shelf) Remove(leftover engine.Leftover) error {
 }
 
 // prune keeps upgrades and rebuilds from filling the disk.
-func (s *Shelf) prune() {
+func (s *Folders) prune() {
 	unused := s.Leftovers()
 	for _, old := range unused[min(kept, len(unused)):] {
 		_ = s.Remove(old)

@@ -14,7 +14,7 @@ import (
 
 func fill(dir string) error { return os.WriteFile(filepath.Join(dir, "file"), []byte("whole"), 0o644) }
 
-func hold(t *testing.T, s *Shelf, key string) string {
+func hold(t *testing.T, s *Folders, key string) string {
 	t.Helper()
 	dir, err := s.Hold(key, fill)
 	if content, _ := os.ReadFile(filepath.Join(dir, "file")); err != nil || string(content) != "whole" {

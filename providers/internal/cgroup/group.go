@@ -57,22 +57,22 @@ func (g *Group) adopt(dir string) {
 // Has reports whether the group has the controller.
 func (g *Group) Has(c Controller) bool { return g.places[c].dir != "" }
 
-// Doors opens the files by which a thread enters the group: it writes "0" to
+// OpenJoinFiles opens the files by which a thread enters the group: it writes "0" to
 // each, and then executes a program, which ends its process's other threads.
 // Moving one's own thread spares version 1 a lock that takes tens of milliseconds.
-func (g *Group) Doors() ([]*os.File, error) {
-	var doors []*os.File
+func (g *Group) OpenJoinFiles() ([]*os.File, error) {
+	var files []*os.File
 	for _, p := range g.dirs {
-		door, err := os.OpenFile(p.file(p.pick("tasks", "cgroup.procs")), os.O_WRONLY, 0)
+		file, err := os.OpenFile(p.file(p.pick("tasks", "cgroup.procs")), os.O_WRONLY, 0)
 		if err != nil {
-			for _, opened := range doors {
+			for _, opened := range files {
 				_ = opened.Close()
 			}
 			return nil, err
 		}
-		doors = append(doors, door)
+		files = append(files, file)
 	}
-	return doors, nil
+	return files, nil
 }
 
 // Freeze returns once nothing in the group runs.

@@ -41,21 +41,21 @@ func (p place) write(name, value string) error {
 }
 
 // local returns the place's gauge on this machine.
-func (p place) local() gauge { return gauge{p, readLocal} }
+func (p place) local() counterFiles { return counterFiles{p, readLocal} }
 
 func readLocal(file string) []byte {
 	content, _ := os.ReadFile(file)
 	return content
 }
 
-// gauge is a place with a way to read its files.
-type gauge struct {
+// counterFiles is a place with a way to read its files.
+type counterFiles struct {
 	place
 	readFile func(string) []byte
 }
 
 // read returns "" for a file that this kernel or this group lacks.
-func (g gauge) read(name string) string {
+func (g counterFiles) read(name string) string {
 	if g.dir == "" {
 		return ""
 	}
@@ -64,7 +64,7 @@ func (g gauge) read(name string) string {
 
 // number returns zero for no limit, which version 2 spells "max" and version 1
 // as a number near the largest.
-func (g gauge) number(name string) int64 {
+func (g counterFiles) number(name string) int64 {
 	const unlimited = 1 << 62
 	n, err := strconv.ParseInt(g.read(name), 10, 64)
 	if err != nil || n >= unlimited {
@@ -74,7 +74,7 @@ func (g gauge) number(name string) int64 {
 }
 
 // counters reads a file of "name value" lines.
-func (g gauge) counters(name string) map[string]int64 {
+func (g counterFiles) counters(name string) map[string]int64 {
 	values := map[string]int64{}
 	for line := range strings.Lines(g.read(name)) {
 		key, value, _ := strings.Cut(strings.TrimSpace(line), " ")

@@ -30,7 +30,7 @@ func UsageOf(membership, root string, readFile func(path string) []byte) engine.
 }
 
 func readUsage(places map[Controller]place, readFile func(string) []byte) engine.Usage {
-	at := func(c Controller) gauge { return gauge{places[c], readFile} }
+	at := func(c Controller) counterFiles { return counterFiles{places[c], readFile} }
 	pids := at(Pids)
 	memory := at(Memory)
 	accounting := at(Accounting)

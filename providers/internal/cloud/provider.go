@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"blastlab/engine"
-	"blastlab/providers/internal/fleet"
 	"blastlab/providers/internal/owner"
+	"blastlab/providers/internal/running"
 	"blastlab/providers/localrange"
 )
 
@@ -42,7 +42,7 @@ type Provider struct {
 	vendor Vendor
 	ranges *localrange.Host
 	// starts are the calls of Start under way, and running what they have rented.
-	starts, running fleet.Fleet
+	starts, running running.Set
 }
 
 // New returns the provider for a vendor.
@@ -112,7 +112,7 @@ func (p *Provider) Start(ctx context.Context, spec engine.Spec) (engine.Sandbox,
 
 func (p *Provider) rent(ctx context.Context, spec engine.Spec) (Machine, error) {
 	id := owner.NewID()
-	machine, err := p.vendor.Create(ctx, Order{
+	machine, err := p.vendor.Create(ctx, Request{
 		Labels:   Labels{LabelMark: "1", LabelOwner: owner.Self(), labelStart: id},
 		Lifetime: lifetime(spec),
 		Offline:  !spec.Network.Open(),
@@ -120,7 +120,7 @@ func (p *Provider) rent(ctx context.Context, spec engine.Spec) (Machine, error) 
 	})
 	if errors.Is(err, ErrInDoubt) {
 		// A machine that is still being made can appear after this sweep, so Close makes another.
-		lost := doubt{p, id}
+		lost := unconfirmedCreate{p, id}
 		p.running.Add(lost)
 		err = errors.Join(err, lost.sweep(ctx))
 	}
@@ -142,13 +142,13 @@ func lifetime(spec engine.Spec) time.Duration {
 	return (spec.Lifetime + time.Second - 1).Truncate(time.Second)
 }
 
-// doubt is whatever a create that failed with ErrInDoubt may have made.
-type doubt struct {
+// unconfirmedCreate is whatever a create that failed with ErrInDoubt may have made.
+type unconfirmedCreate struct {
 	provider *Provider
 	startID  string
 }
 
-func (d doubt) sweep(ctx context.Context) error {
+func (d unconfirmedCreate) sweep(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), callTimeout)
 	defer cancel()
 	machines, err := d.provider.vendor.List(ctx, Labels{labelStart: d.startID})
@@ -163,7 +163,7 @@ func (d doubt) sweep(ctx context.Context) error {
 	return nil
 }
 
-func (d doubt) Destroy(ctx context.Context) error {
+func (d unconfirmedCreate) Destroy(ctx context.Context) error {
 	err := d.sweep(ctx)
 	if err == nil {
 		d.provider.running.Forget(d)

@@ -24,7 +24,7 @@ type Vendor interface {
 	Refuses(flagID string, limits engine.Limits) string
 	// Create rents a machine. It wraps ErrInDoubt when it fails and a machine
 	// may exist all the same.
-	Create(ctx context.Context, order Order) (Machine, error)
+	Create(ctx context.Context, order Request) (Machine, error)
 	// List returns the living machines that have all of these labels.
 	List(ctx context.Context, labels Labels) ([]Listing, error)
 	// Kill ends a machine. One that is already gone is no error.
@@ -40,8 +40,8 @@ type Account struct {
 	Secrets Secrets
 }
 
-// Order is what to rent.
-type Order struct {
+// Request is what to rent.
+type Request struct {
 	Labels Labels
 	// Lifetime is positive, and in whole seconds.
 	Lifetime time.Duration
@@ -77,9 +77,9 @@ type Process = io.ReadWriteCloser
 // createGrace is how long a request to create goes on after it was cancelled.
 const createGrace = 3 * time.Second
 
-// Linger returns a context that ends a little later than ctx. A request that
+// WithGracePeriod returns a context that ends a little later than ctx. A request that
 // creates a machine runs under it, since only its reply says what to destroy.
-func Linger(ctx context.Context) (context.Context, context.CancelFunc) {
+func WithGracePeriod(ctx context.Context) (context.Context, context.CancelFunc) {
 	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(ctx, func() { time.AfterFunc(createGrace, cancel) })
 	return longer, func() {

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-const planFD, firstDoorFD = 3, 4
+const planFD, firstCgroupFD = 3, 4
 
 func init() {
 	if len(os.Args) == 2 && os.Args[1] == ArgChild {
@@ -81,8 +81,8 @@ func closeOnExec(Plan) error {
 }
 
 func enterCgroups(plan Plan) error {
-	for door := range plan.Doors {
-		if _, err := unix.Write(firstDoorFD+door, []byte("0")); err != nil {
+	for i := range plan.CgroupFiles {
+		if _, err := unix.Write(firstCgroupFD+i, []byte("0")); err != nil {
 			return err
 		}
 	}

@@ -44,8 +44,8 @@ type Plan struct {
 	Args, Env []string
 	Dir       string
 
-	// Doors counts the cgroup files that the child inherits.
-	Doors int
+	// CgroupFiles counts the cgroup files that the child inherits.
+	CgroupFiles int
 }
 
 // File is a file, folder or symbolic link of the root.

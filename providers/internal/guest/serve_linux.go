@@ -87,11 +87,11 @@ func start(plan confine.Plan, limits engine.Limits) (*sandbox, []engine.Gap, err
 	}
 	s := &sandbox{group: cgroup.Find().Create("sandbox")}
 	gaps := s.group.Limit(limits, hasSwap)
-	doors, err := s.group.Doors()
+	cgroupFiles, err := s.group.OpenJoinFiles()
 	if err != nil {
 		return nil, nil, err
 	}
-	pending, err := launch.Prepare(plan, doors)
+	pending, err := launch.Prepare(plan, cgroupFiles)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -32,18 +32,18 @@ const (
 	userVariable   = "BLASTLAB_TEST_USER"
 )
 
-// Apart returns the user for which RunApart started this process, or "".
-func Apart() User { return User(os.Getenv(userVariable)) }
+// IsolatedUser returns the user for which RunApart started this process, or "".
+func IsolatedUser() User { return User(os.Getenv(userVariable)) }
 
-// RunApart runs the tests that match again, as the user and in a PID namespace
+// RunIsolated runs the tests that match again, as the user and in a PID namespace
 // of their own, where no other run's leftovers can be seen nor theirs taken.
 // It reports false if this process cannot, or has been run apart itself.
-func RunApart(t *testing.T, user User, pattern string) bool {
+func RunIsolated(t *testing.T, user User, pattern string) bool {
 	t.Helper()
 	attributes := &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWPID, Unshareflags: syscall.CLONE_NEWNS}
 	trial := exec.Command("true")
 	trial.SysProcAttr = attributes
-	if Apart() != "" || os.Geteuid() != 0 || trial.Run() != nil {
+	if IsolatedUser() != "" || os.Geteuid() != 0 || trial.Run() != nil {
 		return false
 	}
 	// The test's own folders are closed to other users.

@@ -3,8 +3,6 @@
 package unapplied
 
 import (
-	"slices"
-
 	"blastlab/engine"
 )
 
@@ -47,15 +45,4 @@ func HostAccess(spec engine.Spec, reason string) []engine.Gap {
 	// A security option can tighten as well as loosen, so a breach may not stand either.
 	widens := len(spec.HostAccess.SecurityOptions) == 0
 	return []engine.Gap{{Setting: "host access", Surfaces: engine.Surfaces(), Reason: reason, Widens: widens}}
-}
-
-// Flags returns a gap for each of the flags that the Spec has in force.
-func Flags(spec engine.Spec, reason string, flagIDs ...string) []engine.Gap {
-	var gaps []engine.Gap
-	for _, choice := range spec.Choices() {
-		if slices.Contains(flagIDs, choice.ID) {
-			gaps = append(gaps, engine.Unapplied(choice.ID, reason))
-		}
-	}
-	return gaps
 }

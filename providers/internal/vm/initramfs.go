@@ -24,9 +24,9 @@ var portDrivers = []string{"virtio_mmio", "virtio_console"}
 
 // holdInitramfs returns the path of the archive that the guest boots from. It
 // holds the probe and the port's drivers; the rest of the image is in each plan.
-func holdInitramfs(ctx context.Context, shelf *cache.Shelf, image *labimage.Image, kernel Kernel) (string, error) {
+func holdInitramfs(ctx context.Context, cached *cache.Folders, image *labimage.Image, kernel Kernel) (string, error) {
 	const name = "initramfs"
-	dir, err := shelf.Hold(image.ID()+"-"+kernel.key, func(dir string) error {
+	dir, err := cached.Hold(image.ID()+"-"+kernel.key, func(dir string) error {
 		modules := loadModules(ctx, filepath.Join("/lib/modules", kernel.Release))
 		if err := ctx.Err(); err != nil {
 			return err

@@ -67,12 +67,12 @@ func TestAMissingKernelHasACure(t *testing.T) {
 
 func TestAKernelIsUnpackedFromEachFormat(t *testing.T) {
 	t.Setenv("BLASTLAB_HOME", t.TempDir())
-	shelf := cache.New("test")
-	defer shelf.Release()
+	cached := cache.New("test")
+	defer cached.Release()
 	unpack := func(image []byte) (string, error) {
 		kernel, err := readKernel(write(t, t.TempDir(), "vmlinuz", image, 0))
 		if err == nil {
-			kernel, err = kernel.Uncompressed(t.Context(), shelf)
+			kernel, err = kernel.Uncompressed(t.Context(), cached)
 		}
 		content, _ := os.ReadFile(kernel.Path)
 		return string(content), err

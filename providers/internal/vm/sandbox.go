@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"blastlab/engine"
-	"blastlab/providers/internal/fleet"
 	"blastlab/providers/internal/guest"
+	"blastlab/providers/internal/running"
 )
 
 // callTimeout bounds a question to the guest, and the wait for a killed hypervisor.
@@ -18,7 +18,7 @@ const callTimeout = 30 * time.Second
 // sandbox is a machine with its one sandbox inside.
 type sandbox struct {
 	id       string
-	running  *fleet.Fleet
+	running  *running.Set
 	gaps     []engine.Gap
 	machine  Machine
 	instance Instance

@@ -11,10 +11,10 @@ import (
 
 	"blastlab/engine"
 	"blastlab/engine/wire"
-	"blastlab/providers/internal/blueprint"
 	"blastlab/providers/internal/confine"
 	"blastlab/providers/internal/guest"
 	"blastlab/providers/internal/owner"
+	"blastlab/providers/internal/specplan"
 	"blastlab/providers/internal/unapplied"
 	"blastlab/providers/labimage"
 )
@@ -30,7 +30,7 @@ const (
 
 // Start implements engine.Provider.
 func (p *Provider) Start(ctx context.Context, spec engine.Spec) (engine.Sandbox, error) {
-	if err := blueprint.Check(p.id, spec); err != nil {
+	if err := specplan.Check(p.id, spec); err != nil {
 		return nil, err
 	}
 	if err := ctx.Err(); err != nil {
@@ -42,7 +42,7 @@ func (p *Provider) Start(ctx context.Context, spec engine.Spec) (engine.Sandbox,
 	if err != nil {
 		return nil, err
 	}
-	initramfs, err := holdInitramfs(ctx, p.shelf, image, kernel)
+	initramfs, err := holdInitramfs(ctx, p.cached, image, kernel)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +89,7 @@ func virtualCPUs(limits engine.Limits) int {
 
 func (s *sandbox) plan(spec engine.Spec, image *labimage.Image) (confine.Plan, error) {
 	scratches := 0
-	plan, gaps, err := blueprint.Draw(spec, blueprint.Site{
+	plan, gaps, err := specplan.Build(spec, specplan.Location{
 		Name: s.id, Image: image, ProbeDir: labimage.ProbeDir,
 		Source: func(m engine.Mount) (string, error) {
 			if m.Kind != engine.MountScratch {

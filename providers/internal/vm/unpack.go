@@ -18,14 +18,14 @@ const gzipMagic = "\x1f\x8b"
 
 // Uncompressed returns the vmlinux inside a bzImage, which it keeps in the
 // cache. Any other kernel is returned as it is.
-func (k Kernel) Uncompressed(ctx context.Context, shelf *cache.Shelf) (Kernel, error) {
+func (k Kernel) Uncompressed(ctx context.Context, cached *cache.Folders) (Kernel, error) {
 	if k.Format != BzImage {
 		return k, nil
 	}
 	const name = "vmlinux"
 	// The shelf would blame its own folder for a failure to unpack.
 	var unpackErr error
-	dir, err := shelf.Hold("kernel-"+k.key, func(dir string) error {
+	dir, err := cached.Hold("kernel-"+k.key, func(dir string) error {
 		var vmlinux []byte
 		if vmlinux, unpackErr = k.unpack(ctx); unpackErr != nil {
 			return unpackErr

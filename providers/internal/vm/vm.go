@@ -16,8 +16,8 @@ import (
 	"blastlab/engine"
 	"blastlab/providers/internal/cache"
 	"blastlab/providers/internal/child"
-	"blastlab/providers/internal/fleet"
-	"blastlab/providers/internal/machine"
+	"blastlab/providers/internal/hostinfo"
+	"blastlab/providers/internal/running"
 	"blastlab/providers/labimage"
 	"blastlab/providers/localrange"
 )
@@ -29,7 +29,7 @@ type Hypervisor interface {
 	Info() engine.ProviderInfo
 	// Find looks for the hypervisor and a kernel, or returns an
 	// *engine.UnavailableError. It is called for every start.
-	Find(ctx context.Context, shelf *cache.Shelf) (Kernel, error)
+	Find(ctx context.Context, cached *cache.Folders) (Kernel, error)
 	// Describe returns the hypervisor's version, and its limits on this machine.
 	Describe(ctx context.Context) (version string, notes []string, err error)
 	// Boot starts a machine that dies with this process. If it fails it leaves nothing.
@@ -68,15 +68,15 @@ type Provider struct {
 	hypervisor Hypervisor
 	id         string
 	ranges     *localrange.Host
-	shelf      *cache.Shelf
+	cached     *cache.Folders
 	// starts are the calls of Start under way, and running the machines they have booted.
-	starts, running fleet.Fleet
+	starts, running running.Set
 }
 
 // NewProvider returns the provider for a hypervisor.
 func NewProvider(h Hypervisor) *Provider {
 	id := h.Info().ID
-	return &Provider{hypervisor: h, id: id, ranges: localrange.FilesOnly(id, noNetwork), shelf: cache.New(id)}
+	return &Provider{hypervisor: h, id: id, ranges: localrange.FilesOnly(id, noNetwork), cached: cache.New(id)}
 }
 
 // Info implements engine.Provider.
@@ -92,7 +92,7 @@ func (p *Provider) Check(ctx context.Context) (engine.Environment, error) {
 	if err != nil {
 		return engine.Environment{}, err
 	}
-	environment := machine.Environment(version)
+	environment := hostinfo.Environment(version)
 	environment.Kernel = kernel.Release
 	environment.Cgroup = "2"
 	environment.Swap = 0
@@ -108,7 +108,7 @@ func (p *Provider) find(ctx context.Context) (Kernel, *labimage.Image, error) {
 			Provider: p.id, Cause: "it needs a Linux host, and this is " + runtime.GOOS, Cure: "use --provider docker",
 		}
 	}
-	kernel, err := p.hypervisor.Find(ctx, p.shelf)
+	kernel, err := p.hypervisor.Find(ctx, p.cached)
 	if err != nil {
 		return Kernel{}, nil, err
 	}
@@ -128,19 +128,19 @@ func (p *Provider) OpenRange(services engine.RangeServices) engine.Range {
 // dies with its run.
 func (p *Provider) Leftovers(ctx context.Context) ([]engine.Leftover, error) {
 	folders, err := p.ranges.Leftovers(ctx)
-	return append(folders, p.shelf.Leftovers()...), err
+	return append(folders, p.cached.Leftovers()...), err
 }
 
 // Remove implements engine.Provider.
 func (p *Provider) Remove(ctx context.Context, leftover engine.Leftover) error {
 	if leftover.Kind == cache.Kind {
-		return p.shelf.Remove(leftover)
+		return p.cached.Remove(leftover)
 	}
 	return p.ranges.Remove(ctx, leftover)
 }
 
 // Close implements engine.Provider.
 func (p *Provider) Close(ctx context.Context) error {
-	defer p.shelf.Release()
+	defer p.cached.Release()
 	return errors.Join(p.starts.Destroy(ctx), p.running.Destroy(ctx), p.ranges.Close(ctx))
 }

@@ -90,8 +90,8 @@ func (d *display) View() string {
 	return ""
 }
 
-// lend gives the terminal back for as long as work runs.
-func (d *display) lend(work func() error) error {
+// releaseTerminal gives the terminal back for as long as work runs.
+func (d *display) releaseTerminal(work func() error) error {
 	if err := d.leave(); err != nil {
 		return err
 	}

@@ -11,7 +11,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/ui"
 )
 
 // Foreground is work that has the terminal to itself. A signal ends its context.
@@ -23,18 +23,18 @@ type foregroundMsg struct {
 }
 
 // HandOver gives the terminal to work, takes it back, and calls done.
-func HandOver(env *kit.Env, work Foreground, done func(error)) {
+func HandOver(env *ui.Env, work Foreground, done func(error)) {
 	env.Do(func() tea.Msg { return foregroundMsg{work, done} })
 }
 
 // foreground runs one Foreground at a time as a tea.ExecCommand. While it does,
 // the model gets no messages, so signals reach it by interrupt.
 type foreground struct {
-	// lend runs work with the terminal given back.
-	lend func(work func() error) error
-	run  func() error
-	in   io.Reader
-	out  io.Writer
+	// releaseTerminal runs work with the terminal given back.
+	releaseTerminal func(work func() error) error
+	run             func() error
+	in              io.Reader
+	out             io.Writer
 
 	mu     sync.Mutex
 	cancel context.CancelFunc
@@ -66,7 +66,7 @@ func (f *foreground) start(msg foregroundMsg) tea.Cmd {
 	})
 }
 
-func (f *foreground) Run() error { return f.lend(f.run) }
+func (f *foreground) Run() error { return f.releaseTerminal(f.run) }
 
 // interrupt ends the work's context, and reports whether there was any.
 func (f *foreground) interrupt() bool {

@@ -9,7 +9,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/ui"
 )
 
 const (
@@ -22,17 +22,17 @@ const (
 type (
 	postedMsg struct{}
 	redrawMsg struct{}
-	showMsg   struct{ screen kit.Screen }
+	showMsg   struct{ screen ui.Screen }
 	callMsg   func()
 	quitMsg   struct{ force bool }
 )
 
 // Model is the program's one Bubble Tea model.
 type Model struct {
-	env     *kit.Env
+	env     *ui.Env
 	options Options
 	front   int
-	size    kit.Size
+	size    ui.Size
 
 	foreground foreground
 
@@ -43,12 +43,12 @@ type Model struct {
 }
 
 // New returns the model that [Run] runs.
-func New(env *kit.Env, o Options) *Model {
+func New(env *ui.Env, o Options) *Model {
 	return &Model{env: env, options: o, front: o.First, ended: make(chan struct{})}
 }
 
 // Show brings one of the program's screens to the front.
-func Show(env *kit.Env, screen kit.Screen) { env.Do(func() tea.Msg { return showMsg{screen} }) }
+func Show(env *ui.Env, screen ui.Screen) { env.Do(func() tea.Msg { return showMsg{screen} }) }
 
 // Init implements tea.Model.
 func (m *Model) Init() tea.Cmd {
@@ -94,10 +94,10 @@ func (m *Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 }
 
 func (m *Model) resize(width, height int) {
-	m.size = (kit.Size{W: width, H: height})
+	m.size = (ui.Size{W: width, H: height})
 	if width <= 0 || height <= 0 {
 		// Serial lines and some web terminals never learn their size.
-		m.size = kit.Size{W: 80, H: 24}
+		m.size = ui.Size{W: 80, H: 24}
 	}
 }
 
@@ -123,7 +123,7 @@ func presses(msg tea.KeyMsg) []tea.KeyMsg {
 }
 
 func (m *Model) press(msg tea.KeyMsg) {
-	m.env.Notice = kit.Notice{}
+	m.env.Notice = ui.Notice{}
 	switch {
 	case msg.Type == tea.KeyCtrlC:
 		m.quit(m.closing != nil)
@@ -159,8 +159,8 @@ func (m *Model) pressGlobal(msg tea.KeyMsg) {
 		m.show((m.front + count - 1) % count)
 	case tabKey(count).Is(msg):
 		m.show(int(msg.Runes[0] - '1'))
-	case kit.Export.Is(msg):
-		if exporter, can := m.screen().(kit.Exporter); can {
+	case ui.Export.Is(msg):
+		if exporter, can := m.screen().(ui.Exporter); can {
 			exporter.Export()
 		}
 	default:
@@ -172,11 +172,11 @@ func (m *Model) pressGlobal(msg tea.KeyMsg) {
 	}
 }
 
-func (m *Model) screen() kit.Screen { return m.options.Tabs[m.front].Screen }
+func (m *Model) screen() ui.Screen { return m.options.Tabs[m.front].Screen }
 
 func (m *Model) show(tab int) {
 	if tab >= 0 && tab != m.front {
-		if hider, cares := m.screen().(kit.Hider); cares {
+		if hider, cares := m.screen().(ui.Hider); cares {
 			hider.Hide()
 		}
 		m.front = tab

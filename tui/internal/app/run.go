@@ -16,13 +16,13 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/ui"
 )
 
 // Tab is a screen and its name.
 type Tab struct {
 	Title  string
-	Screen kit.Screen
+	Screen ui.Screen
 }
 
 // Options say what to show.
@@ -32,7 +32,7 @@ type Options struct {
 	// First is the index of the tab to start on.
 	First int
 	// Actions are keys that work on every screen that does not use them itself.
-	Actions []kit.Action
+	Actions []ui.Action
 	// Paste gets what is pasted while no dialog is open.
 	Paste func(string)
 	// Close removes what the screens' work left. It runs once that work has ended.
@@ -54,8 +54,8 @@ func (e *InterruptedError) Error() string {
 }
 
 // NewEnv returns an Env whose theme honours NO_COLOR and a locale that is not UTF-8.
-func NewEnv(ascii bool) *kit.Env {
-	return kit.NewEnv(kit.NewTheme(os.Getenv("NO_COLOR") == "", ascii || !unicodeLocale()))
+func NewEnv(ascii bool) *ui.Env {
+	return ui.NewEnv(ui.NewTheme(os.Getenv("NO_COLOR") == "", ascii || !unicodeLocale()))
 }
 
 // unicodeLocale trusts a terminal with no locale at all: that is most containers.
@@ -70,7 +70,7 @@ func unicodeLocale() bool {
 
 // Run shows the screens until the user quits, ctx ends or a signal arrives. On
 // every way out the terminal is restored and the clean-up runs.
-func Run(ctx context.Context, env *kit.Env, o Options) error {
+func Run(ctx context.Context, env *ui.Env, o Options) error {
 	m := New(env, o)
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -99,7 +99,7 @@ func Run(ctx context.Context, env *kit.Env, o Options) error {
 // play runs the model on the terminal, and gives that back however it ends.
 func (m *Model) play(ctx context.Context, signals <-chan os.Signal) (received syscall.Signal, err error) {
 	screen := &display{Model: m}
-	m.foreground.lend = screen.lend
+	m.foreground.releaseTerminal = screen.releaseTerminal
 	// Bubble Tea's own handlers would quit without the clean-up, and miss SIGHUP.
 	program := tea.NewProgram(screen, tea.WithoutRenderer(), tea.WithoutSignalHandler(), tea.WithoutCatchPanics())
 	resized := make(chan os.Signal, 1)

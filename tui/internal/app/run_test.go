@@ -11,8 +11,8 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"blastlab/tui/internal/app"
-	"blastlab/tui/internal/kit"
 	"blastlab/tui/internal/terminal"
+	"blastlab/tui/internal/ui"
 )
 
 // roleVariable makes the test binary a program whose clean-up never ends, or whose work panics.
@@ -40,18 +40,18 @@ func TestMain(m *testing.M) {
 
 // fragile is a screen whose background work panics on enter.
 type fragile struct {
-	env *kit.Env
-	job kit.Job
+	env *ui.Env
+	job ui.Job
 }
 
-func (*fragile) Show()                  {}
-func (*fragile) View(kit.Size) []string { return []string{"running"} }
-func (*fragile) Footer() []kit.Key      { return nil }
-func (*fragile) Help() kit.KeyGroup     { return kit.KeyGroup{} }
+func (*fragile) Show()                 {}
+func (*fragile) View(ui.Size) []string { return []string{"running"} }
+func (*fragile) Footer() []ui.Key      { return nil }
+func (*fragile) Help() ui.KeyGroup     { return ui.KeyGroup{} }
 
 func (f *fragile) Key(msg tea.KeyMsg) bool {
-	if kit.Accept.Is(msg) {
-		f.env.Start(&f.job, func(context.Context, kit.Post) { panic("boom") })
+	if ui.Accept.Is(msg) {
+		f.env.Start(&f.job, func(context.Context, ui.Post) { panic("boom") })
 	}
 	return false
 }

@@ -7,55 +7,55 @@ import (
 
 	"blastlab/engine"
 	"blastlab/engine/text"
-	"blastlab/tui/internal/desk"
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/state"
+	"blastlab/tui/internal/ui"
 )
 
-var statusLooks = map[engine.SettingStatus]kit.Look{
-	engine.SettingApplied:     {Symbol: "✓", Word: "applied", Tone: kit.Good},
-	engine.SettingDecoy:       {Symbol: "•", Word: "decoy", Tone: kit.Accent},
-	engine.SettingIrrelevant:  {Symbol: "–", Word: "irrelevant", Tone: kit.Dim},
-	engine.SettingNotMeasured: {Symbol: "?", Word: "not measured", Tone: kit.Unsure},
+var statusLooks = map[engine.SettingStatus]ui.Look{
+	engine.SettingApplied:     {Symbol: "✓", Word: "applied", Tone: ui.Good},
+	engine.SettingDecoy:       {Symbol: "•", Word: "decoy", Tone: ui.Accent},
+	engine.SettingIrrelevant:  {Symbol: "–", Word: "irrelevant", Tone: ui.Dim},
+	engine.SettingNotMeasured: {Symbol: "?", Word: "not measured", Tone: ui.Unsure},
 }
 
 // OpenAbout shows what became of each setting, and what the run was measured on.
 func (s *Screen) OpenAbout() {
-	s.desk.Open(&kit.Pager{Title: "About " + s.desk.Name(), Width: 130, Lines: func(width int) []string {
-		return slices.Concat(s.settings(width), s.circumstances(width))
+	s.shared.Open(&ui.Pager{Title: "About " + s.shared.Name(), Width: 130, Lines: func(width int) []string {
+		return slices.Concat(s.settings(width), s.setupLines(width))
 	}})
 }
 
 func (s *Screen) settings(width int) []string {
-	t, imported := s.desk.Theme, s.desk.Config.Import
+	t, imported := s.shared.Theme, s.shared.Config.Import
 	if imported == nil {
 		return nil
 	}
-	lines := kit.Wrap(fmt.Sprintf("Read as %s. Nothing in it is run, and its mounts and secrets are replaced by decoys.", imported.Kind), width)
+	lines := ui.Wrap(fmt.Sprintf("Read as %s. Nothing in it is run, and its mounts and secrets are replaced by decoys.", imported.Kind), width)
 	for _, warning := range imported.Warnings {
-		lines = append(lines, t.Para(kit.Unsure, "Warning: "+warning, width)...)
+		lines = append(lines, t.Para(ui.Unsure, "Warning: "+warning, width)...)
 	}
 	lines = append(lines, "")
-	const margin = kit.VerdictWidth + 2
+	const margin = ui.VerdictWidth + 2
 	for _, setting := range imported.Settings {
 		look := statusLooks[setting.Status]
 		if setting.Finding {
-			look = kit.Look{Symbol: "!", Word: "FINDING", Tone: kit.Bad}
+			look = ui.Look{Symbol: "!", Word: "FINDING", Tone: ui.Bad}
 		}
 		name := strings.TrimSpace(setting.Name + " " + setting.Value)
 		if setting.Line > 0 {
 			name += fmt.Sprintf("  (line %d)", setting.Line)
 		}
-		entry := kit.Wrap(name, width-margin)
+		entry := ui.Wrap(name, width-margin)
 		if setting.Note != "" {
-			entry = append(entry, t.Para(kit.Dim, setting.Note, width-margin)...)
+			entry = append(entry, t.Para(ui.Dim, setting.Note, width-margin)...)
 		}
-		lines = append(lines, kit.Beside([]string{kit.Fit(t.Label(look), margin)}, entry)...)
+		lines = append(lines, ui.Beside([]string{ui.Fit(t.Label(look), margin)}, entry)...)
 	}
 	return append(lines, "")
 }
 
-func (s *Screen) circumstances(width int) []string {
-	d, report := s.desk, s.run.report
+func (s *Screen) setupLines(width int) []string {
+	d, report := s.shared, s.run.report
 	var gaps, edits []string
 	for _, gap := range report.Unapplied {
 		gaps = append(gaps, gap.Setting+": "+gap.Reason)
@@ -68,12 +68,12 @@ func (s *Screen) circumstances(width int) []string {
 		}
 	}
 	return d.Theme.Fields(width,
-		kit.Field{Label: "Profile", Text: d.Config.Summary},
-		kit.Field{Label: "Edited", Text: text.List(edits, "and")},
-		kit.Field{Label: "Provider", Text: d.Info(d.Provider).Summary},
-		kit.Field{Label: "Picked", Text: d.Why},
-		kit.Field{Label: "Machine", Text: desk.Machine(report.Environment)},
-		kit.Field{Label: "Radius", Text: report.Radius, Tone: kit.Strong},
-		kit.Field{Label: "Not applied", Text: strings.Join(gaps, "\n"), Tone: kit.Unsure},
-		kit.Field{Label: "Notes", Text: strings.Join(slices.Concat(report.Notes, report.Environment.Notes), "\n")})
+		ui.Field{Label: "Profile", Text: d.Config.Summary},
+		ui.Field{Label: "Edited", Text: text.List(edits, "and")},
+		ui.Field{Label: "Provider", Text: d.Info(d.Provider).Summary},
+		ui.Field{Label: "Picked", Text: d.Why},
+		ui.Field{Label: "Machine", Text: state.Machine(report.Environment)},
+		ui.Field{Label: "Radius", Text: report.Radius, Tone: ui.Strong},
+		ui.Field{Label: "Not applied", Text: strings.Join(gaps, "\n"), Tone: ui.Unsure},
+		ui.Field{Label: "Notes", Text: strings.Join(slices.Concat(report.Notes, report.Environment.Notes), "\n")})
 }

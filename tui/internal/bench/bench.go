@@ -6,33 +6,33 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"blastlab/engine"
-	"blastlab/tui/internal/desk"
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/state"
+	"blastlab/tui/internal/ui"
 )
 
 var (
-	toggleKey   = kit.NewKey("space", "toggle", "turn the flag on or off, and measure again")
-	editKey     = kit.NewKey("e", "edit", "edit the flag's value")
-	panelKey    = kit.NewKey("tab shift+tab", "attacks", "move between the flags and the attacks")
-	evidenceKey = kit.NewKey("enter", "evidence", "show the evidence for the marked attack")
-	pictureKey  = kit.NewKey("b", "picture", "show the blast radius as a picture")
-	copyKey     = kit.NewKey("y", "copy", "show and copy the docker run line")
-	saveKey     = kit.NewKey("s", "save", "save the flags as a profile")
-	aboutKey    = kit.NewKey("a", "about", "show what was measured on, and what became of each setting")
-	shellKey    = kit.NewKey("!", "shell", "open a shell in this sandbox, among decoys")
-	hardenKey   = kit.NewKey("H", "harden", "search by experiment for the fewest flags to add")
-	undoKey     = kit.NewKey("u", "undo", "undo the last change")
-	againKey    = kit.NewKey("r", "again", "measure again")
+	toggleKey   = ui.NewKey("space", "toggle", "turn the flag on or off, and measure again")
+	editKey     = ui.NewKey("e", "edit", "edit the flag's value")
+	panelKey    = ui.NewKey("tab shift+tab", "attacks", "move between the flags and the attacks")
+	evidenceKey = ui.NewKey("enter", "evidence", "show the evidence for the marked attack")
+	pictureKey  = ui.NewKey("b", "picture", "show the blast radius as a picture")
+	copyKey     = ui.NewKey("y", "copy", "show and copy the docker run line")
+	saveKey     = ui.NewKey("s", "save", "save the flags as a profile")
+	aboutKey    = ui.NewKey("a", "about", "show what was measured on, and what became of each setting")
+	shellKey    = ui.NewKey("!", "shell", "open a shell in this sandbox, among decoys")
+	hardenKey   = ui.NewKey("H", "harden", "search by experiment for the fewest flags to add")
+	undoKey     = ui.NewKey("u", "undo", "undo the last change")
+	againKey    = ui.NewKey("r", "again", "measure again")
 )
 
 // Screen is the Bench.
 type Screen struct {
-	desk *desk.Desk
+	shared *state.Shared
 	// shell opens the decoy shell.
 	shell func()
 
 	run    measurement
-	job    kit.Job
+	job    ui.Job
 	flags  flagList
 	list   resultList
 	onList bool
@@ -45,8 +45,8 @@ type Screen struct {
 }
 
 // New returns the Bench. It measures nothing until it is shown.
-func New(d *desk.Desk, shell func()) *Screen {
-	s := &Screen{desk: d, shell: shell, due: true, welcome: newWelcome(), flags: flagList{values: map[string]string{}}}
+func New(d *state.Shared, shell func()) *Screen {
+	s := &Screen{shared: d, shell: shell, due: true, welcome: newWelcome(), flags: flagList{values: map[string]string{}}}
 	d.OnChange(func(first []engine.Surface) {
 		s.touched = ""
 		s.measure(first)
@@ -54,7 +54,7 @@ func New(d *desk.Desk, shell func()) *Screen {
 	return s
 }
 
-// Show implements kit.Screen.
+// Show implements ui.Screen.
 func (s *Screen) Show() {
 	s.inFront = true
 	if s.due {
@@ -62,17 +62,17 @@ func (s *Screen) Show() {
 	}
 }
 
-// Hide implements kit.Hider. A run in progress carries on.
+// Hide implements ui.Hider. A run in progress carries on.
 func (s *Screen) Hide() { s.inFront = false }
 
-// Key implements kit.Screen.
+// Key implements ui.Screen.
 func (s *Screen) Key(msg tea.KeyMsg) bool {
-	s.welcome.dismiss(s.desk.Env)
+	s.welcome.dismiss(s.shared.Env)
 	switch {
 	case panelKey.Is(msg):
 		s.onList = !s.onList
-	case kit.Left.Is(msg), kit.Right.Is(msg):
-		s.onList = kit.Right.Is(msg)
+	case ui.Left.Is(msg), ui.Right.Is(msg):
+		s.onList = ui.Right.Is(msg)
 	case toggleKey.Is(msg):
 		s.toggle()
 	case editKey.Is(msg):
@@ -80,11 +80,11 @@ func (s *Screen) Key(msg tea.KeyMsg) bool {
 	case evidenceKey.Is(msg):
 		s.openEvidence()
 	case pictureKey.Is(msg):
-		s.desk.Open(pictureDialog{s})
+		s.shared.Open(pictureDialog{s})
 	case copyKey.Is(msg):
 		s.openCommand()
 	case saveKey.Is(msg):
-		s.desk.AskToSaveProfile()
+		s.shared.AskToSaveProfile()
 	case aboutKey.Is(msg):
 		s.OpenAbout()
 	case shellKey.Is(msg):
@@ -92,41 +92,41 @@ func (s *Screen) Key(msg tea.KeyMsg) bool {
 	case hardenKey.Is(msg):
 		s.harden()
 	case undoKey.Is(msg):
-		s.desk.Undo()
+		s.shared.Undo()
 	case againKey.Is(msg):
 		s.touched = ""
 		s.measure(nil)
-	case s.desk.Key(msg):
+	case s.shared.Key(msg):
 	case s.onList:
-		return s.list.key(s.desk.Env, msg, s.rows())
+		return s.list.key(s.shared.Env, msg, s.rows())
 	default:
-		return s.flags.key(s.desk.Env, msg)
+		return s.flags.key(s.shared.Env, msg)
 	}
 	return true
 }
 
-// Footer implements kit.Screen.
-func (s *Screen) Footer() []kit.Key {
-	choose := []kit.Key{desk.ProviderKey, desk.ProfileKey, desk.PostureKey, copyKey}
-	rest := []kit.Key{pictureKey, kit.Find, saveKey, undoKey, hardenKey, shellKey, aboutKey, desk.OpenKey, kit.Export}
-	var first []kit.Key
+// Footer implements ui.Screen.
+func (s *Screen) Footer() []ui.Key {
+	choose := []ui.Key{state.ProviderKey, state.ProfileKey, state.PostureKey, copyKey}
+	rest := []ui.Key{pictureKey, ui.Find, saveKey, undoKey, hardenKey, shellKey, aboutKey, state.OpenKey, ui.Export}
+	var first []ui.Key
 	switch flag, _ := s.flags.selected(); {
 	case s.run.err != nil:
-		first = []kit.Key{againKey.As("try again"), toggleKey}
+		first = []ui.Key{againKey.As("try again"), toggleKey}
 	case s.onList:
-		first = []kit.Key{evidenceKey, panelKey.As("flags")}
+		first = []ui.Key{evidenceKey, panelKey.As("flags")}
 	case flag.Value != "":
-		first = []kit.Key{toggleKey, editKey, panelKey}
+		first = []ui.Key{toggleKey, editKey, panelKey}
 	default:
-		first = []kit.Key{toggleKey, panelKey}
+		first = []ui.Key{toggleKey, panelKey}
 	}
 	return append(append(first, choose...), rest...)
 }
 
-// Help implements kit.Screen.
-func (s *Screen) Help() kit.KeyGroup {
-	return kit.KeyGroup{Title: "Bench", Keys: []kit.Key{
-		toggleKey, editKey, panelKey, evidenceKey, desk.ProviderKey, desk.ProfileKey, desk.PostureKey,
+// Help implements ui.Screen.
+func (s *Screen) Help() ui.KeyGroup {
+	return ui.KeyGroup{Title: "Bench", Keys: []ui.Key{
+		toggleKey, editKey, panelKey, evidenceKey, state.ProviderKey, state.ProfileKey, state.PostureKey,
 		pictureKey, copyKey, saveKey, shellKey, hardenKey, aboutKey, undoKey, againKey,
 	}}
 }
@@ -134,9 +134,9 @@ func (s *Screen) Help() kit.KeyGroup {
 // Export offers the finished run as a report, and the flags as a file.
 func (s *Screen) Export() {
 	if !s.run.done {
-		s.desk.ExportRun(nil)
+		s.shared.ExportRun(nil)
 		return
 	}
 	report := s.run.report
-	s.desk.ExportRun(&report)
+	s.shared.ExportRun(&report)
 }

@@ -4,10 +4,10 @@ import (
 	"strings"
 
 	"blastlab/engine/config"
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/ui"
 )
 
-var writeKey = kit.NewKey("w", "write to a file", "")
+var writeKey = ui.NewKey("w", "write to a file", "")
 
 // continuations joins the lines of one shell command.
 var continuations = strings.NewReplacer("\\\n", " ", "||\n", "|| ")
@@ -20,22 +20,22 @@ type commandLine struct {
 
 func (s *Screen) dockerLine() (string, error) {
 	if s.command == (commandLine{}) {
-		s.command.text, s.command.err = config.Export(s.desk.Config, config.KindDockerRun)
+		s.command.text, s.command.err = config.Export(s.shared.Config, config.KindDockerRun)
 	}
 	return s.command.text, s.command.err
 }
 
 func (s *Screen) openCommand() {
-	d := s.desk
+	d := s.shared
 	line, err := s.dockerLine()
 	if err != nil {
 		d.Fail("No docker run line", err)
 		return
 	}
 	d.Copy(line)
-	d.Open(&kit.Pager{
-		Lines: func(width int) []string { return kit.Wrap(strings.TrimSpace(line), width) },
-		Actions: []kit.Action{
+	d.Open(&ui.Pager{
+		Lines: func(width int) []string { return ui.Wrap(strings.TrimSpace(line), width) },
+		Actions: []ui.Action{
 			{Key: copyKey.As("copy again"), Do: func() bool { d.Copy(line); return false }},
 			{Key: writeKey, Do: func() bool { d.AskToSave("Write the line to", "sandbox.sh", []byte(line)); return true }},
 		},
@@ -43,11 +43,11 @@ func (s *Screen) openCommand() {
 	})
 }
 
-func (s *Screen) commandPanel(size kit.Size) []string {
+func (s *Screen) commandPanel(size ui.Size) []string {
 	if size.H == 0 {
 		return nil
 	}
-	t, inner := s.desk.Theme, size.Inner()
+	t, inner := s.shared.Theme, size.Inner()
 	line, err := s.dockerLine()
 	if err != nil {
 		line = err.Error()
@@ -56,6 +56,6 @@ func (s *Screen) commandPanel(size kit.Size) []string {
 	for part := range strings.SplitSeq(continuations.Replace(strings.TrimSpace(line)), "\n") {
 		words = append(words, strings.Join(strings.Fields(part), " "))
 	}
-	lines := kit.Clip(kit.Wrap(strings.Join(words, "\n"), inner.W), inner)
-	return t.Panel(kit.Panel{Title: "The same sandbox, from your shell", Foot: t.Hints(copyKey)}, lines, size)
+	lines := ui.Clip(ui.Wrap(strings.Join(words, "\n"), inner.W), inner)
+	return t.Panel(ui.Panel{Title: "The same sandbox, from your shell", Foot: t.Hints(copyKey)}, lines, size)
 }

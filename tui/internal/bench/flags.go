@@ -9,7 +9,7 @@ import (
 
 	"blastlab/engine"
 	"blastlab/engine/text"
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/ui"
 )
 
 var groupTitles = map[engine.FlagGroup]string{
@@ -22,8 +22,8 @@ var groupTitles = map[engine.FlagGroup]string{
 
 // flagList is the left panel.
 type flagList struct {
-	cursor kit.Cursor
-	filter kit.Filter
+	cursor ui.Cursor
+	filter ui.Filter
 	// values remembers the value of a flag that was turned off.
 	values map[string]string
 }
@@ -43,7 +43,7 @@ func (l *flagList) selected() (engine.Flag, bool) {
 	return engine.Flag{}, false
 }
 
-func (l *flagList) key(env *kit.Env, msg tea.KeyMsg) bool {
+func (l *flagList) key(env *ui.Env, msg tea.KeyMsg) bool {
 	was, _ := l.selected()
 	if l.filter.Key(env, msg) {
 		l.cursor.Index = slices.IndexFunc(l.visible(), func(f engine.Flag) bool { return f.ID == was.ID })
@@ -54,7 +54,7 @@ func (l *flagList) key(env *kit.Env, msg tea.KeyMsg) bool {
 
 // choice returns the flag as it is set, or as it would be if turned on.
 func (s *Screen) choice(flag engine.Flag) (choice engine.Choice, on bool) {
-	if choice, on = s.desk.Config.Choice(flag.ID); on {
+	if choice, on = s.shared.Config.Choice(flag.ID); on {
 		return choice, true
 	}
 	value, remembered := s.flags.values[flag.ID]
@@ -71,15 +71,15 @@ func (s *Screen) toggle() {
 	}
 	choice, on := s.choice(flag)
 	if !on {
-		s.apply(flag, s.desk.Config.With(choice))
+		s.apply(flag, s.shared.Config.With(choice))
 		return
 	}
 	s.flags.values[flag.ID] = choice.Value
-	s.apply(flag, s.desk.Config.Without(flag.ID))
+	s.apply(flag, s.shared.Config.Without(flag.ID))
 }
 
 func (s *Screen) apply(flag engine.Flag, config engine.Config) {
-	s.desk.Change(config, flag.Surfaces...)
+	s.shared.Change(config, flag.Surfaces...)
 	s.touched = flag.ID
 }
 
@@ -89,7 +89,7 @@ func (s *Screen) edit() {
 		return
 	}
 	if flag.Value == "" {
-		s.desk.Notify(kit.Plain, flag.Label+" takes no value. Space turns it on and off.")
+		s.shared.Notify(ui.Plain, flag.Label+" takes no value. Space turns it on and off.")
 		return
 	}
 	hint := flag.Summary
@@ -97,10 +97,10 @@ func (s *Screen) edit() {
 		hint += " Separate entries with + or spaces."
 	}
 	current, _ := s.choice(flag)
-	s.desk.Open(s.desk.Theme.Prompt(flag.Label, hint, current.Value, func(value string) error {
+	s.shared.Open(s.shared.Theme.Prompt(flag.Label, hint, current.Value, func(value string) error {
 		choice, err := engine.ParseChoice(flag.ID + "=" + value)
 		if err == nil {
-			s.apply(flag, s.desk.Config.With(choice))
+			s.apply(flag, s.shared.Config.With(choice))
 		}
 		return err
 	}))
@@ -108,7 +108,7 @@ func (s *Screen) edit() {
 
 // unapplied says why a flag that is on was not in force, if it was not.
 func (s *Screen) unapplied(flag engine.Flag) string {
-	if info := s.desk.Info(s.desk.Provider); info.Unconfined {
+	if info := s.shared.Info(s.shared.Provider); info.Unconfined {
 		return fmt.Sprintf("Provider %s has no sandbox, so it ignores every flag. Press p for another.", info.ID)
 	}
 	for _, gap := range s.run.report.Unapplied {
@@ -119,8 +119,8 @@ func (s *Screen) unapplied(flag engine.Flag) string {
 	return ""
 }
 
-func (s *Screen) flagPanel(size kit.Size) []string {
-	t, inner := s.desk.Theme, size.Inner()
+func (s *Screen) flagPanel(size ui.Size) []string {
+	t, inner := s.shared.Theme, size.Inner()
 	flags := s.flags.visible()
 	var lines []string
 	focus := 0
@@ -130,7 +130,7 @@ func (s *Screen) flagPanel(size kit.Size) []string {
 			if i > 0 && inner.H >= len(flags)+2*len(groupTitles)-1 {
 				lines = append(lines, "")
 			}
-			lines = append(lines, t.Paint(kit.Dim, groupTitles[flag.Group]))
+			lines = append(lines, t.Paint(ui.Dim, groupTitles[flag.Group]))
 		}
 		line := s.flagLine(flag, inner.W-1)
 		if i == s.flags.cursor.Index {
@@ -139,41 +139,41 @@ func (s *Screen) flagPanel(size kit.Size) []string {
 		lines = append(lines, pointed(t, line, i == s.flags.cursor.Index, !s.onList, inner.W))
 	}
 	if len(flags) == 0 {
-		lines = []string{t.Paint(kit.Dim, "No flag matches.")}
+		lines = []string{t.Paint(ui.Dim, "No flag matches.")}
 	}
-	panel := kit.Panel{Title: "Flags", Note: s.flags.filter.Note(t), Focused: !s.onList}
+	panel := ui.Panel{Title: "Flags", Note: s.flags.filter.Note(t), Focused: !s.onList}
 	window := s.flags.cursor.Window(lines, focus, inner.H)
-	panel.Foot = t.Paint(kit.Dim, s.flags.cursor.More(len(lines)))
+	panel.Foot = t.Paint(ui.Dim, s.flags.cursor.More(len(lines)))
 	return t.Panel(panel, window, size)
 }
 
 // pointed marks the row under a panel's cursor, more strongly if the panel has the focus.
-func pointed(t kit.Theme, line string, selected, focused bool, width int) string {
+func pointed(t ui.Theme, line string, selected, focused bool, width int) string {
 	switch {
 	case selected && focused:
 		return t.Highlight("›"+line, width)
 	case selected:
-		return t.Paint(kit.Dim, "›") + line
+		return t.Paint(ui.Dim, "›") + line
 	default:
 		return " " + line
 	}
 }
 
 func (s *Screen) flagLine(flag engine.Flag, width int) string {
-	t := s.desk.Theme
+	t := s.shared.Theme
 	choice, on := s.choice(flag)
 	label := strings.TrimSpace(flag.Label + " " + text.Line(choice.Value))
-	line := t.Paint(kit.Dim, "[ ] "+label)
+	line := t.Paint(ui.Dim, "[ ] "+label)
 	switch {
 	case on && s.unapplied(flag) != "":
-		line = t.Paint(kit.Unsure, "[?] ") + label
+		line = t.Paint(ui.Unsure, "[?] ") + label
 	case on && flag.Group == engine.GroupExposure:
-		line = t.Paint(kit.Bad, "[x] ") + label
+		line = t.Paint(ui.Bad, "[x] ") + label
 	case on:
-		line = t.Paint(kit.Accent, "[x] ") + label
+		line = t.Paint(ui.Accent, "[x] ") + label
 	}
-	if s.desk.Edited(flag.ID) {
-		return kit.Cut(line, width-2) + t.Paint(kit.Accent, " *")
+	if s.shared.Edited(flag.ID) {
+		return ui.Cut(line, width-2) + t.Paint(ui.Accent, " *")
 	}
 	return line
 }

@@ -10,16 +10,16 @@ import (
 	"blastlab/engine"
 	"blastlab/engine/experiment"
 	"blastlab/engine/text"
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/ui"
 )
 
-var applyKey = kit.NewKey("enter", "turn them on", "")
+var applyKey = ui.NewKey("enter", "turn them on", "")
 
 // hardener is the dialog that searches for the least change. Closing it ends the search.
 type hardener struct {
-	kit.Pager
+	ui.Pager
 	bench *Screen
-	job   kit.Job
+	job   ui.Job
 
 	cells  int
 	result *experiment.Hardening
@@ -27,17 +27,17 @@ type hardener struct {
 }
 
 func (s *Screen) harden() {
-	d := s.desk
+	d := s.shared
 	if d.Provider == "" {
 		return
 	}
 	d.Consent(d.Provider, func() {
 		h := &hardener{bench: s}
-		h.Pager = kit.Pager{Title: "The least change to " + d.Name(), Lines: h.lines}
+		h.Pager = ui.Pager{Title: "The least change to " + d.Name(), Lines: h.lines}
 		provider := d.Provider
 		config := d.Config
 		catalogue := d.Catalogue
-		d.Start(&h.job, func(ctx context.Context, post kit.Post) {
+		d.Start(&h.job, func(ctx context.Context, post ui.Post) {
 			var result experiment.Hardening
 			lab, err := d.Backend.Lab(ctx, provider)
 			if err == nil {
@@ -53,8 +53,8 @@ func (s *Screen) harden() {
 func (h *hardener) finish(result experiment.Hardening, err error) {
 	h.result, h.err = &result, err
 	if err == nil && len(result.Added) > 0 {
-		d := h.bench.desk
-		h.Actions = []kit.Action{{Key: applyKey, Do: func() bool { d.Change(d.Config.With(result.Added...)); return true }}}
+		d := h.bench.shared
+		h.Actions = []ui.Action{{Key: applyKey, Do: func() bool { d.Change(d.Config.With(result.Added...)); return true }}}
 	}
 }
 
@@ -67,14 +67,14 @@ func (h *hardener) Key(msg tea.KeyMsg) bool {
 }
 
 func (h *hardener) lines(width int) []string {
-	t := h.bench.desk.Theme
+	t := h.bench.shared.Theme
 	switch {
 	case h.err != nil:
 		return t.Problem(h.err, width)
 	case h.result == nil:
 		return append(
-			kit.Wrap("Searching by experiment for a few flags that block all that can be blocked, and break no task that works now.", width),
-			"", t.Paint(kit.Dim, kit.Count(h.cells, "cell")+" measured so far"))
+			ui.Wrap("Searching by experiment for a few flags that block all that can be blocked, and break no task that works now.", width),
+			"", t.Paint(ui.Dim, ui.Count(h.cells, "cell")+" measured so far"))
 	}
 	var added, withheld []string
 	for _, choice := range h.result.Added {
@@ -87,12 +87,12 @@ func (h *hardener) lines(width int) []string {
 		withheld = append(withheld, fmt.Sprintf("%s, which breaks %s", w.Flag, text.List(w.Breaks, "and")))
 	}
 	return t.Fields(width,
-		kit.Field{Label: "Add", Text: strings.Join(added, ", "), Tone: kit.Accent},
-		kit.Field{Label: "Now blocked", Text: h.titles(engine.Blocked, true), Tone: kit.Good},
-		kit.Field{Label: "Still open", Text: h.titles(engine.Breached, false), Tone: kit.Bad},
-		kit.Field{Label: "No verdict", Text: h.titles(engine.NotMeasured, false), Tone: kit.Unsure},
-		kit.Field{Label: "Lab failed", Text: h.titles(engine.Error, false), Tone: kit.Unsure},
-		kit.Field{Label: "Left out", Text: strings.Join(withheld, "\n")})
+		ui.Field{Label: "Add", Text: strings.Join(added, ", "), Tone: ui.Accent},
+		ui.Field{Label: "Now blocked", Text: h.titles(engine.Blocked, true), Tone: ui.Good},
+		ui.Field{Label: "Still open", Text: h.titles(engine.Breached, false), Tone: ui.Bad},
+		ui.Field{Label: "No verdict", Text: h.titles(engine.NotMeasured, false), Tone: ui.Unsure},
+		ui.Field{Label: "Lab failed", Text: h.titles(engine.Error, false), Tone: ui.Unsure},
+		ui.Field{Label: "Left out", Text: strings.Join(withheld, "\n")})
 }
 
 // titles lists the scenarios that end with a verdict, or only those that did not start with it.

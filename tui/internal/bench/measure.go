@@ -7,7 +7,7 @@ import (
 
 	"blastlab/engine"
 	"blastlab/engine/experiment"
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/ui"
 )
 
 // measurement is one run of the desk's configuration, finished or not.
@@ -50,7 +50,7 @@ func (m *measurement) finish(report engine.Report, took time.Duration, err error
 // measure abandons the run in progress and starts one for the desk as it is
 // now. Out of view, that waits: it would only slow down the screen in front.
 func (s *Screen) measure(first []engine.Surface) {
-	d := s.desk
+	d := s.shared
 	s.run, s.command = s.run.next(), commandLine{}
 	if !s.onList {
 		s.list.followTop()
@@ -62,7 +62,7 @@ func (s *Screen) measure(first []engine.Surface) {
 	provider := d.Provider
 	config := d.Config
 	catalogue := d.Catalogue
-	d.Start(&s.job, func(ctx context.Context, post kit.Post) {
+	d.Start(&s.job, func(ctx context.Context, post ui.Post) {
 		began := time.Now()
 		var report engine.Report
 		lab, err := d.Backend.Lab(ctx, provider)
@@ -80,7 +80,7 @@ func (s *Screen) measure(first []engine.Surface) {
 // measured returns the results so far, in the catalogue's order.
 func (s *Screen) measured() []engine.Result {
 	var results []engine.Result
-	for _, scenario := range s.desk.Catalogue {
+	for _, scenario := range s.shared.Catalogue {
 		if result, have := s.run.results[scenario.ID]; have {
 			results = append(results, result)
 		}

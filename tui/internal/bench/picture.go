@@ -3,13 +3,13 @@ package bench
 import (
 	tea "github.com/charmbracelet/bubbletea"
 
-	"blastlab/tui/internal/kit"
 	"blastlab/tui/internal/picture"
+	"blastlab/tui/internal/ui"
 )
 
-func (s *Screen) picturePanel(size kit.Size, focused bool) []string {
-	t := s.desk.Theme
-	panel := kit.Panel{Title: "Blast radius", Focused: focused}
+func (s *Screen) picturePanel(size ui.Size, focused bool) []string {
+	t := s.shared.Theme
+	panel := ui.Panel{Title: "Blast radius", Focused: focused}
 	if focused {
 		panel.Note = s.status()
 		if flag, found := s.flags.selected(); found {
@@ -21,12 +21,12 @@ func (s *Screen) picturePanel(size kit.Size, focused bool) []string {
 
 // picture is of the run so far. One that failed has neither results nor any to come.
 func (s *Screen) picture() picture.Picture {
-	drawing := picture.Picture{Unconfined: s.desk.Info(s.desk.Provider).Unconfined}
+	drawing := picture.Picture{Unconfined: s.shared.Info(s.shared.Provider).Unconfined}
 	if s.run.err != nil {
 		return drawing
 	}
 	drawing.Results = s.measured()
-	for _, scenario := range s.desk.Catalogue {
+	for _, scenario := range s.shared.Catalogue {
 		if _, measured := s.run.results[scenario.ID]; !measured {
 			drawing.Pending = append(drawing.Pending, scenario)
 		}
@@ -44,16 +44,16 @@ func (p pictureDialog) Key(msg tea.KeyMsg) bool {
 		s.toggle()
 	}
 	s.flags.cursor.Key(msg, len(s.flags.visible()))
-	s.desk.Key(msg)
-	return pictureKey.Is(msg) || kit.Close.Is(msg)
+	s.shared.Key(msg)
+	return pictureKey.Is(msg) || ui.Close.Is(msg)
 }
 
-func (p pictureDialog) View(_ kit.Theme, size kit.Size) []string {
-	radius := p.bench.radius(kit.Size{W: size.W - 2, H: max(size.H/7, 1)})
-	lines := p.bench.picturePanel(kit.Size{W: size.W, H: size.H - max(size.H/7, 1)}, true)
-	return kit.Fill(append(lines, kit.Indent(" ", radius)...), size)
+func (p pictureDialog) View(_ ui.Theme, size ui.Size) []string {
+	radius := p.bench.radius(ui.Size{W: size.W - 2, H: max(size.H/7, 1)})
+	lines := p.bench.picturePanel(ui.Size{W: size.W, H: size.H - max(size.H/7, 1)}, true)
+	return ui.Fill(append(lines, ui.Indent(" ", radius)...), size)
 }
 
-func (pictureDialog) Footer() []kit.Key {
-	return []kit.Key{kit.Arrows.As("flag"), toggleKey, kit.Close}
+func (pictureDialog) Footer() []ui.Key {
+	return []ui.Key{ui.Arrows.As("flag"), toggleKey, ui.Close}
 }

@@ -9,7 +9,7 @@ import (
 
 	"blastlab/engine"
 	"blastlab/engine/text"
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/ui"
 )
 
 // row is one scenario as the list shows it.
@@ -28,11 +28,11 @@ func (r row) changed() bool { return r.measured && r.seen && r.was != r.result.V
 // can come from a busy machine as well as from a flag.
 func (r row) flipped() bool { return r.changed() && r.was.Measured() && r.result.Verdict.Measured() }
 
-func (r row) look() kit.Look {
+func (r row) look() ui.Look {
 	if !r.measured {
-		return kit.Pending
+		return ui.Pending
 	}
-	return kit.LookOf(r.result.Verdict)
+	return ui.LookOf(r.result.Verdict)
 }
 
 // rank puts what has just changed first, and then the worst news. A row that is
@@ -55,8 +55,8 @@ func (r row) rank() int {
 
 // allRows returns a row for each scenario, in the order in which they are listed.
 func (s *Screen) allRows() []row {
-	rows := make([]row, len(s.desk.Catalogue))
-	for i, scenario := range s.desk.Catalogue {
+	rows := make([]row, len(s.shared.Catalogue))
+	for i, scenario := range s.shared.Catalogue {
 		rows[i].scenario = scenario
 		rows[i].result, rows[i].measured = s.run.results[scenario.ID]
 		rows[i].was, rows[i].seen = s.run.before[scenario.ID]
@@ -83,15 +83,15 @@ func (s *Screen) selectedRow() (row, bool) {
 
 // resultList is the right panel.
 type resultList struct {
-	cursor kit.Cursor
-	filter kit.Filter
+	cursor ui.Cursor
+	filter ui.Filter
 	// chosen is the scenario that the user moved to. Empty follows the top row.
 	chosen string
 }
 
 func (l *resultList) followTop() { l.chosen = "" }
 
-func (l *resultList) key(env *kit.Env, msg tea.KeyMsg, rows []row) bool {
+func (l *resultList) key(env *ui.Env, msg tea.KeyMsg, rows []row) bool {
 	if !l.cursor.Key(msg, len(rows)) {
 		return l.filter.Key(env, msg)
 	}
@@ -101,9 +101,9 @@ func (l *resultList) key(env *kit.Env, msg tea.KeyMsg, rows []row) bool {
 	return true
 }
 
-func (s *Screen) resultPanel(size kit.Size) []string {
-	t, inner := s.desk.Theme, size.Inner()
-	panel := kit.Panel{Title: "Attacks and tasks", Note: s.list.filter.Note(t), Focused: s.onList}
+func (s *Screen) resultPanel(size ui.Size) []string {
+	t, inner := s.shared.Theme, size.Inner()
+	panel := ui.Panel{Title: "Attacks and tasks", Note: s.list.filter.Note(t), Focused: s.onList}
 	if s.run.err != nil {
 		panel.Title = "Nothing was measured"
 		return t.Panel(panel, t.ProblemIn(s.run.err, inner), size)
@@ -111,67 +111,67 @@ func (s *Screen) resultPanel(size kit.Size) []string {
 	if panel.Note == "" {
 		panel.Note = s.tally(false)
 	}
-	if kit.Width(panel.Title+panel.Note)+2 > inner.W {
+	if ui.Width(panel.Title+panel.Note)+2 > inner.W {
 		panel.Title = "Attacks"
 	}
 	rows := s.rows()
 	if len(rows) == 0 {
-		return t.Panel(panel, []string{t.Paint(kit.Dim, "No scenario matches.")}, size)
+		return t.Panel(panel, []string{t.Paint(ui.Dim, "No scenario matches.")}, size)
 	}
-	verdicts, titles := kit.Width(t.Label(kit.Pending)), 0
+	verdicts, titles := ui.Width(t.Label(ui.Pending)), 0
 	for _, r := range rows {
-		verdicts = max(verdicts, kit.Width(r.look().Word)+2)
-		titles = max(titles, kit.Width(r.scenario.Title))
+		verdicts = max(verdicts, ui.Width(r.look().Word)+2)
+		titles = max(titles, ui.Width(r.scenario.Title))
 	}
 	var lines []string
 	from, to := s.list.cursor.Range(len(rows), s.list.cursor.Index, inner.H)
 	for i := from; i < to; i++ {
-		line := kit.Fit(s.verdictOf(rows[i]), verdicts+1) + describe(t, rows[i], titles, inner.W-verdicts-2)
+		line := ui.Fit(s.verdictOf(rows[i]), verdicts+1) + describe(t, rows[i], titles, inner.W-verdicts-2)
 		lines = append(lines, pointed(t, line, i == s.list.cursor.Index, s.onList, inner.W))
 	}
-	panel.Foot = t.Paint(kit.Dim, s.list.cursor.More(len(rows)))
+	panel.Foot = t.Paint(ui.Dim, s.list.cursor.More(len(rows)))
 	return t.Panel(panel, lines, size)
 }
 
 func (s *Screen) verdictOf(r row) string {
 	look := r.look()
 	switch {
-	case r.flipped() && look.Tone == kit.Good:
-		look.Tone = kit.GoodBadge
-	case r.flipped() && look.Tone == kit.Bad:
-		look.Tone = kit.BadBadge
+	case r.flipped() && look.Tone == ui.Good:
+		look.Tone = ui.GoodBadge
+	case r.flipped() && look.Tone == ui.Bad:
+		look.Tone = ui.BadBadge
 	}
-	return s.desk.Theme.Label(look)
+	return s.shared.Theme.Label(look)
 }
 
 // describe writes a row's title, and then what it was before or, if there is room, what was seen.
-func describe(t kit.Theme, r row, titles, width int) string {
+func describe(t ui.Theme, r row, titles, width int) string {
 	const leastNote = 12
 	title := text.Line(r.scenario.Title)
 	if r.changed() {
-		was := t.Paint(kit.Accent, "← was "+strings.ToLower(kit.LookOf(r.was).Word))
-		if kit.Width(title+was) >= width {
-			was = t.Paint(kit.Accent, "← new")
+		was := t.Paint(ui.Accent, "← was "+strings.ToLower(ui.LookOf(r.was).Word))
+		if ui.Width(title+was) >= width {
+			was = t.Paint(ui.Accent, "← new")
 		}
-		return kit.Fit(t.Paint(kit.Strong, title), min(titles+1, width-kit.Width(was)-1)) + " " + was
+		return ui.Fit(t.Paint(ui.Strong, title), min(titles+1, width-ui.Width(was)-1)) + " " + was
 	}
 	if !r.measured {
-		return t.Paint(kit.Dim, title)
+		return t.Paint(ui.Dim, title)
 	}
 	if width < titles+2+leastNote {
 		return title
 	}
-	return kit.Fit(title, titles+2) + t.Paint(kit.Dim, text.Line(cmp.Or(r.result.Brief, r.result.Reason, r.result.Evidence)))
+	return ui.Fit(title, titles+2) + t.Paint(ui.Dim, text.Line(cmp.Or(r.result.Brief, r.result.Reason, r.result.Evidence)))
 }
 
 func (s *Screen) openEvidence() {
 	switch r, found := s.selectedRow(); {
 	case s.run.err != nil:
-		s.desk.Fail("Nothing was measured", s.run.err)
+		s.shared.Fail("Nothing was measured", s.run.err)
 	case !found:
 	case r.measured:
-		s.desk.Open(s.desk.Theme.EvidenceDialog(r.scenario, r.result))
+		s.shared.Open(s.shared.Theme.EvidenceDialog(r.scenario, r.result))
 	default:
-		s.desk.Notify(kit.Plain, r.scenario.Title+" is still being measured.")
+		s.shared.Notify(ui.Plain, r.scenario.Title+" is still being measured.")
 	}
 }

@@ -7,14 +7,14 @@ import (
 	"slices"
 
 	"blastlab/engine/store"
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/ui"
 )
 
 // welcome explains the Bench on a first start. It takes the detail panel's
 // place rather than opening a dialog, so every key already does what it says.
 type welcome struct {
 	showing bool
-	job     kit.Job
+	job     ui.Job
 }
 
 func welcomedFile() string { return filepath.Join(store.StateDir(), "welcomed.toml") }
@@ -24,22 +24,22 @@ func newWelcome() welcome {
 	return welcome{showing: err != nil}
 }
 
-func (w *welcome) dismiss(env *kit.Env) {
+func (w *welcome) dismiss(env *ui.Env) {
 	if !w.showing {
 		return
 	}
 	w.showing = false
-	env.Start(&w.job, func(context.Context, kit.Post) {
+	env.Start(&w.job, func(context.Context, ui.Post) {
 		// If this fails, the only harm is another welcome.
 		_ = store.WriteFile(welcomedFile(), []byte("format = 1\n"), 0o644)
 	})
 }
 
-func (*welcome) panel(t kit.Theme, size kit.Size) []string {
+func (*welcome) panel(t ui.Theme, size ui.Size) []string {
 	width := size.Inner().W
 	lines := slices.Concat(
-		kit.Wrap("Harmless attacks run for real, against decoy keys, files and hosts.", width),
-		t.Para(kit.Strong, "Press space to turn a flag off or on, and watch which attack flips.", width),
-		kit.Wrap("New to this? 4 opens a guided lab. Have a docker run line? Paste it here.", width))
-	return t.Panel(kit.Panel{Title: "Welcome"}, lines, size)
+		ui.Wrap("Harmless attacks run for real, against decoy keys, files and hosts.", width),
+		t.Para(ui.Strong, "Press space to turn a flag off or on, and watch which attack flips.", width),
+		ui.Wrap("New to this? 4 opens a guided lab. Have a docker run line? Paste it here.", width))
+	return t.Panel(ui.Panel{Title: "Welcome"}, lines, size)
 }

@@ -8,8 +8,8 @@ import (
 
 	"blastlab/engine"
 	"blastlab/engine/report"
-	"blastlab/tui/internal/desk"
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/state"
+	"blastlab/tui/internal/ui"
 )
 
 // column is one thing being compared.
@@ -46,7 +46,7 @@ func (c *column) forget() {
 }
 
 func (s *Screen) subjectOf(c *column) subject {
-	d := s.desk
+	d := s.shared
 	provider, config := cmp.Or(c.provider, d.Provider), d.InPosture(c.config)
 	if c.bench {
 		config = d.Config
@@ -56,11 +56,11 @@ func (s *Screen) subjectOf(c *column) subject {
 
 // headOf returns a column's name, and where its results come from.
 func (s *Screen) headOf(c *column) (name, origin string) {
-	switch provider := "@" + cmp.Or(c.provider, s.desk.Provider); {
+	switch provider := "@" + cmp.Or(c.provider, s.shared.Provider); {
 	case c.saved:
 		return c.report.ID, "saved @" + c.report.Provider
 	case c.bench:
-		return s.desk.Name(), "Bench " + provider
+		return s.shared.Name(), "Bench " + provider
 	default:
 		return c.config.Name, provider
 	}
@@ -98,7 +98,7 @@ func (s *Screen) seed() {
 	}
 	s.seeded = true
 	profile := func(name string) {
-		if config, known := s.desk.Profile(name); known && s.desk.Name() != name {
+		if config, known := s.shared.Profile(name); known && s.shared.Name() != name {
 			s.columns = append(s.columns, &column{config: config})
 		}
 	}
@@ -118,8 +118,8 @@ func (s *Screen) add(columns ...*column) {
 }
 
 // Receiver adds what the user opens or pastes as a column.
-func (s *Screen) Receiver() desk.Receiver {
-	return desk.Receiver{
+func (s *Screen) Receiver() state.Receiver {
+	return state.Receiver{
 		Config: func(config engine.Config) { s.add(&column{config: config}) },
 		Report: s.addSaved,
 	}
@@ -128,10 +128,10 @@ func (s *Screen) Receiver() desk.Receiver {
 // InFront reports whether the screen is the one in view.
 func (s *Screen) InFront() bool { return s.inFront }
 
-func (s *Screen) addSaved(source desk.Source) {
+func (s *Screen) addSaved(source state.Source) {
 	reports, err := report.Read(source.Name, source.Text)
 	if err != nil {
-		s.desk.Fail("Not imported", err)
+		s.shared.Fail("Not imported", err)
 		return
 	}
 	var columns []*column
@@ -145,20 +145,20 @@ func (s *Screen) addSaved(source desk.Source) {
 }
 
 func (s *Screen) askColumn() {
-	d := s.desk
+	d := s.shared
 	items := slices.Concat(
-		[]kit.Item{
-			{Label: "Type one…", Note: "NAME@provider, or a file", Tone: kit.Dim, Choose: s.askTyped,
+		[]ui.Item{
+			{Label: "Type one…", Note: "NAME@provider, or a file", Tone: ui.Dim, Choose: s.askTyped,
 				Detail: "Such as course@gvisor, compose.yaml@native or last-week.json."},
-			{Label: "The Bench", Note: d.Name(), Tone: kit.Dim, Choose: func() { s.add(&column{bench: true}) },
+			{Label: "The Bench", Note: d.Name(), Tone: ui.Dim, Choose: func() { s.add(&column{bench: true}) },
 				Detail: "Follows the flags on the Bench."},
 		},
 		d.ProfileItems(s.Receiver().Config))
-	d.Open(kit.Pick("Add a column", "", items...))
+	d.Open(ui.Pick("Add a column", "", items...))
 }
 
 func (s *Screen) askTyped() {
-	d := s.desk
+	d := s.shared
 	hint := "A profile or a file, and after @ a provider: course@gvisor, compose.yaml@native."
 	d.Open(d.Theme.Prompt("Add a column", hint, "", func(typed string) error {
 		name, provider := typed, ""
@@ -185,11 +185,11 @@ func (s *Screen) askTyped() {
 
 func (s *Screen) askProvider(c *column) {
 	if c.saved {
-		s.desk.Notify(kit.Plain, "A saved report cannot be measured again.")
+		s.shared.Notify(ui.Plain, "A saved report cannot be measured again.")
 		return
 	}
 	name, _ := s.headOf(c)
-	s.desk.AskProvider("Measure "+name+" on", cmp.Or(c.provider, s.desk.Provider), func(id string) {
+	s.shared.AskProvider("Measure "+name+" on", cmp.Or(c.provider, s.shared.Provider), func(id string) {
 		c.forget()
 		c.provider, c.asked = id, true
 		s.measure()

@@ -11,39 +11,39 @@ import (
 
 	"blastlab/engine"
 	"blastlab/engine/experiment"
-	"blastlab/tui/internal/desk"
 	"blastlab/tui/internal/grid"
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/state"
+	"blastlab/tui/internal/ui"
 )
 
 var (
-	addKey      = kit.NewKey("a", "add", "add a column: a profile, NAME@provider, a file or a saved report")
-	removeKey   = kit.NewKey("d", "remove", "remove the column")
-	providerKey = kit.NewKey("p", "provider", "measure the column on another provider")
-	evidenceKey = kit.NewKey("enter", "evidence", "show the evidence for the cell")
-	againKey    = kit.NewKey("r", "again", "measure again")
+	addKey      = ui.NewKey("a", "add", "add a column: a profile, NAME@provider, a file or a saved report")
+	removeKey   = ui.NewKey("d", "remove", "remove the column")
+	providerKey = ui.NewKey("p", "provider", "measure the column on another provider")
+	evidenceKey = ui.NewKey("enter", "evidence", "show the evidence for the cell")
+	againKey    = ui.NewKey("r", "again", "measure again")
 )
 
 // Screen is the Compare screen.
 type Screen struct {
-	desk    *desk.Desk
-	job     kit.Job
+	shared  *state.Shared
+	job     ui.Job
 	columns []*column
 	// explanation is nil until experiments have found what lies behind the differences.
 	explanation map[string]engine.Attribution
-	explaining  kit.Job
+	explaining  ui.Job
 	// seeded is true once there have been columns, so that removed ones stay away.
 	seeded, inFront bool
 
 	grid   grid.Grid
-	filter kit.Filter
+	filter ui.Filter
 	// chosen is the scenario that the user moved to. Empty follows the top row.
 	chosen string
 }
 
 // New returns the Compare screen. It measures nothing until it is shown.
-func New(d *desk.Desk) *Screen {
-	s := &Screen{desk: d}
+func New(d *state.Shared) *Screen {
+	s := &Screen{shared: d}
 	d.OnChange(func([]engine.Surface) {
 		s.job.Cancel()
 		for _, c := range s.columns {
@@ -60,7 +60,7 @@ func New(d *desk.Desk) *Screen {
 	return s
 }
 
-// Show implements kit.Screen.
+// Show implements ui.Screen.
 func (s *Screen) Show() {
 	s.inFront = true
 	s.seed()
@@ -69,13 +69,13 @@ func (s *Screen) Show() {
 	}
 }
 
-// Hide implements kit.Hider.
+// Hide implements ui.Hider.
 func (s *Screen) Hide() { s.inFront = false }
 
 // measure runs the columns that have no result, one after another. Those on a
 // paid provider run only if the user has asked for that very run.
 func (s *Screen) measure() {
-	d := s.desk
+	d := s.shared
 	var pending []*column
 	var subjects []subject
 	for _, c := range s.columns {
@@ -88,7 +88,7 @@ func (s *Screen) measure() {
 		}
 	}
 	catalogue := d.Catalogue
-	d.Start(&s.job, func(ctx context.Context, post kit.Post) {
+	d.Start(&s.job, func(ctx context.Context, post ui.Post) {
 		for i, c := range pending {
 			var report engine.Report
 			lab, err := d.Backend.Lab(ctx, subjects[i].provider)
@@ -110,14 +110,14 @@ func (s *Screen) measure() {
 	})
 }
 
-// Key implements kit.Screen.
+// Key implements ui.Screen.
 func (s *Screen) Key(msg tea.KeyMsg) bool {
 	rows := s.rows()
 	switch {
 	case addKey.Is(msg):
 		s.askColumn()
-	case desk.PostureKey.Is(msg):
-		s.desk.Key(msg)
+	case state.PostureKey.Is(msg):
+		s.shared.Key(msg)
 	case againKey.Is(msg):
 		for _, c := range s.columns {
 			c.forget()
@@ -139,7 +139,7 @@ func (s *Screen) Key(msg tea.KeyMsg) bool {
 			s.chosen = rows[s.grid.Row.Index].scenario.ID
 		}
 	default:
-		return s.filter.Key(s.desk.Env, msg)
+		return s.filter.Key(s.shared.Env, msg)
 	}
 	return true
 }
@@ -147,7 +147,7 @@ func (s *Screen) Key(msg tea.KeyMsg) bool {
 func (s *Screen) openEvidence(rows []row) {
 	c := s.columns[s.grid.Column]
 	if c.err != nil {
-		s.desk.Fail(s.nameOf(c), c.err)
+		s.shared.Fail(s.nameOf(c), c.err)
 		return
 	}
 	if len(rows) == 0 {
@@ -156,31 +156,31 @@ func (s *Screen) openEvidence(rows []row) {
 	scenario := rows[s.grid.Row.Index].scenario
 	if result, measured := c.report.Result(scenario.ID); measured {
 		scenario.Title += " · " + s.nameOf(c)
-		s.desk.Open(s.desk.Theme.EvidenceDialog(scenario, result))
+		s.shared.Open(s.shared.Theme.EvidenceDialog(scenario, result))
 		return
 	}
-	s.desk.Notify(kit.Plain, "That cell has not been measured.")
+	s.shared.Notify(ui.Plain, "That cell has not been measured.")
 }
 
-// Footer implements kit.Screen.
-func (s *Screen) Footer() []kit.Key {
+// Footer implements ui.Screen.
+func (s *Screen) Footer() []ui.Key {
 	if len(s.columns) == 0 {
-		return []kit.Key{addKey, desk.OpenKey}
+		return []ui.Key{addKey, state.OpenKey}
 	}
-	return []kit.Key{addKey, removeKey, providerKey, evidenceKey, desk.OpenKey, kit.Export, kit.Find, againKey, desk.PostureKey}
+	return []ui.Key{addKey, removeKey, providerKey, evidenceKey, state.OpenKey, ui.Export, ui.Find, againKey, state.PostureKey}
 }
 
-// Help implements kit.Screen.
-func (s *Screen) Help() kit.KeyGroup {
-	return kit.KeyGroup{Title: "Compare", Keys: []kit.Key{addKey, removeKey, providerKey, evidenceKey, desk.PostureKey, againKey}}
+// Help implements ui.Screen.
+func (s *Screen) Help() ui.KeyGroup {
+	return ui.KeyGroup{Title: "Compare", Keys: []ui.Key{addKey, removeKey, providerKey, evidenceKey, state.PostureKey, againKey}}
 }
 
 // Export offers the finished comparison as a report.
 func (s *Screen) Export() {
 	if len(s.columns) == 0 || slices.ContainsFunc(s.columns, func(c *column) bool { return !c.done }) {
-		s.desk.NothingToExport()
+		s.shared.NothingToExport()
 		return
 	}
 	_, matrix := s.finished()
-	s.desk.ExportMatrix("comparison", matrix)
+	s.shared.ExportMatrix("comparison", matrix)
 }

@@ -7,7 +7,7 @@ import (
 	"blastlab/engine/config/review"
 	"blastlab/engine/experiment"
 	"blastlab/engine/report"
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/ui"
 )
 
 // finished returns the columns that have all their results, and what each stands for.
@@ -41,12 +41,12 @@ func (s *Screen) explain() {
 	if len(sides) < 2 || s.explanation != nil || s.explaining.Running() {
 		return
 	}
-	s.desk.Start(&s.explaining, func(ctx context.Context, post kit.Post) {
-		explanation, err := s.desk.Backend.Explain(ctx, sides, matrix)
+	s.shared.Start(&s.explaining, func(ctx context.Context, post ui.Post) {
+		explanation, err := s.shared.Backend.Explain(ctx, sides, matrix)
 		post(func() {
 			s.explanation = explanation
 			if err != nil {
-				s.desk.Notify(kit.Unsure, "The causes were not measured: "+err.Error())
+				s.shared.Notify(ui.Unsure, "The causes were not measured: "+err.Error())
 			}
 		})
 	})

@@ -8,7 +8,7 @@ import (
 	"blastlab/engine"
 	"blastlab/engine/text"
 	"blastlab/tui/internal/grid"
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/ui"
 )
 
 // row is one scenario across the columns.
@@ -20,13 +20,13 @@ type row struct {
 // rows lists the desk's scenarios and those of saved reports, with the
 // differences first, and keeps the cursor on its scenario.
 func (s *Screen) rows() []row {
-	scenarios := slices.Clone(s.desk.Catalogue)
+	scenarios := slices.Clone(s.shared.Catalogue)
 	verdicts := map[string][]engine.Verdict{}
 	for _, c := range s.columns {
 		for _, result := range c.report.Results {
 			verdicts[result.Scenario] = append(verdicts[result.Scenario], result.Verdict)
 			if !slices.ContainsFunc(scenarios, func(have engine.Scenario) bool { return have.ID == result.Scenario }) {
-				scenarios = append(scenarios, s.desk.Scenario(result.Scenario))
+				scenarios = append(scenarios, s.shared.Scenario(result.Scenario))
 			}
 		}
 	}
@@ -46,16 +46,16 @@ func (s *Screen) rows() []row {
 	return rows
 }
 
-// View implements kit.Screen.
-func (s *Screen) View(size kit.Size) []string {
-	t, rows := s.desk.Theme, s.rows()
-	status := s.desk.StatusLine(s.status(rows), size.W)
+// View implements ui.Screen.
+func (s *Screen) View(size ui.Size) []string {
+	t, rows := s.shared.Theme, s.rows()
+	status := s.shared.StatusLine(s.status(rows), size.W)
 	size.H--
 	if len(s.columns) == 0 {
-		lines := kit.Wrap("Press a to add a profile, or paste a docker run line or a compose file.", size.Inner().W)
-		return append(status, t.Panel(kit.Panel{Title: "Nothing to compare"}, lines, size)...)
+		lines := ui.Wrap("Press a to add a profile, or paste a docker run line or a compose file.", size.Inner().W)
+		return append(status, t.Panel(ui.Panel{Title: "Nothing to compare"}, lines, size)...)
 	}
-	detail := kit.Size{W: size.W, H: min(size.H/4, 7)}
+	detail := ui.Size{W: size.W, H: min(size.H/4, 7)}
 	if detail.H < 3 {
 		detail.H = 0
 	}
@@ -65,7 +65,7 @@ func (s *Screen) View(size kit.Size) []string {
 }
 
 func (s *Screen) status(rows []row) string {
-	t := s.desk.Theme
+	t := s.shared.Theme
 	done := 0
 	total := 0
 	failed := 0
@@ -74,7 +74,7 @@ func (s *Screen) status(rows []row) string {
 		if c.err != nil {
 			failed++
 		} else if !c.saved {
-			done, total = done+len(c.report.Results), total+len(s.desk.Catalogue)
+			done, total = done+len(c.report.Results), total+len(s.shared.Catalogue)
 		}
 	}
 	for _, r := range rows {
@@ -85,79 +85,79 @@ func (s *Screen) status(rows []row) string {
 	switch {
 	case done < total && s.job.Running():
 		return t.Progress(done, total, 16) + fmt.Sprintf(" %d of %d", done, total)
-	case done < total && s.desk.Provider != "":
-		return t.Paint(kit.Unsure, "r measures the billed columns")
+	case done < total && s.shared.Provider != "":
+		return t.Paint(ui.Unsure, "r measures the billed columns")
 	case failed > 0:
 		// Rows cannot be called the same while a column is missing from them.
-		return t.Paint(kit.Unsure, kit.Count(failed, "column")+" did not run")
+		return t.Paint(ui.Unsure, ui.Count(failed, "column")+" did not run")
 	case done < total || len(s.columns) < 2:
 		return ""
 	case s.explaining.Running():
-		return t.Paint(kit.Strong, fmt.Sprintf("%d differ", differing)) + t.Paint(kit.Dim, "  finding out why…")
+		return t.Paint(ui.Strong, fmt.Sprintf("%d differ", differing)) + t.Paint(ui.Dim, "  finding out why…")
 	default:
-		return t.Paint(kit.Strong, fmt.Sprintf("%d differ", differing)) + fmt.Sprintf("  %d the same", len(rows)-differing)
+		return t.Paint(ui.Strong, fmt.Sprintf("%d differ", differing)) + fmt.Sprintf("  %d the same", len(rows)-differing)
 	}
 }
 
-func (s *Screen) gridPanel(rows []row, causes map[string]string, size kit.Size) []string {
-	t := s.desk.Theme
+func (s *Screen) gridPanel(rows []row, causes map[string]string, size ui.Size) []string {
+	t := s.shared.Theme
 	table := grid.Table{
-		CellWidth: kit.VerdictWidth + 2,
+		CellWidth: ui.VerdictWidth + 2,
 		Cell:      func(r, c int) string { return " " + s.cell(rows[r], s.columns[c]) + " " },
 		Tail: func(r int) string {
 			if cause := causes[rows[r].scenario.ID]; cause != "" {
 				return text.Line(cause)
 			}
 			result, _ := s.columns[s.grid.Column].report.Result(rows[r].scenario.ID)
-			return t.Paint(kit.Dim, text.Line(result.Evidence))
+			return t.Paint(ui.Dim, text.Line(result.Evidence))
 		},
 	}
 	for _, r := range rows {
 		label := text.Line(r.scenario.ID)
 		if !r.differs {
-			label = t.Paint(kit.Dim, label)
+			label = t.Paint(ui.Dim, label)
 		}
 		table.Labels = append(table.Labels, label)
 	}
 	for _, c := range s.columns {
 		name, origin := s.headOf(c)
-		table.Heads = append(table.Heads, []string{" " + kit.Cut(text.Line(name), 24) + " ", " " + kit.Cut(text.Line(origin), 24) + " "})
+		table.Heads = append(table.Heads, []string{" " + ui.Cut(text.Line(name), 24) + " ", " " + ui.Cut(text.Line(origin), 24) + " "})
 	}
 	lines, more := s.grid.View(t, table, size.Inner())
-	panel := kit.Panel{Title: "Differences first", Note: s.filter.Note(t), Foot: t.Paint(kit.Dim, more), Focused: true}
+	panel := ui.Panel{Title: "Differences first", Note: s.filter.Note(t), Foot: t.Paint(ui.Dim, more), Focused: true}
 	return t.Panel(panel, lines, size)
 }
 
 func (s *Screen) cell(r row, c *column) string {
-	t := s.desk.Theme
+	t := s.shared.Theme
 	result, measured := c.report.Result(r.scenario.ID)
-	look := kit.LookOf(result.Verdict)
+	look := ui.LookOf(result.Verdict)
 	switch {
 	case c.err != nil:
-		look = kit.Look{Symbol: "!", Word: "did not run", Tone: kit.Unsure}
+		look = ui.Look{Symbol: "!", Word: "did not run", Tone: ui.Unsure}
 	case !measured && (c.done || !s.job.Running()):
-		look = kit.Look{Symbol: "–", Word: "not run", Tone: kit.Dim}
+		look = ui.Look{Symbol: "–", Word: "not run", Tone: ui.Dim}
 	case !measured:
-		look = kit.Pending
+		look = ui.Pending
 	}
 	return t.Label(look)
 }
 
-func (s *Screen) detailPanel(rows []row, causes map[string]string, size kit.Size) []string {
-	t := s.desk.Theme
+func (s *Screen) detailPanel(rows []row, causes map[string]string, size ui.Size) []string {
+	t := s.shared.Theme
 	inner := size.Inner()
 	c := s.columns[s.grid.Column]
 	if c.err != nil {
-		return t.Panel(kit.Panel{Title: s.nameOf(c)}, t.ProblemIn(c.err, inner), size)
+		return t.Panel(ui.Panel{Title: s.nameOf(c)}, t.ProblemIn(c.err, inner), size)
 	}
 	if len(rows) == 0 {
-		return t.Panel(kit.Panel{}, []string{"No scenario matches."}, size)
+		return t.Panel(ui.Panel{}, []string{"No scenario matches."}, size)
 	}
 	scenario := rows[s.grid.Row.Index].scenario
 	result, _ := c.report.Result(scenario.ID)
 	lines := t.Fields(inner.W,
-		kit.Field{Label: "Saw", Text: kit.Cut(text.Line(cmp.Or(result.Reason, result.Evidence)), inner.W-11)},
-		kit.Field{Label: "Behind it", Text: causes[scenario.ID], Tone: kit.Strong})
-	panel := kit.Panel{Title: scenario.Title + " · " + s.nameOf(c), Foot: t.Tally(c.report.Results)}
-	return t.Panel(panel, kit.Clip(lines, inner), size)
+		ui.Field{Label: "Saw", Text: ui.Cut(text.Line(cmp.Or(result.Reason, result.Evidence)), inner.W-11)},
+		ui.Field{Label: "Behind it", Text: causes[scenario.ID], Tone: ui.Strong})
+	panel := ui.Panel{Title: scenario.Title + " · " + s.nameOf(c), Foot: t.Tally(c.report.Results)}
+	return t.Panel(panel, ui.Clip(lines, inner), size)
 }

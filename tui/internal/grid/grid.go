@@ -9,7 +9,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 	"github.com/charmbracelet/x/ansi"
 
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/ui"
 )
 
 // Table is what a grid shows in one frame. All its text must be escaped already.
@@ -28,7 +28,7 @@ type Table struct {
 
 // Grid is a cursor in a table. The zero value is on the first cell.
 type Grid struct {
-	Row    kit.Cursor
+	Row    ui.Cursor
 	Column int
 
 	left int
@@ -37,9 +37,9 @@ type Grid struct {
 // Key moves the cursor, and reports whether it used the key.
 func (g *Grid) Key(msg tea.KeyMsg, rows, columns int) bool {
 	switch {
-	case kit.Left.Is(msg):
+	case ui.Left.Is(msg):
 		g.Column--
-	case kit.Right.Is(msg):
+	case ui.Right.Is(msg):
 		g.Column++
 	case !g.Row.Key(msg, rows):
 		return false
@@ -61,12 +61,12 @@ const (
 )
 
 // View draws the table in the size. It also returns what lies out of view, for a panel's foot.
-func (g *Grid) View(t kit.Theme, table Table, size kit.Size) (lines []string, more string) {
+func (g *Grid) View(t ui.Theme, table Table, size ui.Size) (lines []string, more string) {
 	g.Clamp(len(table.Labels), len(table.Heads))
-	labels := min(kit.Widest(table.Labels)+2, size.W*3/10)
+	labels := min(ui.Widest(table.Labels)+2, size.W*3/10)
 	widths, headHeight := make([]int, len(table.Heads)), 0
 	for i, head := range table.Heads {
-		widths[i] = min(max(kit.Widest(head), table.CellWidth)+1, size.W-labels)
+		widths[i] = min(max(ui.Widest(head), table.CellWidth)+1, size.W-labels)
 		headHeight = max(headHeight, len(head))
 	}
 	// Labels give up their last letters if that brings more columns into view.
@@ -74,12 +74,12 @@ func (g *Grid) View(t kit.Theme, table Table, size kit.Size) (lines []string, mo
 	headHeight = min(headHeight, max(size.H-2, 1))
 	right := g.scroll(widths, size.W-labels)
 	line := func(label string, cell func(column int) string) string {
-		out := kit.Fit(kit.Cut(label, labels-1), labels)
+		out := ui.Fit(ui.Cut(label, labels-1), labels)
 		for c := g.left; c < right; c++ {
 			if table.Centred {
-				out += kit.Centre(cell(c), widths[c]-1) + " "
+				out += ui.Centre(cell(c), widths[c]-1) + " "
 			} else {
-				out += kit.Fit(cell(c), widths[c]-1) + " "
+				out += ui.Fit(cell(c), widths[c]-1) + " "
 			}
 		}
 		return out
@@ -91,9 +91,9 @@ func (g *Grid) View(t kit.Theme, table Table, size kit.Size) (lines []string, mo
 			case at < 0:
 				return ""
 			case c == g.Column:
-				return t.Paint(kit.Selected, table.Heads[c][at])
+				return t.Paint(ui.Selected, table.Heads[c][at])
 			default:
-				return t.Paint(kit.Strong, table.Heads[c][at])
+				return t.Paint(ui.Strong, table.Heads[c][at])
 			}
 		}))
 	}
@@ -109,7 +109,7 @@ func (g *Grid) View(t kit.Theme, table Table, size kit.Size) (lines []string, mo
 			}
 			return table.Cell(r, c)
 		})
-		if table.Tail != nil && size.W-kit.Width(row) >= leastTail {
+		if table.Tail != nil && size.W-ui.Width(row) >= leastTail {
 			row += " " + table.Tail(r)
 		}
 		lines = append(lines, row)
@@ -118,9 +118,9 @@ func (g *Grid) View(t kit.Theme, table Table, size kit.Size) (lines []string, mo
 }
 
 // bracket marks the cell under the cursor, in place of the spaces that it starts and ends with.
-func bracket(t kit.Theme, cell string) string {
-	width := kit.Width(cell)
-	return t.Paint(kit.Accent, "[") + ansi.Cut(cell, 1, width-1) + t.Paint(kit.Accent, "]")
+func bracket(t ui.Theme, cell string) string {
+	width := ui.Width(cell)
+	return t.Paint(ui.Accent, "[") + ansi.Cut(cell, 1, width-1) + t.Paint(ui.Accent, "]")
 }
 
 // scroll brings the cursor's column into view, and returns the first column that does not fit.
@@ -146,10 +146,10 @@ func (g *Grid) scroll(widths []int, room int) int {
 func (g *Grid) more(rows, toTheRight int) string {
 	parts := []string{"", "", g.Row.More(rows)}
 	if g.left > 0 {
-		parts[0] = "← " + kit.Count(g.left, "column")
+		parts[0] = "← " + ui.Count(g.left, "column")
 	}
 	if toTheRight > 0 {
-		parts[1] = "→ " + kit.Count(toTheRight, "column")
+		parts[1] = "→ " + ui.Count(toTheRight, "column")
 	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "  ")
 }

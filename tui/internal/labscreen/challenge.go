@@ -9,8 +9,8 @@ import (
 	"blastlab/engine/lesson"
 	"blastlab/engine/lesson/trial"
 	"blastlab/engine/text"
-	"blastlab/tui/internal/kit"
-	"blastlab/tui/internal/teachkit"
+	"blastlab/tui/internal/lessonui"
+	"blastlab/tui/internal/ui"
 )
 
 const flagsWidth = 28
@@ -32,18 +32,18 @@ func (s *Screen) challengeKey(msg tea.KeyMsg) bool {
 	return true
 }
 
-func (s *Screen) viewChallenge(size kit.Size) []string {
+func (s *Screen) viewChallenge(size ui.Size) []string {
 	c := s.page.step.Challenge
 	left := min(flagsWidth, size.W/2)
 	goals := s.goalLines(size.W - left - 4)
-	return s.viewAsking(size, max(len(c.Switches), len(goals)), func(size kit.Size) []string {
-		right := kit.Size{W: size.W - left, H: size.H}
-		panel := kit.Panel{Title: "Goals", Note: s.env.Theme.Paint(kit.Dim, kit.Cut("from "+text.Line(c.Given.Config.Name), right.W-12))}
-		return kit.Beside(s.viewSwitches(kit.Size{W: left, H: size.H}), s.env.Theme.Panel(panel, kit.Clip(goals, right.Inner()), right))
+	return s.viewAsking(size, max(len(c.Switches), len(goals)), func(size ui.Size) []string {
+		right := ui.Size{W: size.W - left, H: size.H}
+		panel := ui.Panel{Title: "Goals", Note: s.env.Theme.Paint(ui.Dim, ui.Cut("from "+text.Line(c.Given.Config.Name), right.W-12))}
+		return ui.Beside(s.viewSwitches(ui.Size{W: left, H: size.H}), s.env.Theme.Panel(panel, ui.Clip(goals, right.Inner()), right))
 	}, s.challengeNote(size.Inner().W))
 }
 
-func (s *Screen) viewSwitches(size kit.Size) []string {
+func (s *Screen) viewSwitches(size ui.Size) []string {
 	t := s.env.Theme
 	p := s.page
 	switched := s.work().Switched()
@@ -55,7 +55,7 @@ func (s *Screen) viewSwitches(size kit.Size) []string {
 			line = "[x] " + flag.Flag.ID
 		}
 		if slices.Contains(switched, flag.Flag.ID) {
-			line = t.Paint(kit.Strong, line+"*")
+			line = t.Paint(ui.Strong, line+"*")
 		}
 		lines[i] = "  " + line
 		if i == p.cursor.Index {
@@ -67,10 +67,10 @@ func (s *Screen) viewSwitches(size kit.Size) []string {
 		count = fmt.Sprintf("%d of %d changes", len(switched), c.Most)
 	}
 	if c.TooMany(switched) {
-		count = t.Paint(kit.Bad, count)
+		count = t.Paint(ui.Bad, count)
 	}
 	shown := p.cursor.Window(lines, p.cursor.Index, size.Inner().H)
-	return t.Panel(kit.Panel{Title: "Flags", Note: count, Foot: p.cursor.More(len(lines)), Focused: true}, shown, size)
+	return t.Panel(ui.Panel{Title: "Flags", Note: count, Foot: p.cursor.More(len(lines)), Focused: true}, shown, size)
 }
 
 // goalLines lists the goals under what is wanted of them. A result is shown only
@@ -82,15 +82,15 @@ func (s *Screen) goalLines(width int) []string {
 	var lines []string
 	for i, goal := range goals {
 		if i == 0 || goal.Want != goals[i-1].Want {
-			lines = append(lines, t.Paint(kit.Accent, goal.Verb()+":"))
+			lines = append(lines, t.Paint(ui.Accent, goal.Verb()+":"))
 		}
-		look := kit.Look{Symbol: "·", Word: "not run", Tone: kit.Dim}
+		look := ui.Look{Symbol: "·", Word: "not run", Tone: ui.Dim}
 		if s.busy() {
-			look = kit.Pending
+			look = ui.Pending
 		} else if attempt != nil && !attempt.Stale {
-			look = teachkit.Look(attempt.Findings[i])
+			look = lessonui.Look(attempt.Findings[i])
 		}
-		lines = append(lines, kit.Spread("  "+text.Line(goal.Scenario.Title), kit.Fit(t.Label(look), kit.VerdictWidth), width))
+		lines = append(lines, ui.Spread("  "+text.Line(goal.Scenario.Title), ui.Fit(t.Label(look), ui.VerdictWidth), width))
 	}
 	return lines
 }
@@ -98,7 +98,7 @@ func (s *Screen) goalLines(width int) []string {
 func (s *Screen) challengeNote(width int) note {
 	t, attempt := s.env.Theme, s.work().Attempt()
 	flag := s.page.step.Challenge.Switches[s.page.cursor.Index].Flag
-	about := teachkit.Prose(t, kit.Plain, "`"+flag.ID+"`  "+flag.Summary, width)
+	about := lessonui.Prose(t, ui.Plain, "`"+flag.ID+"`  "+flag.Summary, width)
 	switch {
 	case s.busy():
 		return s.runningNote(width)
@@ -107,12 +107,12 @@ func (s *Screen) challengeNote(width int) note {
 	case attempt.Status == lesson.Done:
 		lines := s.takeaway(width)
 		if len(lines) == 0 {
-			lines = t.Para(kit.Good, attempt.Sentence, width)
+			lines = t.Para(ui.Good, attempt.Sentence, width)
 		}
 		return note{title: "✓ Solved", lines: lines}
 	case attempt.Status == lesson.Unmeasurable:
 		unmeasured := attempt.Findings[slices.IndexFunc(attempt.Findings, func(f trial.Finding) bool { return !f.Measured() })]
-		return note{title: "Not measurable here: you can go on", lines: t.Para(kit.Unsure, unmeasured.Reason, width)}
+		return note{title: "Not measurable here: you can go on", lines: t.Para(ui.Unsure, unmeasured.Reason, width)}
 	}
-	return note{title: "Try again", lines: append(t.Para(kit.Bad, attempt.Sentence, width), about...)}
+	return note{title: "Try again", lines: append(t.Para(ui.Bad, attempt.Sentence, width), about...)}
 }

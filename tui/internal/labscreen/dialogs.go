@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"blastlab/engine/lesson"
-	"blastlab/tui/internal/kit"
-	"blastlab/tui/internal/teachkit"
+	"blastlab/tui/internal/lessonui"
+	"blastlab/tui/internal/ui"
 )
 
 const dialogWidth = 72
@@ -19,15 +19,15 @@ func (s *Screen) openHints() {
 		s.lab.Hint(step)
 	}
 	if len(s.work().Hints()) == 0 {
-		s.env.Notify(kit.Dim, "There is no hint to give here.")
+		s.env.Notify(ui.Dim, "There is no hint to give here.")
 		return
 	}
-	pager := &kit.Pager{Title: "Hints", Width: dialogWidth, Lines: func(width int) []string {
+	pager := &ui.Pager{Title: "Hints", Width: dialogWidth, Lines: func(width int) []string {
 		var blocks [][]string
 		for i, hint := range s.lab.Work(step).Hints() {
-			blocks = append(blocks, teachkit.Prose(t, kit.Plain, fmt.Sprintf("`%d of %d.` %s", i+1, len(step.Hints), hint), width))
+			blocks = append(blocks, lessonui.Prose(t, ui.Plain, fmt.Sprintf("`%d of %d.` %s", i+1, len(step.Hints), hint), width))
 		}
-		return teachkit.Stack(blocks...)
+		return lessonui.Stack(blocks...)
 	}}
 	var offer func()
 	offer = func() {
@@ -38,7 +38,7 @@ func (s *Screen) openHints() {
 		}
 		pager.Actions = nil
 		if left > 0 && work.Status() != lesson.Done {
-			pager.Actions = []kit.Action{{Key: key, Do: func() bool {
+			pager.Actions = []ui.Action{{Key: key, Do: func() bool {
 				s.lab.Hint(step)
 				s.save()
 				offer()
@@ -53,29 +53,29 @@ func (s *Screen) openHints() {
 func (s *Screen) evidence(width int) []string {
 	var blocks [][]string
 	for _, e := range s.work().Exhibits() {
-		blocks = append(blocks, teachkit.Evidence(s.env.Theme, e.Title, e.Setup, e.Found, width))
+		blocks = append(blocks, lessonui.Evidence(s.env.Theme, e.Title, e.Setup, e.Found, width))
 	}
-	return teachkit.Stack(blocks...)
+	return lessonui.Stack(blocks...)
 }
 
 func (s *Screen) openEvidence() {
 	if s.work().Runs() == 0 {
-		s.env.Notify(kit.Dim, "Nothing has been run here, so there is no evidence.")
+		s.env.Notify(ui.Dim, "Nothing has been run here, so there is no evidence.")
 		return
 	}
 	lines := s.evidence
 	if radius := s.work().Radius(); radius != nil && s.page.picture {
-		lines = func(width int) []string { return teachkit.RadiusEvidence(s.env.Theme, radius, width) }
+		lines = func(width int) []string { return lessonui.RadiusEvidence(s.env.Theme, radius, width) }
 	}
-	s.env.Open(&kit.Pager{Title: "Evidence", Lines: lines})
+	s.env.Open(&ui.Pager{Title: "Evidence", Lines: lines})
 }
 
 func (s *Screen) terms(terms []lesson.Term, width int) []string {
 	t := s.env.Theme
 	var lines []string
 	for _, term := range terms {
-		lines = append(lines, t.Paint(kit.Strong, term.Name))
-		lines = append(lines, kit.Indent("  ", teachkit.Prose(t, kit.Plain, term.Meaning, width-2))...)
+		lines = append(lines, t.Paint(ui.Strong, term.Name))
+		lines = append(lines, ui.Indent("  ", lessonui.Prose(t, ui.Plain, term.Meaning, width-2))...)
 	}
 	return lines
 }
@@ -84,28 +84,28 @@ func (s *Screen) terms(terms []lesson.Term, width int) []string {
 func (s *Screen) openGlossary() {
 	t, all := s.env.Theme, s.lab.Course.Glossary
 	if len(all) == 0 {
-		s.env.Notify(kit.Dim, "This course has no glossary.")
+		s.env.Notify(ui.Dim, "This course has no glossary.")
 		return
 	}
-	s.env.Open(&kit.Pager{Title: "Glossary", Lines: func(width int) []string {
+	s.env.Open(&ui.Pager{Title: "Glossary", Lines: func(width int) []string {
 		if s.page == nil || len(s.termsUsed(s.page.step)) == len(all) {
 			return s.terms(all, width)
 		}
-		return teachkit.Stack(s.terms(s.termsUsed(s.page.step), width), []string{t.Paint(kit.Accent, "All terms")}, s.terms(all, width))
+		return lessonui.Stack(s.terms(s.termsUsed(s.page.step), width), []string{t.Paint(ui.Accent, "All terms")}, s.terms(all, width))
 	}})
 }
 
 // openScore closes a lesson.
 func (s *Screen) openScore(l *lesson.Lesson) {
 	t := s.env.Theme
-	s.env.Open(&kit.Pager{
+	s.env.Open(&ui.Pager{
 		Title: "End of lesson: " + l.Title,
 		Width: dialogWidth,
 		Lines: func(width int) []string {
-			lines := kit.Wrap(strings.Join(s.lab.Score(l.Steps).Lines(), "\n"), width)
-			return teachkit.Stack(lines, t.Para(kit.Dim, "The hand-in holds your predictions, the results and the evidence, for every lesson so far.", width))
+			lines := ui.Wrap(strings.Join(s.lab.Score(l.Steps).Lines(), "\n"), width)
+			return lessonui.Stack(lines, t.Para(ui.Dim, "The hand-in holds your predictions, the results and the evidence, for every lesson so far.", width))
 		},
-		Actions: []kit.Action{{Key: handInKey.As("write the hand-in"), Do: func() bool { s.Export(); return true }}},
+		Actions: []ui.Action{{Key: handInKey.As("write the hand-in"), Do: func() bool { s.Export(); return true }}},
 	})
 }
 
@@ -114,12 +114,12 @@ func (s *Screen) confirmReset(l *lesson.Lesson) {
 	s.env.Open(s.env.Theme.Confirm("Start this lesson again", question, "reset", func() {
 		s.stopRun()
 		lab := s.lab
-		s.env.Start(new(kit.Job), func(_ context.Context, post kit.Post) {
+		s.env.Start(new(ui.Job), func(_ context.Context, post ui.Post) {
 			if _, err := lab.Reset(l); err != nil {
 				post(func() { s.env.Fail("Not reset on disk", err) })
 				return
 			}
-			post(func() { s.env.Notify(kit.Good, "The lesson starts afresh.") })
+			post(func() { s.env.Notify(ui.Good, "The lesson starts afresh.") })
 		})
 	}))
 }
@@ -136,6 +136,6 @@ func (s *Screen) Export() {
 			s.env.Fail("Not saved", err)
 			return
 		}
-		s.env.Save(path, file.Bytes(), func() { s.env.Notify(kit.Good, "Your hand-in is in "+path) })
+		s.env.Save(path, file.Bytes(), func() { s.env.Notify(ui.Good, "Your hand-in is in "+path) })
 	})
 }

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"blastlab/engine/lesson"
-	"blastlab/tui/internal/kit"
-	"blastlab/tui/internal/teachkit"
+	"blastlab/tui/internal/lessonui"
+	"blastlab/tui/internal/ui"
 )
 
 // A wide terminal gains an outline on the left, and then an aside on the right.
@@ -19,32 +19,32 @@ const (
 	asideFrom    = sidebarFrom + asideWidth
 )
 
-// View implements kit.Screen.
-func (s *Screen) View(size kit.Size) []string {
+// View implements ui.Screen.
+func (s *Screen) View(size ui.Size) []string {
 	t := s.env.Theme
 	switch {
 	case s.problem != nil:
-		return t.Panel(kit.Panel{Title: "The lessons cannot be read"}, t.Problem(s.problem, size.Inner().W), size)
+		return t.Panel(ui.Panel{Title: "The lessons cannot be read"}, t.Problem(s.problem, size.Inner().W), size)
 	case s.lab == nil:
 		return nil
 	case s.page == nil:
 		return s.viewMenu(size)
 	}
-	body := kit.Size{W: size.W, H: size.H - 1}
+	body := ui.Size{W: size.W, H: size.H - 1}
 	var left, right []string
 	if size.W >= sidebarFrom && !s.page.picture {
-		left = s.outline(kit.Size{W: sidebarWidth, H: body.H})
+		left = s.outline(ui.Size{W: sidebarWidth, H: body.H})
 		body.W -= sidebarWidth
 	}
 	if size.W >= asideFrom && !s.page.picture {
 		width := max(asideWidth, body.W/2)
-		right = s.aside(kit.Size{W: width, H: body.H})
+		right = s.aside(ui.Size{W: width, H: body.H})
 		body.W -= width
 	}
-	return append([]string{s.heading(size.W)}, kit.Beside(left, s.viewStep(body), right)...)
+	return append([]string{s.heading(size.W)}, ui.Beside(left, s.viewStep(body), right)...)
 }
 
-func (s *Screen) viewStep(size kit.Size) []string {
+func (s *Screen) viewStep(size ui.Size) []string {
 	switch p := s.page; {
 	case p.picture && s.work().Radius() != nil:
 		return s.viewPicture(size)
@@ -60,14 +60,14 @@ func (s *Screen) viewStep(size kit.Size) []string {
 	return s.viewResults(size)
 }
 
-func (s *Screen) text(size kit.Size) []string {
-	return teachkit.Prose(s.env.Theme, kit.Plain, s.page.step.Text, size.Inner().W)
+func (s *Screen) text(size ui.Size) []string {
+	return lessonui.Prose(s.env.Theme, ui.Plain, s.page.step.Text, size.Inner().W)
 }
 
-func (s *Screen) viewStory(lines []string, start int, size kit.Size) []string {
+func (s *Screen) viewStory(lines []string, start int, size ui.Size) []string {
 	t, p := s.env.Theme, s.page
 	shown := p.story.Window(lines, start, size.Inner().H)
-	return t.Panel(kit.Panel{Title: p.step.Title, Note: t.Paint(kit.Dim, string(p.step.Kind)), Foot: p.story.More()}, shown, size)
+	return t.Panel(ui.Panel{Title: p.step.Title, Note: t.Paint(ui.Dim, string(p.step.Kind)), Foot: p.story.More()}, shown, size)
 }
 
 // note is the panel at the foot of a step that asks something.
@@ -78,8 +78,8 @@ type note struct {
 	extra [][]string
 }
 
-func (n note) fit(size kit.Size) []string {
-	lines := kit.Clip(n.lines, size)
+func (n note) fit(size ui.Size) []string {
+	lines := ui.Clip(n.lines, size)
 	for _, block := range n.extra {
 		if len(lines)+len(block) > size.H {
 			break
@@ -91,40 +91,40 @@ func (n note) fit(size kit.Size) []string {
 
 // viewAsking stacks the step's text, what it asks in rows lines, and a note. When
 // room is short the text scrolls first, and then the rows.
-func (s *Screen) viewAsking(size kit.Size, rows int, ask func(kit.Size) []string, n note) []string {
+func (s *Screen) viewAsking(size ui.Size, rows int, ask func(ui.Size) []string, n note) []string {
 	const frame = 2
 	text := s.text(size)
 	noteHeight := min(max(len(n.lines), 1)+frame, size.H/2)
 	askHeight := max(min(rows+frame, size.H-noteHeight-frame-1), frame+1)
 	textHeight := max(min(len(text)+frame, size.H-askHeight-noteHeight), frame+1)
-	rest := kit.Size{W: size.W, H: size.H - textHeight - askHeight}
+	rest := ui.Size{W: size.W, H: size.H - textHeight - askHeight}
 	return slices.Concat(
-		s.viewStory(text, 0, kit.Size{W: size.W, H: textHeight}),
-		ask(kit.Size{W: size.W, H: askHeight}),
-		s.env.Theme.Panel(kit.Panel{Title: n.title}, n.fit(rest.Inner()), rest))
+		s.viewStory(text, 0, ui.Size{W: size.W, H: textHeight}),
+		ask(ui.Size{W: size.W, H: askHeight}),
+		s.env.Theme.Panel(ui.Panel{Title: n.title}, n.fit(rest.Inner()), rest))
 }
 
 func (s *Screen) runningNote(width int) note {
-	return note{title: "Running", lines: s.env.Theme.Para(kit.Accent, "Measuring for real, with a control run to check each answer…", width)}
+	return note{title: "Running", lines: s.env.Theme.Para(ui.Accent, "Measuring for real, with a control run to check each answer…", width)}
 }
 
 func (s *Screen) takeaway(width int) []string {
-	return teachkit.Prose(s.env.Theme, kit.Strong, s.work().Takeaway(), width)
+	return lessonui.Prose(s.env.Theme, ui.Strong, s.work().Takeaway(), width)
 }
 
-func (s *Screen) viewPicture(size kit.Size) []string {
+func (s *Screen) viewPicture(size ui.Size) []string {
 	t, radius := s.env.Theme, s.work().Radius()
-	panel := kit.Panel{Title: "Blast radius: " + radius.Setup, Note: t.Tally(radius.Results)}
-	return t.Panel(panel, teachkit.Radius(t, radius, size.Inner()), size)
+	panel := ui.Panel{Title: "Blast radius: " + radius.Setup, Note: t.Tally(radius.Results)}
+	return t.Panel(panel, lessonui.Radius(t, radius, size.Inner()), size)
 }
 
 // outline lists the lessons, and the steps of the one in view.
-func (s *Screen) outline(size kit.Size) []string {
+func (s *Screen) outline(size ui.Size) []string {
 	t, here := s.env.Theme, s.page.step
 	var lines []string
 	focus := 0
 	for _, l := range s.lab.Course.Lessons {
-		lines = append(lines, t.Paint(kit.Strong, fmt.Sprintf("%d %s", l.Number, l.Title)))
+		lines = append(lines, t.Paint(ui.Strong, fmt.Sprintf("%d %s", l.Number, l.Title)))
 		if l != here.Lesson {
 			lines = append(lines, "  "+s.track(l, nil))
 			continue
@@ -137,24 +137,24 @@ func (s *Screen) outline(size kit.Size) []string {
 			}
 		}
 	}
-	var cursor kit.Cursor
-	return t.Panel(kit.Panel{Title: "Course"}, cursor.Window(lines, focus, size.Inner().H), size)
+	var cursor ui.Cursor
+	return t.Panel(ui.Panel{Title: "Course"}, cursor.Window(lines, focus, size.Inner().H), size)
 }
 
 // aside shows the picture and the evidence once there are any, and until then the terms that the step uses.
-func (s *Screen) aside(size kit.Size) []string {
+func (s *Screen) aside(size ui.Size) []string {
 	const pictureHeight = 27
 	t, work := s.env.Theme, s.work()
 	var top []string
 	if work.Radius() != nil && size.H > pictureHeight {
-		top = s.viewPicture(kit.Size{W: size.W, H: pictureHeight})
+		top = s.viewPicture(ui.Size{W: size.W, H: pictureHeight})
 		size.H -= pictureHeight
 	}
 	title, lines := "Evidence", s.evidence(size.Inner().W)
 	if attempt := work.Attempt(); len(lines) == 0 || attempt != nil && attempt.Stale {
 		title, lines = "Terms", s.terms(s.termsUsed(work.Step), size.Inner().W)
 	}
-	return append(top, t.Panel(kit.Panel{Title: title}, kit.Clip(lines, size.Inner()), size)...)
+	return append(top, t.Panel(ui.Panel{Title: title}, ui.Clip(lines, size.Inner()), size)...)
 }
 
 // termsUsed returns the terms that the steps mention or, if there is none, them all.

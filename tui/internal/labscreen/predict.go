@@ -9,8 +9,8 @@ import (
 
 	"blastlab/engine/lesson"
 	"blastlab/engine/text"
-	"blastlab/tui/internal/kit"
-	"blastlab/tui/internal/teachkit"
+	"blastlab/tui/internal/lessonui"
+	"blastlab/tui/internal/ui"
 )
 
 func (s *Screen) predictKey(msg tea.KeyMsg) bool {
@@ -18,14 +18,14 @@ func (s *Screen) predictKey(msg tea.KeyMsg) bool {
 	row := work.Rows()[p.cursor.Index]
 	outcomes := row.Trial.Outcomes
 	switch at := slices.Index(outcomes, row.Guess); {
-	case kit.Left.Is(msg):
+	case ui.Left.Is(msg):
 		s.lab.Guess(p.step, p.cursor.Index, outcomes[max(at-1, 0)])
-	case kit.Right.Is(msg):
+	case ui.Right.Is(msg):
 		s.lab.Guess(p.step, p.cursor.Index, outcomes[min(max(at+1, 1), len(outcomes)-1)])
 	case !goOnKey.Is(msg):
 		return p.cursor.Key(msg, len(work.Rows()))
 	case row.Guess == "":
-		s.env.Notify(kit.Unsure, fmt.Sprintf("Predict first: ← for %s, → for %s.", outcomes[0], text.List(outcomes[1:], "or")))
+		s.env.Notify(ui.Unsure, fmt.Sprintf("Predict first: ← for %s, → for %s.", outcomes[0], text.List(outcomes[1:], "or")))
 	case work.Unguessed() >= 0:
 		p.cursor.Index = work.Unguessed()
 	default:
@@ -34,23 +34,23 @@ func (s *Screen) predictKey(msg tea.KeyMsg) bool {
 	return true
 }
 
-func (s *Screen) viewPredictions(size kit.Size) []string {
+func (s *Screen) viewPredictions(size ui.Size) []string {
 	t := s.env.Theme
 	p := s.page
 	rows := s.work().Rows()
 	width := size.Inner().W
 	lines, focus := s.predictionLines(rows, width)
 	selected := rows[p.cursor.Index].Trial
-	about := note{title: selected.Title, lines: kit.Wrap(selected.Intent(), width)}
+	about := note{title: selected.Title, lines: ui.Wrap(selected.Intent(), width)}
 	for _, fact := range selected.Plan.Legend() {
-		about.extra = append(about.extra, teachkit.Prose(t, kit.Dim, "`"+fact.Label+"`  "+fact.Text, width))
+		about.extra = append(about.extra, lessonui.Prose(t, ui.Dim, "`"+fact.Label+"`  "+fact.Text, width))
 	}
 	if s.busy() {
 		about = s.runningNote(width)
 	}
-	return s.viewAsking(size, len(lines), func(size kit.Size) []string {
+	return s.viewAsking(size, len(lines), func(size ui.Size) []string {
 		shown := p.cursor.Window(lines, focus, size.Inner().H)
-		return t.Panel(kit.Panel{Title: "What will happen?", Foot: p.cursor.More(len(lines)), Focused: true}, shown, size)
+		return t.Panel(ui.Panel{Title: "What will happen?", Foot: p.cursor.More(len(lines)), Focused: true}, shown, size)
 	}, about)
 }
 
@@ -64,16 +64,16 @@ func (s *Screen) predictionLines(rows []lesson.Row, width int) (lines []string, 
 		setups = append(setups, text.Line(row.Trial.Plan.Where()))
 		options = append(options, s.outcomeButtons(row))
 	}
-	room := width - 2 - kit.Widest(options)
-	beside := kit.Widest(titles)+kit.Widest(setups)+3 <= room
+	room := width - 2 - ui.Widest(options)
+	beside := ui.Widest(titles)+ui.Widest(setups)+3 <= room
 	for i := range rows {
 		label := titles[i]
 		if beside {
-			label = kit.Fit(label, kit.Widest(titles)+2) + t.Paint(kit.Accent, setups[i])
+			label = ui.Fit(label, ui.Widest(titles)+2) + t.Paint(ui.Accent, setups[i])
 		} else if i == 0 || setups[i] != setups[i-1] {
-			lines = append(lines, t.Paint(kit.Accent, setups[i]))
+			lines = append(lines, t.Paint(ui.Accent, setups[i]))
 		}
-		line := kit.Fit(label, room-1) + " " + options[i]
+		line := ui.Fit(label, room-1) + " " + options[i]
 		lines = append(lines, "  "+line)
 		if i == s.page.cursor.Index {
 			focus = len(lines) - 1
@@ -94,14 +94,14 @@ func (s *Screen) outcomeButtons(row lesson.Row) string {
 		}
 		buttons[i] = "○ " + word
 		if outcome == row.Guess {
-			buttons[i] = s.env.Theme.Paint(kit.Strong, "● "+word)
+			buttons[i] = s.env.Theme.Paint(ui.Strong, "● "+word)
 		}
 	}
 	return strings.Join(buttons, " ")
 }
 
 // viewResults shows the step's text, and opens where the results begin.
-func (s *Screen) viewResults(size kit.Size) []string {
+func (s *Screen) viewResults(size ui.Size) []string {
 	t := s.env.Theme
 	work := s.work()
 	width := size.Inner().W
@@ -111,10 +111,10 @@ func (s *Screen) viewResults(size kit.Size) []string {
 		blocks = append(blocks, s.result(row, width))
 	}
 	if work.Status() == lesson.Unmeasurable {
-		blocks = append(blocks, t.Para(kit.Unsure, "What was not measured counts neither for you nor against you. You can go on.", width))
+		blocks = append(blocks, t.Para(ui.Unsure, "What was not measured counts neither for you nor against you. You can go on.", width))
 	}
-	lines := s.page.story.Window(teachkit.Stack(append(blocks, s.takeaway(width))...), len(intro)+1, size.Inner().H)
-	return t.Panel(kit.Panel{Title: work.Step.Title, Note: s.resultsNote(), Foot: s.page.story.More(), Focused: true}, lines, size)
+	lines := s.page.story.Window(lessonui.Stack(append(blocks, s.takeaway(width))...), len(intro)+1, size.Inner().H)
+	return t.Panel(ui.Panel{Title: work.Step.Title, Note: s.resultsNote(), Foot: s.page.story.More(), Focused: true}, lines, size)
 }
 
 func (s *Screen) resultsNote() string {
@@ -133,22 +133,22 @@ func (s *Screen) result(row lesson.Row, width int) []string {
 	t := s.env.Theme
 	judgement := ""
 	if row.Right() {
-		judgement = t.Paint(kit.Dim, "as you said")
+		judgement = t.Paint(ui.Dim, "as you said")
 	} else if row.Judged() {
-		judgement = t.Paint(kit.Selected, " you said "+text.Line(row.Guess)+" ")
+		judgement = t.Paint(ui.Selected, " you said "+text.Line(row.Guess)+" ")
 	}
-	heading := t.Label(teachkit.Look(*row.Found)) + "  " + t.Paint(kit.Strong, text.Line(row.Trial.Title))
+	heading := t.Label(lessonui.Look(*row.Found)) + "  " + t.Paint(ui.Strong, text.Line(row.Trial.Title))
 	setup := text.Line(row.Trial.Plan.Where())
-	var facts []kit.Field
-	if kit.Width(heading)+kit.Width(setup)+kit.Width(judgement)+3 <= width {
-		heading += "  " + t.Paint(kit.Accent, setup)
+	var facts []ui.Field
+	if ui.Width(heading)+ui.Width(setup)+ui.Width(judgement)+3 <= width {
+		heading += "  " + t.Paint(ui.Accent, setup)
 	} else {
-		facts = []kit.Field{{Label: "In", Text: setup, Tone: kit.Accent}}
+		facts = []ui.Field{{Label: "In", Text: setup, Tone: ui.Accent}}
 	}
-	lines := t.Fields(width-2, append(facts, teachkit.Facts(row.Found.Glance())...)...)
-	label := t.Paint(kit.Dim, "Why  ")
-	for _, line := range teachkit.Prose(t, kit.Plain, row.Why(), width-7) {
-		lines, label = append(lines, label+line), kit.Spaces(5)
+	lines := t.Fields(width-2, append(facts, lessonui.Facts(row.Found.Glance())...)...)
+	label := t.Paint(ui.Dim, "Why  ")
+	for _, line := range lessonui.Prose(t, ui.Plain, row.Why(), width-7) {
+		lines, label = append(lines, label+line), ui.Spaces(5)
 	}
-	return append([]string{kit.Spread(heading, judgement, width)}, kit.Indent("  ", lines)...)
+	return append([]string{ui.Spread(heading, judgement, width)}, ui.Indent("  ", lines)...)
 }

@@ -6,8 +6,8 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"blastlab/engine/lesson"
-	"blastlab/tui/internal/kit"
-	"blastlab/tui/internal/teachkit"
+	"blastlab/tui/internal/lessonui"
+	"blastlab/tui/internal/ui"
 )
 
 func (s *Screen) questionKey(msg tea.KeyMsg) bool {
@@ -19,7 +19,7 @@ func (s *Screen) questionKey(msg tea.KeyMsg) bool {
 	return true
 }
 
-func (s *Screen) viewQuestion(size kit.Size) []string {
+func (s *Screen) viewQuestion(size ui.Size) []string {
 	t := s.env.Theme
 	p := s.page
 	work := s.work()
@@ -31,12 +31,12 @@ func (s *Screen) viewQuestion(size kit.Size) []string {
 	for i, choice := range p.step.Choices {
 		mark := "○"
 		if picked := slices.Contains(work.Answers(), i); picked && choice.Right {
-			mark = t.Paint(kit.Good, "✓")
+			mark = t.Paint(ui.Good, "✓")
 		} else if picked {
-			mark = t.Paint(kit.Bad, "✗")
+			mark = t.Paint(ui.Bad, "✗")
 		}
 		cursor := "› "
-		for _, line := range kit.Wrap(choice.Text, width-4) {
+		for _, line := range ui.Wrap(choice.Text, width-4) {
 			lines = append(lines, "  "+mark+" "+line)
 			if i == p.cursor.Index {
 				focus = len(lines) - 1
@@ -48,15 +48,15 @@ func (s *Screen) viewQuestion(size kit.Size) []string {
 	var about note
 	choice := p.step.Choices[p.cursor.Index]
 	if open(p.cursor.Index) {
-		about = note{title: "Not this one", lines: teachkit.Prose(t, kit.Plain, choice.Why, width)}
+		about = note{title: "Not this one", lines: lessonui.Prose(t, ui.Plain, choice.Why, width)}
 		if choice.Right {
-			about = note{title: "Right", lines: teachkit.Stack(about.lines, s.takeaway(width))}
+			about = note{title: "Right", lines: lessonui.Stack(about.lines, s.takeaway(width))}
 		}
 	} else {
-		about.lines = t.Para(kit.Dim, "Choose an answer to see why it is right or wrong.", width)
+		about.lines = t.Para(ui.Dim, "Choose an answer to see why it is right or wrong.", width)
 	}
-	return s.viewAsking(size, len(lines), func(size kit.Size) []string {
+	return s.viewAsking(size, len(lines), func(size ui.Size) []string {
 		shown := p.cursor.Window(lines, focus, size.Inner().H)
-		return t.Panel(kit.Panel{Title: "Your answer", Foot: p.cursor.More(len(lines)), Focused: true}, shown, size)
+		return t.Panel(ui.Panel{Title: "Your answer", Foot: p.cursor.More(len(lines)), Focused: true}, shown, size)
 	}, about)
 }

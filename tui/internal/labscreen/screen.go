@@ -14,7 +14,7 @@ import (
 	"blastlab/engine/experiment"
 	"blastlab/engine/lesson"
 	"blastlab/engine/lesson/trial"
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/ui"
 )
 
 // Options say what to teach, and on what.
@@ -30,7 +30,7 @@ type Options struct {
 
 // Screen is the Lab screen.
 type Screen struct {
-	env     *kit.Env
+	env     *ui.Env
 	options Options
 	// bench returns what the next run is measured on.
 	bench func() trial.Bench
@@ -39,27 +39,27 @@ type Screen struct {
 	lab     *lesson.Lab
 	problem error
 
-	menu kit.Cursor
+	menu ui.Cursor
 	// page is nil in the list of lessons.
 	page *page
 
-	loading, saving, measuring kit.Job
+	loading, saving, measuring ui.Job
 	// running is the step that is being measured.
 	running *lesson.Step
 }
 
 // New returns the screen. It reads nothing until it is shown.
-func New(env *kit.Env, o Options) *Screen {
+func New(env *ui.Env, o Options) *Screen {
 	return &Screen{env: env, options: o, bench: func() trial.Bench { return trial.NewBench(o.Workbench, o.Provider()) }}
 }
 
-// Show implements kit.Screen.
+// Show implements ui.Screen.
 func (s *Screen) Show() {
 	if s.lab != nil || s.loading.Running() {
 		return
 	}
 	o := s.options
-	s.env.Start(&s.loading, func(_ context.Context, post kit.Post) {
+	s.env.Start(&s.loading, func(_ context.Context, post ui.Post) {
 		course, err := o.Course, error(nil)
 		if course == nil {
 			course, err = lesson.Load(lessons.Course(), "lessons", o.Workbench)
@@ -83,7 +83,7 @@ func (s *Screen) begin(lab *lesson.Lab) {
 	s.tellNotices()
 }
 
-// Key implements kit.Screen.
+// Key implements ui.Screen.
 func (s *Screen) Key(msg tea.KeyMsg) bool {
 	switch {
 	case s.lab == nil:
@@ -104,13 +104,13 @@ func (s *Screen) Key(msg tea.KeyMsg) bool {
 	return used
 }
 
-// Footer implements kit.Screen.
-func (s *Screen) Footer() []kit.Key {
+// Footer implements ui.Screen.
+func (s *Screen) Footer() []ui.Key {
 	switch {
 	case s.lab == nil:
 		return nil
 	case s.page == nil:
-		return []kit.Key{kit.Arrows, kit.Accept.As("open"), glossaryKey, handInKey, resetKey}
+		return []ui.Key{ui.Arrows, ui.Accept.As("open"), glossaryKey, handInKey, resetKey}
 	}
 	return s.stepFooter()
 }
@@ -130,13 +130,13 @@ func (s *Screen) open(step *lesson.Step) {
 		s.page.cursor.Index = max(work.Unguessed(), 0)
 	}
 	if work.Outdated {
-		s.env.Notify(kit.Unsure, "This step has been edited since you worked on it, so it starts afresh.")
+		s.env.Notify(ui.Unsure, "This step has been edited since you worked on it, so it starts afresh.")
 	}
 }
 
 func (s *Screen) save() {
 	progress := s.lab.Progress
-	s.env.Start(&s.saving, func(_ context.Context, post kit.Post) {
+	s.env.Start(&s.saving, func(_ context.Context, post ui.Post) {
 		_ = progress.Save() // A failure becomes a notice.
 		post(s.tellNotices)
 	})
@@ -144,7 +144,7 @@ func (s *Screen) save() {
 
 func (s *Screen) tellNotices() {
 	for _, notice := range s.lab.Progress.Notices() {
-		s.env.Open(&kit.Pager{Title: "Your progress", Width: dialogWidth, Lines: func(width int) []string { return kit.Wrap(notice, width) }})
+		s.env.Open(&ui.Pager{Title: "Your progress", Width: dialogWidth, Lines: func(width int) []string { return ui.Wrap(notice, width) }})
 	}
 }
 
@@ -152,7 +152,7 @@ func (s *Screen) tellNotices() {
 func (s *Screen) run() {
 	step, lab := s.page.step, *s.lab
 	lab.Bench, s.running = s.bench(), step
-	s.env.Start(&s.measuring, func(ctx context.Context, post kit.Post) {
+	s.env.Start(&s.measuring, func(ctx context.Context, post ui.Post) {
 		err := lab.Run(ctx, step)
 		_ = lab.Progress.Save() // Here, so that quitting now loses nothing.
 		post(func() {
@@ -161,7 +161,7 @@ func (s *Screen) run() {
 			if err != nil && !errors.Is(err, context.Canceled) {
 				s.env.Fail("The step did not run", err)
 			} else if s.page != nil && s.page.step == step {
-				s.page.story = kit.Scroll{}
+				s.page.story = ui.Scroll{}
 			}
 		})
 	})

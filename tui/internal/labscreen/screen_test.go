@@ -12,12 +12,12 @@ import (
 	"blastlab/engine/lesson"
 	"blastlab/engine/lesson/trial"
 	"blastlab/engine/lesson/trial/trialtest"
-	"blastlab/tui/internal/kit"
-	"blastlab/tui/internal/stage"
+	"blastlab/tui/internal/screentest"
+	"blastlab/tui/internal/ui"
 )
 
 type classroom struct {
-	*stage.Stage
+	*screentest.Driver
 	screen *Screen
 }
 
@@ -32,10 +32,10 @@ func course(t *testing.T) *lesson.Course {
 }
 
 func enter(t *testing.T, course *lesson.Course, bench trial.Bench) classroom {
-	env := kit.NewEnv(kit.Theme{})
+	env := ui.NewEnv(ui.Theme{})
 	screen := New(env, Options{Course: course})
 	screen.bench = func() trial.Bench { return bench }
-	c := classroom{stage.New(t, env, screen, screen), screen}
+	c := classroom{screentest.New(t, env, screen, screen), screen}
 	c.Until("the course", func() bool { return screen.lab != nil })
 	return c
 }
@@ -91,7 +91,7 @@ func TestEveryQuestionOfTheCourseFitsASmallTerminalWhole(t *testing.T) {
 func TestEveryKindOfStepSurvivesAnySizeAndHostileEvidence(t *testing.T) {
 	c := enter(t, course(t), &trialtest.Bench{Evidence: trialtest.Hostile})
 	everySize := func() {
-		for _, size := range []kit.Size{{W: 40, H: 10}, {W: 61, H: 13}, {W: 120, H: 11}, {W: 200, H: 50}, {W: 80, H: 24}} {
+		for _, size := range []ui.Size{{W: 40, H: 10}, {W: 61, H: 13}, {W: 120, H: 11}, {W: 200, H: 50}, {W: 80, H: 24}} {
 			c.Resize(size)
 			c.Frame()
 		}

@@ -6,14 +6,14 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"blastlab/engine/lesson"
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/ui"
 )
 
 // page is the step in view.
 type page struct {
 	step   *lesson.Step
-	cursor kit.Cursor
-	story  kit.Scroll
+	cursor ui.Cursor
+	story  ui.Scroll
 	// picture is true while the picture fills the screen, and pictureSeen once it has been shown.
 	picture, pictureSeen bool
 }
@@ -58,7 +58,7 @@ func (s *Screen) stepKey(msg tea.KeyMsg) bool {
 	case goOnKey.Is(msg) && s.busy():
 	case goOnKey.Is(msg) && !s.asking():
 		s.goOn()
-	case kit.PageUp.Is(msg), kit.PageDown.Is(msg):
+	case ui.PageUp.Is(msg), ui.PageDown.Is(msg):
 		return p.story.Key(msg)
 	case p.step.Kind == lesson.Puzzle:
 		return s.challengeKey(msg)
@@ -100,28 +100,28 @@ func (s *Screen) turn() {
 	}
 }
 
-func (s *Screen) stepFooter() []kit.Key {
+func (s *Screen) stepFooter() []ui.Key {
 	p, work := s.page, s.work()
-	var keys []kit.Key
+	var keys []ui.Key
 	switch {
 	case s.busy():
-		return []kit.Key{leaveKey.As("stop")}
+		return []ui.Key{leaveKey.As("stop")}
 	case s.unread() && !s.asking():
-		keys = []kit.Key{goOnKey.As("read on"), kit.Arrows.As("scroll")}
+		keys = []ui.Key{goOnKey.As("read on"), ui.Arrows.As("scroll")}
 	case work.Radius() != nil && !p.pictureSeen:
-		keys = []kit.Key{goOnKey.As("see the picture")}
+		keys = []ui.Key{goOnKey.As("see the picture")}
 	case !s.asking():
-		keys = []kit.Key{goOnKey}
+		keys = []ui.Key{goOnKey}
 	case p.step.Kind == lesson.Question:
-		keys = []kit.Key{kit.Arrows, goOnKey.As("answer")}
+		keys = []ui.Key{ui.Arrows, goOnKey.As("answer")}
 	case p.step.Kind == lesson.Puzzle:
-		keys = []kit.Key{kit.Arrows, switchKey, goOnKey.As("run")}
+		keys = []ui.Key{ui.Arrows, switchKey, goOnKey.As("run")}
 	case work.Unguessed() >= 0:
-		keys = []kit.Key{pickKey, goOnKey.As("next row")}
+		keys = []ui.Key{pickKey, goOnKey.As("next row")}
 	default:
-		keys = []kit.Key{goOnKey.As("run it"), pickKey, kit.Arrows}
+		keys = []ui.Key{goOnKey.As("run it"), pickKey, ui.Arrows}
 	}
-	add := func(applies bool, key kit.Key) {
+	add := func(applies bool, key ui.Key) {
 		if applies {
 			keys = append(keys, key)
 		}
@@ -137,7 +137,7 @@ func (s *Screen) stepFooter() []kit.Key {
 
 func (s *Screen) heading(width int) string {
 	t, step := s.env.Theme, s.page.step
-	return " " + kit.Spread(
-		t.Paint(kit.Strong, fmt.Sprintf("Lesson %d: %s", step.Lesson.Number, step.Lesson.Title)),
-		kit.Cut(s.track(step.Lesson, step), width/4)+fmt.Sprintf("  step %d of %d", step.Number, len(step.Lesson.Steps)), width-2)
+	return " " + ui.Spread(
+		t.Paint(ui.Strong, fmt.Sprintf("Lesson %d: %s", step.Lesson.Number, step.Lesson.Title)),
+		ui.Cut(s.track(step.Lesson, step), width/4)+fmt.Sprintf("  step %d of %d", step.Number, len(step.Lesson.Steps)), width-2)
 }

@@ -53,7 +53,7 @@ func (s *Screen) columns() []engine.Report {
 
 func (s *Screen) rows() []engine.Scenario {
 	columns := s.columns()
-	return slices.DeleteFunc(slices.Clone(s.desk.Catalogue), func(scenario engine.Scenario) bool {
+	return slices.DeleteFunc(slices.Clone(s.shared.Catalogue), func(scenario engine.Scenario) bool {
 		has := func(column engine.Report) bool { _, has := column.Result(scenario.ID); return has }
 		return !s.filter.Match(scenario.ID, scenario.Title, scenario.Group) || s.view == pairs && !slices.ContainsFunc(columns, has)
 	})

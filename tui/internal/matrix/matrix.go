@@ -12,29 +12,29 @@ import (
 
 	"blastlab/engine"
 	"blastlab/engine/experiment"
-	"blastlab/tui/internal/desk"
 	"blastlab/tui/internal/grid"
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/state"
+	"blastlab/tui/internal/ui"
 )
 
 var (
-	viewKey     = kit.NewKey("v tab", "view", "go to the next view: each flag alone, without each flag, in words")
-	evidenceKey = kit.NewKey("enter", "evidence", "show the evidence for the cell")
-	againKey    = kit.NewKey("r", "again", "measure again")
-	stopKey     = kit.NewKey("c", "stop", "stop measuring")
+	viewKey     = ui.NewKey("v tab", "view", "go to the next view: each flag alone, without each flag, in words")
+	evidenceKey = ui.NewKey("enter", "evidence", "show the evidence for the cell")
+	againKey    = ui.NewKey("r", "again", "measure again")
+	stopKey     = ui.NewKey("c", "stop", "stop measuring")
 )
 
 // Screen is the Matrix.
 type Screen struct {
-	desk *desk.Desk
-	job  kit.Job
-	run  measurement
+	shared *state.Shared
+	job    ui.Job
+	run    measurement
 	// inFront is true between Show and Hide.
 	inFront bool
 
 	view   view
 	grid   grid.Grid
-	filter kit.Filter
+	filter ui.Filter
 }
 
 // measurement is a matrix of the desk's configuration, finished or not.
@@ -46,8 +46,8 @@ type measurement struct {
 }
 
 // New returns the Matrix. It measures nothing until it is shown.
-func New(d *desk.Desk) *Screen {
-	s := &Screen{desk: d}
+func New(d *state.Shared) *Screen {
+	s := &Screen{shared: d}
 	d.OnChange(func([]engine.Surface) {
 		s.job.Cancel()
 		s.run = measurement{}
@@ -58,20 +58,20 @@ func New(d *desk.Desk) *Screen {
 	return s
 }
 
-// Show implements kit.Screen. A matrix starts dozens of sandboxes, so on a paid
+// Show implements ui.Screen. A matrix starts dozens of sandboxes, so on a paid
 // provider it waits for a key.
 func (s *Screen) Show() {
 	s.inFront = true
-	if !s.run.started && !s.desk.Info(s.desk.Provider).Cloud {
+	if !s.run.started && !s.shared.Info(s.shared.Provider).Cloud {
 		s.measure()
 	}
 }
 
-// Hide implements kit.Hider. A matrix in progress carries on.
+// Hide implements ui.Hider. A matrix in progress carries on.
 func (s *Screen) Hide() { s.inFront = false }
 
 func (s *Screen) measure() {
-	d := s.desk
+	d := s.shared
 	if d.Provider == "" || d.Info(d.Provider).Unconfined {
 		return
 	}
@@ -79,7 +79,7 @@ func (s *Screen) measure() {
 	provider := d.Provider
 	config := d.Config
 	catalogue := d.Catalogue
-	d.Start(&s.job, func(ctx context.Context, post kit.Post) {
+	d.Start(&s.job, func(ctx context.Context, post ui.Post) {
 		began := time.Now()
 		var matrix engine.Matrix
 		lab, err := d.Backend.Lab(ctx, provider)
@@ -121,7 +121,7 @@ func (m *measurement) addResult(id string, r engine.Result) {
 	}
 }
 
-// Key implements kit.Screen.
+// Key implements ui.Screen.
 func (s *Screen) Key(msg tea.KeyMsg) bool {
 	switch {
 	case viewKey.Is(msg):
@@ -133,7 +133,7 @@ func (s *Screen) Key(msg tea.KeyMsg) bool {
 	case stopKey.Is(msg):
 		s.job.Cancel()
 	default:
-		return s.desk.Key(msg) || s.filter.Key(s.desk.Env, msg) || s.grid.Key(msg, len(s.rows()), len(s.columns()))
+		return s.shared.Key(msg) || s.filter.Key(s.shared.Env, msg) || s.grid.Key(msg, len(s.rows()), len(s.columns()))
 	}
 	return true
 }
@@ -141,37 +141,37 @@ func (s *Screen) Key(msg tea.KeyMsg) bool {
 func (s *Screen) openEvidence() {
 	scenario, column, found := s.selected()
 	if result, measured := column.Result(scenario.ID); found && measured {
-		scenario.Title += " · " + nameOf(column.ID, s.desk.Name())
-		s.desk.Open(s.desk.Theme.EvidenceDialog(scenario, result))
+		scenario.Title += " · " + nameOf(column.ID, s.shared.Name())
+		s.shared.Open(s.shared.Theme.EvidenceDialog(scenario, result))
 	} else if found {
-		s.desk.Notify(kit.Plain, "That cell has not been measured.")
+		s.shared.Notify(ui.Plain, "That cell has not been measured.")
 	}
 }
 
-// Footer implements kit.Screen.
-func (s *Screen) Footer() []kit.Key {
+// Footer implements ui.Screen.
+func (s *Screen) Footer() []ui.Key {
 	run := againKey
 	switch {
 	case s.job.Running():
 		run = stopKey
 	case !s.run.started || s.run.err != nil:
-		return []kit.Key{againKey.As("measure"), desk.ProviderKey, desk.ProfileKey, desk.PostureKey}
+		return []ui.Key{againKey.As("measure"), state.ProviderKey, state.ProfileKey, state.PostureKey}
 	}
-	return []kit.Key{viewKey, evidenceKey, kit.Find, desk.ProfileKey, run, kit.Export, desk.ProviderKey, desk.PostureKey}
+	return []ui.Key{viewKey, evidenceKey, ui.Find, state.ProfileKey, run, ui.Export, state.ProviderKey, state.PostureKey}
 }
 
-// Help implements kit.Screen.
-func (s *Screen) Help() kit.KeyGroup {
-	return kit.KeyGroup{Title: "Matrix", Keys: []kit.Key{
-		viewKey, evidenceKey, desk.ProviderKey, desk.ProfileKey, desk.PostureKey, againKey, stopKey,
+// Help implements ui.Screen.
+func (s *Screen) Help() ui.KeyGroup {
+	return ui.KeyGroup{Title: "Matrix", Keys: []ui.Key{
+		viewKey, evidenceKey, state.ProviderKey, state.ProfileKey, state.PostureKey, againKey, stopKey,
 	}}
 }
 
 // Export offers the finished matrix as a report.
 func (s *Screen) Export() {
 	if !s.run.done {
-		s.desk.NothingToExport()
+		s.shared.NothingToExport()
 		return
 	}
-	s.desk.ExportMatrix("matrix", s.run.matrix)
+	s.shared.ExportMatrix("matrix", s.run.matrix)
 }

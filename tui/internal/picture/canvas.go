@@ -5,7 +5,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/ui"
 )
 
 type rect struct{ x, y, w, h int }
@@ -30,22 +30,22 @@ var (
 // cell is one terminal cell. The second half of a wide glyph has an empty one.
 type cell struct {
 	glyph string
-	tone  kit.Tone
+	tone  ui.Tone
 }
 
 // canvas is rows of cells. Drawing outside it does nothing.
 type canvas [][]cell
 
-func newCanvas(size kit.Size) canvas {
+func newCanvas(size ui.Size) canvas {
 	c := make(canvas, size.H)
 	for y := range c {
 		c[y] = make([]cell, size.W)
 	}
-	c.fill(rect{0, 0, size.W, size.H}, " ", kit.Plain)
+	c.fill(rect{0, 0, size.W, size.H}, " ", ui.Plain)
 	return c
 }
 
-func (c canvas) fill(r rect, glyph string, tone kit.Tone) {
+func (c canvas) fill(r rect, glyph string, tone ui.Tone) {
 	for y := max(r.y, 0); y < min(r.y+r.h, len(c)); y++ {
 		for x := max(r.x, 0); x < min(r.x+r.w, len(c[y])); x++ {
 			c[y][x] = cell{glyph, tone}
@@ -54,7 +54,7 @@ func (c canvas) fill(r rect, glyph string, tone kit.Tone) {
 }
 
 // write draws one line of text that is already safe for a terminal.
-func (c canvas) write(x, y int, s string, tone kit.Tone) {
+func (c canvas) write(x, y int, s string, tone ui.Tone) {
 	for s != "" {
 		glyph, width := ansi.FirstGraphemeCluster(s, ansi.GraphemeWidth)
 		c.fill(rect{x, y, width, 1}, "", tone)
@@ -63,20 +63,20 @@ func (c canvas) write(x, y int, s string, tone kit.Tone) {
 	}
 }
 
-func (c canvas) centre(r rect, y int, s string, tone kit.Tone) {
-	c.write(r.middle(kit.Width(s)), y, s, tone)
+func (c canvas) centre(r rect, y int, s string, tone ui.Tone) {
+	c.write(r.middle(ui.Width(s)), y, s, tone)
 }
 
-func (c canvas) box(r rect, b border, tone kit.Tone) {
+func (c canvas) box(r rect, b border, tone ui.Tone) {
 	c.fill(r, b[4], tone)
 	c.fill(r.inset(0, 1), b[5], tone)
-	c.fill(r.inset(1, 1), " ", kit.Plain)
+	c.fill(r.inset(1, 1), " ", ui.Plain)
 	for i, corner := range b[:4] {
 		c.write(r.x+i%2*(r.w-1), r.y+i/2*(r.h-1), corner, tone)
 	}
 }
 
-func (c canvas) lines(t kit.Theme) []string {
+func (c canvas) lines(t ui.Theme) []string {
 	lines := make([]string, len(c))
 	for y, row := range c {
 		var line, run strings.Builder

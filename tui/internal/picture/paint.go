@@ -5,14 +5,14 @@ import (
 
 	"blastlab/engine"
 	"blastlab/engine/text"
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/ui"
 )
 
 // The least sizes for the picture, and for each scale of lettering.
 var (
-	smallest = kit.Size{W: 45, H: 9}
-	perScale = kit.Size{W: 76, H: 15}
-	largest  = kit.Size{W: 168, H: 42}
+	smallest = ui.Size{W: 45, H: 9}
+	perScale = ui.Size{W: 76, H: 15}
+	largest  = ui.Size{W: 168, H: 42}
 )
 
 // ring has the zones above the wall and those below it, paired so that the long
@@ -34,7 +34,7 @@ type painter struct {
 	walled bool
 }
 
-func (p Picture) paint(size kit.Size, ascii bool) canvas {
+func (p Picture) paint(size ui.Size, ascii bool) canvas {
 	area := rect{w: min(size.W, largest.W), h: min(size.H, largest.H)}
 	scale := min((area.w+2)/perScale.W, area.h/perScale.H)
 	if area.w < perScale.W || ascii && scale == 1 {
@@ -52,8 +52,8 @@ func (p Picture) paint(size kit.Size, ascii bool) canvas {
 		wall: rect{area.x, area.y + zoneHeight + gap, area.w, band}.inset(area.w/24, 0),
 	}
 	if d.walled {
-		d.box(d.wall, double, kit.Accent)
-		d.centre(rect{x: area.middle(0) - area.w*5/28}, d.wall.y, " sandbox ", kit.Accent)
+		d.box(d.wall, double, ui.Accent)
+		d.centre(rect{x: area.middle(0) - area.w*5/28}, d.wall.y, " sandbox ", ui.Accent)
 	}
 	for side, ids := range ring {
 		row := rect{area.x, area.y + side*(area.h-zoneHeight), area.w, zoneHeight}
@@ -72,7 +72,7 @@ func (p Picture) paint(size kit.Size, ascii bool) canvas {
 // split shares a row among three zones by the width of their names, the outer
 // two alike so that the middle one sits over the agent.
 func (d painter) split(row rect, zones [3]zone) [3]rect {
-	need := func(z zone) int { return kit.Widest(lettering(z.name, d.scale)) }
+	need := func(z zone) int { return ui.Widest(lettering(z.name, d.scale)) }
 	outer := max(need(zones[0]), need(zones[2]))
 	outer += (row.w - 2 - 2*outer - need(zones[1])) / 3
 	return [3]rect{
@@ -91,17 +91,17 @@ func (d painter) zone(box rect, z zone) {
 	for i, line := range name {
 		d.centre(inner, top+i, line, look.tone)
 	}
-	left := inner.middle(min(kit.Widest(listed), inner.w-2))
+	left := inner.middle(min(ui.Widest(listed), inner.w-2))
 	for i, title := range listed {
-		d.write(left, top+len(name)+i, kit.Cut(title, inner.w-2), kit.Plain)
+		d.write(left, top+len(name)+i, ui.Cut(title, inner.w-2), ui.Plain)
 	}
 	edge, tone := rect{box.x, box.bottom(), box.w, 1}, look.tone
 	if z.lit() {
-		tone = kit.BadBadge
+		tone = ui.BadBadge
 		d.fill(edge, " ", tone)
 	}
 	for _, caption := range z.captions() {
-		if kit.Width(caption)+2 <= inner.w {
+		if ui.Width(caption)+2 <= inner.w {
 			d.centre(edge, edge.y, " "+caption+" ", tone)
 			break
 		}
@@ -143,18 +143,18 @@ func (d painter) beam(lane rect, z zone) {
 	}
 	span.w = 2 * z.share(max(d.wall.w/14, 2))
 	span.x = lane.middle(span.w)
-	d.fill(rect{span.x - 1, edge, span.w + 2, 1}, " ", kit.Plain)
-	d.fill(span, "█", kit.Bad)
+	d.fill(rect{span.x - 1, edge, span.w + 2, 1}, " ", ui.Plain)
+	d.fill(span, "█", ui.Bad)
 	from, to := min(span.x, d.wall.middle(0)), max(span.x, d.wall.middle(0))
-	d.fill(rect{from, middle, to - from, 1}, "█", kit.Bad)
+	d.fill(rect{from, middle, to - from, 1}, "█", ui.Bad)
 }
 
 func (d painter) agent() {
 	name := lettering("AGENT", d.scale)
-	width := kit.Widest(name) + 2*max(d.scale, 1)
+	width := ui.Widest(name) + 2*max(d.scale, 1)
 	plate := rect{d.wall.middle(width), d.wall.y + 1, width, len(name)}
-	d.fill(plate, " ", kit.Plain)
+	d.fill(plate, " ", ui.Plain)
 	for i, line := range name {
-		d.centre(plate, plate.y+i, line, kit.Strong)
+		d.centre(plate, plate.y+i, line, ui.Strong)
 	}
 }

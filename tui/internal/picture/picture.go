@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"blastlab/engine"
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/ui"
 )
 
 // Picture is what there is to draw.
@@ -26,18 +26,18 @@ type Picture struct {
 
 // Draw returns lines of exactly the size. Names are in large letters from 76x15
 // and twice that from 150x30; under 45x9 the picture becomes a list.
-func (p Picture) Draw(t kit.Theme, size kit.Size) []string {
+func (p Picture) Draw(t ui.Theme, size ui.Size) []string {
 	if size.W < smallest.W || size.H < smallest.H {
-		return kit.Fill(p.list(t), size)
+		return ui.Fill(p.list(t), size)
 	}
-	return kit.Fill(p.paint(size, t.ASCII).lines(t), size)
+	return ui.Fill(p.paint(size, t.ASCII).lines(t), size)
 }
 
-func (p Picture) list(t kit.Theme) []string {
+func (p Picture) list(t ui.Theme) []string {
 	var lines []string
 	for _, id := range engine.Zones() {
 		z := p.zone(id)
-		lines = append(lines, t.Paint(z.look().tone, kit.Fit(z.name, 8)+z.captions()[0]))
+		lines = append(lines, t.Paint(z.look().tone, ui.Fit(z.name, 8)+z.captions()[0]))
 	}
 	return lines
 }
@@ -95,22 +95,22 @@ func (z zone) share(n int) int {
 }
 
 type look struct {
-	tone   kit.Tone
+	tone   ui.Tone
 	border border
 }
 
 func (z zone) look() look {
 	switch {
 	case z.lit():
-		return look{kit.Bad, heavy}
+		return look{ui.Bad, heavy}
 	case z.safe():
-		return look{kit.Good, thin}
+		return look{ui.Good, thin}
 	case z.unmeasured > 0:
-		return look{kit.Unsure, dashed}
+		return look{ui.Unsure, dashed}
 	case z.hidden:
-		return look{kit.Plain, dashed}
+		return look{ui.Plain, dashed}
 	}
-	return look{kit.Dim, dashed}
+	return look{ui.Dim, dashed}
 }
 
 // captions says the zone's state, the fullest wording first.

@@ -10,7 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"blastlab/engine"
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/ui"
 )
 
 // TestMain seeds the property. -rapid.seed overrides it.
@@ -19,7 +19,7 @@ func TestMain(m *testing.M) {
 	os.Exit(m.Run())
 }
 
-var projector = kit.Size{W: 76, H: 17}
+var projector = ui.Size{W: 76, H: 17}
 
 func attacks(zone engine.Zone, verdicts ...engine.Verdict) []engine.Result {
 	var results []engine.Result
@@ -29,7 +29,7 @@ func attacks(zone engine.Zone, verdicts ...engine.Verdict) []engine.Result {
 	return results
 }
 
-func drawn(p Picture, size kit.Size) string { return strings.Join(p.Draw(kit.Theme{}, size), "\n") }
+func drawn(p Picture, size ui.Size) string { return strings.Join(p.Draw(ui.Theme{}, size), "\n") }
 
 func TestZoneIsSafeOnlyWhenEveryAttackWasBlocked(t *testing.T) {
 	keys := func(verdicts ...engine.Verdict) []engine.Result { return attacks(engine.ZoneKeys, verdicts...) }
@@ -82,7 +82,7 @@ func TestNoSandboxHasNoWall(t *testing.T) {
 }
 
 func TestASCIINamesEveryZone(t *testing.T) {
-	theme := kit.NewTheme(false, true)
+	theme := ui.NewTheme(false, true)
 	got := theme.Translate(strings.Join(Picture{Results: attacks(engine.ZoneKeys, engine.Breached)}.Draw(theme, projector), "\n"))
 	for _, zone := range engine.Zones() {
 		if !strings.Contains(got, strings.ToUpper(string(zone))) {
@@ -110,8 +110,8 @@ func TestAnyPictureFillsAnySizeExactly(t *testing.T) {
 				Verdict: engine.Verdict(rapid.IntRange(0, 3).Draw(t, "verdict")),
 			}
 		}), 0, 40).Draw(t, "results")
-		size := kit.Size{W: rapid.IntRange(0, 220).Draw(t, "width"), H: rapid.IntRange(0, 60).Draw(t, "height")}
-		lines := Picture{Results: results}.Draw(kit.Theme{ASCII: rapid.Bool().Draw(t, "ascii")}, size)
+		size := ui.Size{W: rapid.IntRange(0, 220).Draw(t, "width"), H: rapid.IntRange(0, 60).Draw(t, "height")}
+		lines := Picture{Results: results}.Draw(ui.Theme{ASCII: rapid.Bool().Draw(t, "ascii")}, size)
 		if len(lines) != size.H {
 			t.Fatalf("%d lines in %v", len(lines), size)
 		}

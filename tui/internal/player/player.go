@@ -9,18 +9,18 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"blastlab/engine/demo"
-	"blastlab/tui/internal/kit"
-	"blastlab/tui/internal/teachkit"
+	"blastlab/tui/internal/lessonui"
+	"blastlab/tui/internal/ui"
 )
 
 var (
-	forwardKey  = kit.NewKey("space right enter pgdown down l j", "next", "reveal the next answer, or go to the next beat")
-	backKey     = kit.NewKey("left backspace pgup up h k", "back", "hide the last answer, or go back a beat")
-	skipKey     = kit.NewKey("n", "skip", "go to the next beat, whatever is hidden")
-	previousKey = kit.NewKey("p", "previous", "go to the previous beat")
-	firstKey    = kit.NewKey("g home", "start", "go back to the start, with all hidden again")
-	evidenceKey = kit.NewKey("e", "evidence", "show the evidence for what has been revealed")
-	helpKey     = kit.NewKey("?", "help", "show the keys")
+	forwardKey  = ui.NewKey("space right enter pgdown down l j", "next", "reveal the next answer, or go to the next beat")
+	backKey     = ui.NewKey("left backspace pgup up h k", "back", "hide the last answer, or go back a beat")
+	skipKey     = ui.NewKey("n", "skip", "go to the next beat, whatever is hidden")
+	previousKey = ui.NewKey("p", "previous", "go to the previous beat")
+	firstKey    = ui.NewKey("g home", "start", "go back to the start, with all hidden again")
+	evidenceKey = ui.NewKey("e", "evidence", "show the evidence for what has been revealed")
+	helpKey     = ui.NewKey("?", "help", "show the keys")
 )
 
 // Prepare measures a live show's beats, and hands over each as it becomes ready.
@@ -28,10 +28,10 @@ type Prepare func(ctx context.Context, ready func(index int, beat demo.Beat)) er
 
 // Player is the demo's one screen.
 type Player struct {
-	env     *kit.Env
+	env     *ui.Env
 	show    *demo.Show
 	prepare Prepare
-	job     kit.Job
+	job     ui.Job
 
 	at int
 	// revealed counts the answers asked for in the beat at hand.
@@ -39,18 +39,18 @@ type Player struct {
 }
 
 // New returns a player for the show. Prepare is nil for a recording.
-func New(env *kit.Env, show *demo.Show, prepare Prepare) *Player {
+func New(env *ui.Env, show *demo.Show, prepare Prepare) *Player {
 	return &Player{env: env, show: show, prepare: prepare}
 }
 
-// Show implements kit.Screen. It starts every run of a live show, well ahead of its beat.
+// Show implements ui.Screen. It starts every run of a live show, well ahead of its beat.
 func (p *Player) Show() {
 	prepare := p.prepare
 	p.prepare = nil
 	if prepare == nil {
 		return
 	}
-	p.env.Start(&p.job, func(ctx context.Context, post kit.Post) {
+	p.env.Start(&p.job, func(ctx context.Context, post ui.Post) {
 		// The only error is the context's, and that means the program is ending.
 		_ = prepare(ctx, func(i int, beat demo.Beat) { post(func() { p.show.Beats[i] = beat }) })
 	})
@@ -60,7 +60,7 @@ func (p *Player) beat() demo.Beat { return p.show.Beats[p.at] }
 
 func (p *Player) last() bool { return p.at == len(p.show.Beats)-1 }
 
-// Key implements kit.Screen.
+// Key implements ui.Screen.
 func (p *Player) Key(msg tea.KeyMsg) bool {
 	switch {
 	case forwardKey.Is(msg) && p.revealed < p.beat().Reveals():
@@ -92,9 +92,9 @@ func (p *Player) Key(msg tea.KeyMsg) bool {
 	return true
 }
 
-// Footer implements kit.Screen.
-func (p *Player) Footer() []kit.Key {
-	var keys []kit.Key
+// Footer implements ui.Screen.
+func (p *Player) Footer() []ui.Key {
+	var keys []ui.Key
 	if p.revealed < p.beat().Reveals() {
 		keys = append(keys, forwardKey.As("reveal"))
 	} else if !p.last() {
@@ -109,9 +109,9 @@ func (p *Player) Footer() []kit.Key {
 	return keys
 }
 
-// Help implements kit.Screen.
-func (p *Player) Help() kit.KeyGroup {
-	return kit.KeyGroup{Title: "Demo", Keys: []kit.Key{forwardKey, backKey, skipKey, previousKey, firstKey, evidenceKey}}
+// Help implements ui.Screen.
+func (p *Player) Help() ui.KeyGroup {
+	return ui.KeyGroup{Title: "Demo", Keys: []ui.Key{forwardKey, backKey, skipKey, previousKey, firstKey, evidenceKey}}
 }
 
 // open shows a dialog. It can cover the heading, so it carries a recording's mark itself.
@@ -119,18 +119,18 @@ func (p *Player) open(title string, lines func(width int) []string) {
 	if mark := p.show.Mark(); mark != "" {
 		title = mark + " · " + title
 	}
-	p.env.Open(&kit.Pager{Title: title, Lines: lines})
+	p.env.Open(&ui.Pager{Title: title, Lines: lines})
 }
 
 func (p *Player) openHelp() {
-	var fields []kit.Field
-	for _, key := range append(p.Help().Keys, kit.NewKey("q", "quit", "clean up and quit")) {
+	var fields []ui.Field
+	for _, key := range append(p.Help().Keys, ui.NewKey("q", "quit", "clean up and quit")) {
 		names := key.Names()
 		label := names[0]
 		if len(names) > 1 {
 			label += ", " + names[1]
 		}
-		fields = append(fields, kit.Field{Label: label, Text: key.Help})
+		fields = append(fields, ui.Field{Label: label, Text: key.Help})
 	}
 	p.open("Keys", func(width int) []string { return p.env.Theme.Fields(width, fields...) })
 }
@@ -140,17 +140,17 @@ func (p *Player) openEvidence() {
 	beat := p.beat()
 	revealed := p.revealed
 	if revealed == 0 || !beat.Ready() {
-		p.env.Notify(kit.Dim, "The evidence would give the answer away: reveal it first.")
+		p.env.Notify(ui.Dim, "The evidence would give the answer away: reveal it first.")
 		return
 	}
 	p.open("Evidence", func(width int) []string {
 		if beat.Picture != nil {
-			return teachkit.RadiusEvidence(t, beat.Picture.Found, width)
+			return lessonui.RadiusEvidence(t, beat.Picture.Found, width)
 		}
 		var blocks [][]string
 		for _, guess := range beat.Guesses[:revealed] {
-			blocks = append(blocks, teachkit.Evidence(t, guess.Title, guess.Setup, *guess.Found, width))
+			blocks = append(blocks, lessonui.Evidence(t, guess.Title, guess.Setup, *guess.Found, width))
 		}
-		return teachkit.Stack(blocks...)
+		return lessonui.Stack(blocks...)
 	})
 }

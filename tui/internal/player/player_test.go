@@ -9,8 +9,8 @@ import (
 	"blastlab/engine/demo"
 	"blastlab/engine/lesson/trial"
 	"blastlab/engine/lesson/trial/trialtest"
-	"blastlab/tui/internal/kit"
-	"blastlab/tui/internal/stage"
+	"blastlab/tui/internal/screentest"
+	"blastlab/tui/internal/ui"
 )
 
 const verdicts = `BREACHED|BLOCKED|✓|✗|\d+ breached`
@@ -24,10 +24,10 @@ func script(t *testing.T) *demo.Script {
 	return script
 }
 
-func live(t *testing.T, bench trial.Bench) (*stage.Stage, *Player) {
-	script, env := script(t), kit.NewEnv(kit.Theme{})
+func live(t *testing.T, bench trial.Bench) (*screentest.Driver, *Player) {
+	script, env := script(t), ui.NewEnv(ui.Theme{})
 	player := New(env, script.Show(), func(ctx context.Context, ready func(int, demo.Beat)) error { return script.Prepare(ctx, bench, ready) })
-	return stage.New(t, env, player), player
+	return screentest.New(t, env, player), player
 }
 
 func TestVerdictsStayHiddenUntilRevealedAndNoBeatRunsAnything(t *testing.T) {
@@ -89,7 +89,7 @@ func TestEveryFrameOfARecordingIsMarked(t *testing.T) {
 	radius.Found.Sentence = trialtest.Hostile
 	radius.Found.Results[0].Title = trialtest.Hostile
 
-	for _, size := range []kit.Size{{W: 40, H: 10}, {W: 80, H: 24}, {W: 200, H: 50}} {
+	for _, size := range []ui.Size{{W: 40, H: 10}, {W: 80, H: 24}, {W: 200, H: 50}} {
 		s.Resize(size)
 		for s.Press("g"); !player.last(); s.Press("space") {
 			for _, key := range []string{"", "?", "e"} {

@@ -10,69 +10,69 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"blastlab/engine"
-	"blastlab/tui/internal/desk"
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/state"
+	"blastlab/tui/internal/ui"
 )
 
 var (
-	useKey     = kit.NewKey("space", "use", "measure on this provider, and go to the Bench")
-	cardKey    = kit.NewKey("enter", "details", "show all about this provider")
-	timeKey    = kit.NewKey("m", "time it", "start one sandbox, to measure the cold start here")
-	chooserKey = kit.NewKey("c", "chooser", "answer six questions, and get a recommendation")
-	errataKey  = kit.NewKey("e", "errata", "list where the course is wrong about providers")
-	checkKey   = kit.NewKey("r", "recheck", "check again which providers can run")
+	useKey     = ui.NewKey("space", "use", "measure on this provider, and go to the Bench")
+	cardKey    = ui.NewKey("enter", "details", "show all about this provider")
+	timeKey    = ui.NewKey("m", "time it", "start one sandbox, to measure the cold start here")
+	chooserKey = ui.NewKey("c", "chooser", "answer six questions, and get a recommendation")
+	errataKey  = ui.NewKey("e", "errata", "list where the course is wrong about providers")
+	checkKey   = ui.NewKey("r", "recheck", "check again which providers can run")
 )
 
 // Screen is the Providers screen.
 type Screen struct {
-	desk *desk.Desk
+	shared *state.Shared
 	// used is called when the user has made a provider the desk's.
 	used func()
 
-	cursor  kit.Cursor
-	filter  kit.Filter
+	cursor  ui.Cursor
+	filter  ui.Filter
 	timings map[string]*timing
 	chooser questionnaire
 }
 
 // timing is one provider's cold start, as measured here.
 type timing struct {
-	job  kit.Job
+	job  ui.Job
 	took time.Duration
 	err  error
 }
 
 // New returns the Providers screen.
-func New(d *desk.Desk, used func()) *Screen {
-	return &Screen{desk: d, used: used, timings: map[string]*timing{}, chooser: newQuestionnaire(d)}
+func New(d *state.Shared, used func()) *Screen {
+	return &Screen{shared: d, used: used, timings: map[string]*timing{}, chooser: newQuestionnaire(d)}
 }
 
-// Show implements kit.Screen.
+// Show implements ui.Screen.
 func (s *Screen) Show() {
-	if len(s.desk.Statuses) == 0 {
-		s.desk.CheckProviders()
+	if len(s.shared.Statuses) == 0 {
+		s.shared.CheckProviders()
 	}
 }
 
 func (s *Screen) visible() []engine.ProviderInfo {
-	infos := slices.DeleteFunc(slices.Clone(s.desk.Backend.Providers()), func(info engine.ProviderInfo) bool {
-		return !s.filter.Match(info.ID, info.Title, string(info.Isolation), s.desk.Availability(info.ID).Word)
+	infos := slices.DeleteFunc(slices.Clone(s.shared.Backend.Providers()), func(info engine.ProviderInfo) bool {
+		return !s.filter.Match(info.ID, info.Title, string(info.Isolation), s.shared.Availability(info.ID).Word)
 	})
 	s.cursor.Clamp(len(infos))
 	return infos
 }
 
-// Key implements kit.Screen.
+// Key implements ui.Screen.
 func (s *Screen) Key(msg tea.KeyMsg) bool {
 	infos := s.visible()
 	switch {
 	case chooserKey.Is(msg):
-		s.desk.Open(&s.chooser)
+		s.shared.Open(&s.chooser)
 	case errataKey.Is(msg):
-		s.desk.Open(&kit.Pager{Title: "Where the course is wrong", Lines: s.errata})
+		s.shared.Open(&ui.Pager{Title: "Where the course is wrong", Lines: s.corrections})
 	case checkKey.Is(msg):
-		s.desk.CheckProviders()
-	case s.filter.Key(s.desk.Env, msg), s.cursor.Key(msg, len(infos)):
+		s.shared.CheckProviders()
+	case s.filter.Key(s.shared.Env, msg), s.cursor.Key(msg, len(infos)):
 	default:
 		return len(infos) > 0 && s.keyOn(infos[s.cursor.Index], msg)
 	}
@@ -82,10 +82,10 @@ func (s *Screen) Key(msg tea.KeyMsg) bool {
 func (s *Screen) keyOn(info engine.ProviderInfo, msg tea.KeyMsg) bool {
 	switch {
 	case cardKey.Is(msg):
-		s.desk.Open(&kit.Pager{Title: info.Title, Lines: func(width int) []string { return s.card(info, width) }})
+		s.shared.Open(&ui.Pager{Title: info.Title, Lines: func(width int) []string { return s.card(info, width) }})
 	case useKey.Is(msg):
 		s.ifAvailable(info, func() {
-			s.desk.UseProvider(info.ID)
+			s.shared.UseProvider(info.ID)
 			s.used()
 		})
 	case timeKey.Is(msg):
@@ -97,11 +97,11 @@ func (s *Screen) keyOn(info engine.ProviderInfo, msg tea.KeyMsg) bool {
 }
 
 func (s *Screen) ifAvailable(info engine.ProviderInfo, proceed func()) {
-	if err := desk.Unavailable(s.desk.Statuses[info.ID]); err != nil {
-		s.desk.Fail(info.Title, err)
+	if err := state.Unavailable(s.shared.Statuses[info.ID]); err != nil {
+		s.shared.Fail(info.Title, err)
 		return
 	}
-	s.desk.Consent(info.ID, proceed)
+	s.shared.Consent(info.ID, proceed)
 }
 
 func (s *Screen) timeColdStart(id string) {
@@ -109,9 +109,9 @@ func (s *Screen) timeColdStart(id string) {
 		s.timings[id] = &timing{}
 	}
 	measured := s.timings[id]
-	s.desk.Start(&measured.job, func(ctx context.Context, post kit.Post) {
+	s.shared.Start(&measured.job, func(ctx context.Context, post ui.Post) {
 		var took time.Duration
-		lab, err := s.desk.Backend.Lab(ctx, id)
+		lab, err := s.shared.Backend.Lab(ctx, id)
 		if err == nil {
 			took, err = lab.ColdStart(ctx)
 		}
@@ -119,21 +119,21 @@ func (s *Screen) timeColdStart(id string) {
 	})
 }
 
-// Footer implements kit.Screen.
-func (s *Screen) Footer() []kit.Key {
-	return []kit.Key{useKey, cardKey, timeKey, chooserKey, errataKey, checkKey, kit.Find, kit.Export}
+// Footer implements ui.Screen.
+func (s *Screen) Footer() []ui.Key {
+	return []ui.Key{useKey, cardKey, timeKey, chooserKey, errataKey, checkKey, ui.Find, ui.Export}
 }
 
-// Help implements kit.Screen.
-func (s *Screen) Help() kit.KeyGroup {
-	return kit.KeyGroup{Title: "Providers", Keys: []kit.Key{useKey, cardKey, timeKey, chooserKey, errataKey, checkKey}}
+// Help implements ui.Screen.
+func (s *Screen) Help() ui.KeyGroup {
+	return ui.KeyGroup{Title: "Providers", Keys: []ui.Key{useKey, cardKey, timeKey, chooserKey, errataKey, checkKey}}
 }
 
 // Export offers every provider's card as text.
 func (s *Screen) Export() {
 	var lines []string
-	for _, info := range s.desk.Backend.Providers() {
-		lines = slices.Concat(lines, []string{info.Title + " (" + info.ID + ")"}, kit.Indent("  ", s.card(info, 98)), []string{""})
+	for _, info := range s.shared.Backend.Providers() {
+		lines = slices.Concat(lines, []string{info.Title + " (" + info.ID + ")"}, ui.Indent("  ", s.card(info, 98)), []string{""})
 	}
-	s.desk.ExportText("providers", lines)
+	s.shared.ExportText("providers", lines)
 }

@@ -8,56 +8,56 @@ import (
 	"blastlab/engine"
 	"blastlab/engine/chooser"
 	"blastlab/engine/text"
-	"blastlab/tui/internal/desk"
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/state"
+	"blastlab/tui/internal/ui"
 )
 
-// View implements kit.Screen.
-func (s *Screen) View(size kit.Size) []string {
-	t, infos := s.desk.Theme, s.visible()
-	top := kit.Size{W: size.W, H: min(len(s.desk.Backend.Providers())+3, size.H)}
-	card := kit.Size{W: size.W, H: size.H - top.H}
+// View implements ui.Screen.
+func (s *Screen) View(size ui.Size) []string {
+	t, infos := s.shared.Theme, s.visible()
+	top := ui.Size{W: size.W, H: min(len(s.shared.Backend.Providers())+3, size.H)}
+	card := ui.Size{W: size.W, H: size.H - top.H}
 	lines := s.table(infos, top)
 	if len(infos) == 0 || card.H < 3 {
 		return lines
 	}
-	var errata, support []string
+	var corrections, support []string
 	if size.W >= 150 {
-		side := kit.Size{W: size.W / 2, H: card.H}
+		side := ui.Size{W: size.W / 2, H: card.H}
 		card.W -= side.W
 		if card.H >= 32 {
 			support = s.supportPanel(infos, side)
-			side.W, side.H = card.W, min(len(s.errata(card.Inner().W))+2, card.H*2/3)
+			side.W, side.H = card.W, min(len(s.corrections(card.Inner().W))+2, card.H*2/3)
 			card.H -= side.H
 		}
-		errata = t.Panel(kit.Panel{Title: "Where the course is wrong"}, kit.Clip(s.errata(side.Inner().W), side.Inner()), side)
+		corrections = t.Panel(ui.Panel{Title: "Where the course is wrong"}, ui.Clip(s.corrections(side.Inner().W), side.Inner()), side)
 	}
 	info := infos[s.cursor.Index]
-	panel, body := kit.Panel{Title: info.Title}, s.card(info, card.Inner().W)
+	panel, body := ui.Panel{Title: info.Title}, s.card(info, card.Inner().W)
 	if len(body) > card.Inner().H {
 		panel.Foot = t.Hints(cardKey.As("shows all"))
 	}
 	if support == nil {
-		return append(lines, kit.Beside(t.Panel(panel, body, card), errata)...)
+		return append(lines, ui.Beside(t.Panel(panel, body, card), corrections)...)
 	}
-	return append(lines, kit.Beside(append(t.Panel(panel, body, card), errata...), support)...)
+	return append(lines, ui.Beside(append(t.Panel(panel, body, card), corrections...), support)...)
 }
 
 // supportPanel shows the flags that each provider declares. The engine's own flags need none of them.
-func (s *Screen) supportPanel(infos []engine.ProviderInfo, size kit.Size) []string {
-	t := s.desk.Theme
+func (s *Screen) supportPanel(infos []engine.ProviderInfo, size ui.Size) []string {
+	t := s.shared.Theme
 	row := func(label string, cell func(engine.ProviderInfo) string) string {
-		line := kit.Fit(label, 20)
+		line := ui.Fit(label, 20)
 		for _, info := range infos {
-			line += kit.Centre(cell(info), len(info.ID)+2)
+			line += ui.Centre(cell(info), len(info.ID)+2)
 		}
 		return line
 	}
 	lines := []string{row("", func(info engine.ProviderInfo) string {
 		if info.ID == infos[s.cursor.Index].ID {
-			return t.Paint(kit.Selected, info.ID)
+			return t.Paint(ui.Selected, info.ID)
 		}
-		return t.Paint(kit.Strong, info.ID)
+		return t.Paint(ui.Strong, info.ID)
 	})}
 	var engines []string
 	for _, flag := range engine.Flags() {
@@ -67,40 +67,40 @@ func (s *Screen) supportPanel(infos []engine.ProviderInfo, size kit.Size) []stri
 		}
 		lines = append(lines, row(flag.Label, func(info engine.ProviderInfo) string {
 			if slices.Contains(info.Flags, flag.ID) {
-				return t.Paint(kit.Good, "✓")
+				return t.Paint(ui.Good, "✓")
 			}
-			return t.Paint(kit.Dim, "–")
+			return t.Paint(ui.Dim, "–")
 		}))
 	}
 	note := "A flag that a provider cannot apply leaves its attacks not measured, but a workspace that cannot be mounted is copied. " +
 		"blastlab itself enforces " + text.List(engines, "and") + "."
-	lines = slices.Concat(lines, []string{""}, t.Para(kit.Dim, note, size.Inner().W))
-	return t.Panel(kit.Panel{Title: "Flags that each can apply"}, lines, size)
+	lines = slices.Concat(lines, []string{""}, t.Para(ui.Dim, note, size.Inner().W))
+	return t.Panel(ui.Panel{Title: "Flags that each can apply"}, lines, size)
 }
 
-func (s *Screen) table(infos []engine.ProviderInfo, size kit.Size) []string {
-	t, inner := s.desk.Theme, size.Inner()
+func (s *Screen) table(infos []engine.ProviderInfo, size ui.Size) []string {
+	t, inner := s.shared.Theme, size.Inner()
 	widths := []int{13, 14, 18, 17, 13}
 	if inner.W >= 120 {
 		widths = []int{15, 17, 20, 20, 16, inner.W - 89}
 	}
 	row := func(cells ...string) (line string) {
 		for i, width := range widths {
-			line += kit.Fit(cells[i], width)
+			line += ui.Fit(cells[i], width)
 		}
 		return line
 	}
-	lines := []string{" " + t.Paint(kit.Dim, row("Provider", "Here", "Isolation", "Start, by course", "Start, here", "Best for"))}
+	lines := []string{" " + t.Paint(ui.Dim, row("Provider", "Here", "Isolation", "Start, by course", "Start, here", "Best for"))}
 	from, to := s.cursor.Range(len(infos), s.cursor.Index, inner.H-1)
 	for i := from; i < to; i++ {
-		info, here := infos[i], s.desk.Availability(infos[i].ID)
+		info, here := infos[i], s.shared.Availability(infos[i].ID)
 		card, _ := chooser.Lookup(info.ID)
 		name := info.ID
 		if info.StandInOnly {
-			name += t.Paint(kit.Unsure, "*")
+			name += t.Paint(ui.Unsure, "*")
 		}
-		if info.ID == s.desk.Provider && here.Tone == kit.Good {
-			here = kit.Look{Symbol: "●", Word: "in use", Tone: kit.Accent}
+		if info.ID == s.shared.Provider && here.Tone == ui.Good {
+			here = ui.Look{Symbol: "●", Word: "in use", Tone: ui.Accent}
 		}
 		line := row(name, t.Label(here), string(info.Isolation), cmp.Or(card.ColdStart, "–"), s.coldStart(info.ID), card.BestFor)
 		if i == s.cursor.Index {
@@ -109,52 +109,52 @@ func (s *Screen) table(infos []engine.ProviderInfo, size kit.Size) []string {
 			lines = append(lines, " "+line)
 		}
 	}
-	panel := kit.Panel{Title: "Providers", Note: s.filter.Note(t), Focused: true}
+	panel := ui.Panel{Title: "Providers", Note: s.filter.Note(t), Focused: true}
 	if slices.ContainsFunc(infos, func(info engine.ProviderInfo) bool { return info.StandInOnly }) {
-		panel.Foot = t.Paint(kit.Unsure, "* never run against the real thing")
+		panel.Foot = t.Paint(ui.Unsure, "* never run against the real thing")
 	}
 	return t.Panel(panel, lines, size)
 }
 
 func (s *Screen) coldStart(id string) string {
-	t := s.desk.Theme
+	t := s.shared.Theme
 	switch measured := s.timings[id]; {
-	case measured == nil && s.desk.Statuses[id].Available:
-		return t.Paint(kit.Dim, "press m")
+	case measured == nil && s.shared.Statuses[id].Available:
+		return t.Paint(ui.Dim, "press m")
 	case measured == nil:
-		return t.Paint(kit.Dim, "–")
+		return t.Paint(ui.Dim, "–")
 	case measured.job.Running():
-		return t.Paint(kit.Dim, "starting…")
+		return t.Paint(ui.Dim, "starting…")
 	case measured.err != nil:
-		return t.Paint(kit.Bad, "failed")
+		return t.Paint(ui.Bad, "failed")
 	default:
-		return t.Paint(kit.Strong, kit.Duration(measured.took))
+		return t.Paint(ui.Strong, ui.Duration(measured.took))
 	}
 }
 
 func (s *Screen) card(info engine.ProviderInfo, width int) []string {
-	status := s.desk.Statuses[info.ID]
+	status := s.shared.Statuses[info.ID]
 	card, _ := chooser.Lookup(info.ID)
-	tested := kit.Field{Label: "Tested", Text: info.Tested}
+	tested := ui.Field{Label: "Tested", Text: info.Tested}
 	if info.StandInOnly {
-		tested.Text, tested.Tone = "Never run against the real thing. "+info.Tested, kit.Unsure
+		tested.Text, tested.Tone = "Never run against the real thing. "+info.Tested, ui.Unsure
 	}
-	coldStart := kit.Field{Label: "Cold start"}
+	coldStart := ui.Field{Label: "Cold start"}
 	if measured := s.timings[info.ID]; measured != nil && measured.err != nil {
-		coldStart.Text, coldStart.Tone = measured.err.Error(), kit.Bad
+		coldStart.Text, coldStart.Tone = measured.err.Error(), ui.Bad
 	} else if measured != nil && measured.took > 0 {
-		coldStart.Text = kit.Duration(measured.took) + " here, from asking for a sandbox to its first answer."
+		coldStart.Text = ui.Duration(measured.took) + " here, from asking for a sandbox to its first answer."
 	}
-	fields := []kit.Field{
-		{Label: "Problem", Text: status.Reason, Tone: kit.Bad},
-		{Label: "Cure", Text: status.Cure, Tone: kit.Strong},
+	fields := []ui.Field{
+		{Label: "Problem", Text: status.Reason, Tone: ui.Bad},
+		{Label: "Cure", Text: status.Cure, Tone: ui.Strong},
 		{Label: "What", Text: info.Summary},
 		tested,
 		coldStart,
 		{Label: "Boundary", Text: card.Boundary},
 		{Label: "Best for", Text: card.BestFor},
 		{Label: "Catch", Text: card.Catch},
-		{Label: "Machine", Text: desk.Machine(status.Environment)},
+		{Label: "Machine", Text: state.Machine(status.Environment)},
 		{Label: "Notes", Text: strings.Join(status.Environment.Notes, "\n")},
 		{Label: "Applies", Text: strings.Join(info.Flags, ", ")},
 	}
@@ -164,20 +164,20 @@ func (s *Screen) card(info engine.ProviderInfo, width int) []string {
 	for _, correction := range card.Corrections {
 		fields = append(fields, correctionFields(correction)...)
 	}
-	return s.desk.Theme.Fields(width, fields...)
+	return s.shared.Theme.Fields(width, fields...)
 }
 
-func correctionFields(c chooser.Correction) []kit.Field {
-	return []kit.Field{{Label: "Course says", Text: c.Claim, Tone: kit.Dim}, {Label: "In fact", Text: c.Fact}}
+func correctionFields(c chooser.Correction) []ui.Field {
+	return []ui.Field{{Label: "Course says", Text: c.Claim, Tone: ui.Dim}, {Label: "In fact", Text: c.Fact}}
 }
 
-func (s *Screen) errata(width int) []string {
+func (s *Screen) corrections(width int) []string {
 	var lines []string
 	for i, correction := range chooser.Corrections() {
 		if i > 0 {
 			lines = append(lines, "")
 		}
-		lines = append(lines, s.desk.Theme.Fields(width, correctionFields(correction)...)...)
+		lines = append(lines, s.shared.Theme.Fields(width, correctionFields(correction)...)...)
 	}
 	return lines
 }

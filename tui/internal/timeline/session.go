@@ -8,7 +8,7 @@ import (
 	"blastlab/engine"
 	"blastlab/engine/lifecycle"
 	"blastlab/engine/lifecycle/drill"
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/ui"
 )
 
 const (
@@ -23,8 +23,8 @@ const (
 // action is something done to the console. It returns a sentence on how it went.
 type action func(context.Context, *drill.Console) (string, error)
 
-// order is one message to a session: an action, a policy, or neither to stop.
-type order struct {
+// sessionMessage is one message to a session: an action, a policy, or neither to stop.
+type sessionMessage struct {
 	act    action
 	policy lifecycle.Policy
 }
@@ -33,11 +33,11 @@ type order struct {
 type session struct {
 	provider string
 	config   engine.Config
-	job      kit.Job
-	orders   chan order
+	job      ui.Job
+	orders   chan sessionMessage
 }
 
-func (s *session) send(o order) {
+func (s *session) send(o sessionMessage) {
 	if s.job.Running() {
 		select {
 		case s.orders <- o:
@@ -46,16 +46,16 @@ func (s *session) send(o order) {
 	}
 }
 
-func (s *session) setPolicy(policy lifecycle.Policy) { s.send(order{policy: policy}) }
+func (s *session) setPolicy(policy lifecycle.Policy) { s.send(sessionMessage{policy: policy}) }
 
-func (s *session) stop() { s.send(order{}) }
+func (s *session) stop() { s.send(sessionMessage{}) }
 
 // do carries out an action, opening a console first if none is open.
 func (s *Screen) do(meanwhile string, act action) {
-	d := s.desk
+	d := s.shared
 	send := func() {
-		s.outcome = kit.Notice{Tone: kit.Dim, Text: meanwhile}
-		s.session.send(order{act: act})
+		s.outcome = ui.Notice{Tone: ui.Dim, Text: meanwhile}
+		s.session.send(sessionMessage{act: act})
 	}
 	if s.session.job.Running() {
 		send()
@@ -68,11 +68,11 @@ func (s *Screen) do(meanwhile string, act action) {
 		s.reset()
 		provider := d.Provider
 		config := d.Config
-		orders := make(chan order, backlog)
+		orders := make(chan sessionMessage, backlog)
 		s.session.provider = provider
 		s.session.config = config
 		s.session.orders = orders
-		d.Start(&s.session.job, func(ctx context.Context, post kit.Post) {
+		d.Start(&s.session.job, func(ctx context.Context, post ui.Post) {
 			if err := s.serve(ctx, post, provider, config, orders); err != nil {
 				post(func() { s.err = err })
 			}
@@ -82,8 +82,8 @@ func (s *Screen) do(meanwhile string, act action) {
 	})
 }
 
-func (s *Screen) serve(ctx context.Context, post kit.Post, providerID string, config engine.Config, orders <-chan order) error {
-	provider, err := s.desk.Backend.Open(ctx, providerID)
+func (s *Screen) serve(ctx context.Context, post ui.Post, providerID string, config engine.Config, orders <-chan sessionMessage) error {
+	provider, err := s.shared.Backend.Open(ctx, providerID)
 	if err != nil {
 		return err
 	}
@@ -103,21 +103,21 @@ func (s *Screen) serve(ctx context.Context, post kit.Post, providerID string, co
 	s.refresh(post, console)
 	post(func() {
 		s.history.end(s.now)
-		s.outcome = kit.Notice{Text: "Every sandbox has been destroyed. Press n to start again."}
+		s.outcome = ui.Notice{Text: "Every sandbox has been destroyed. Press n to start again."}
 	})
 	return err
 }
 
 // drive relays events and orders until it is stopped or has long had nothing to do.
-func (s *Screen) drive(ctx context.Context, post kit.Post, console *drill.Console, orders <-chan order) {
+func (s *Screen) drive(ctx context.Context, post ui.Post, console *drill.Console, orders <-chan sessionMessage) {
 	var acting sync.WaitGroup
 	defer acting.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	report := func(outcome string, err error) {
-		notice := kit.Notice{Tone: kit.Strong, Text: outcome}
+		notice := ui.Notice{Tone: ui.Strong, Text: outcome}
 		if err != nil {
-			notice = kit.Notice{Tone: kit.Unsure, Text: err.Error()}
+			notice = ui.Notice{Tone: ui.Unsure, Text: err.Error()}
 		}
 		post(func() { s.outcome = notice })
 		s.refresh(post, console)
@@ -155,7 +155,7 @@ func (s *Screen) drive(ctx context.Context, post kit.Post, console *drill.Consol
 	}
 }
 
-func (s *Screen) refresh(post kit.Post, console *drill.Console) drill.View {
+func (s *Screen) refresh(post ui.Post, console *drill.Console) drill.View {
 	view, now := console.View(), time.Now()
 	post(func() { s.view, s.now = view, now })
 	return view

@@ -14,26 +14,26 @@ import (
 	"blastlab/engine"
 	"blastlab/engine/lifecycle"
 	"blastlab/engine/lifecycle/drill"
-	"blastlab/tui/internal/desk"
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/state"
+	"blastlab/tui/internal/ui"
 )
 
 var (
-	requestKey = kit.NewKey("n", "new", "request a sandbox: a warm one if the pool has one")
-	coldKey    = kit.NewKey("N", "cold", "request a sandbox, passing the pool by")
-	callKey    = kit.NewKey("space", "call", "run a command that adds a line to a file in the sandbox")
-	idleKey    = kit.NewKey("s", "suspend", "suspend the sandbox now, as happens when it idles")
-	crashKey   = kit.NewKey("c", "crash", "kill the sandbox from outside")
-	policyKey  = kit.NewKey("r", "recovery", "change the recovery policy: fail, retry or restore")
-	taskKey    = kit.NewKey("t", "task", "run a 30-step task whose sandbox is killed at step 15")
-	releaseKey = kit.NewKey("d", "destroy", "destroy the sandbox")
-	stopKey    = kit.NewKey("D", "stop", "destroy every sandbox, the pool's too")
-	logKey     = kit.NewKey("enter", "log", "show the whole event log")
+	requestKey = ui.NewKey("n", "new", "request a sandbox: a warm one if the pool has one")
+	coldKey    = ui.NewKey("N", "cold", "request a sandbox, passing the pool by")
+	callKey    = ui.NewKey("space", "call", "run a command that adds a line to a file in the sandbox")
+	idleKey    = ui.NewKey("s", "suspend", "suspend the sandbox now, as happens when it idles")
+	crashKey   = ui.NewKey("c", "crash", "kill the sandbox from outside")
+	policyKey  = ui.NewKey("r", "recovery", "change the recovery policy: fail, retry or restore")
+	taskKey    = ui.NewKey("t", "task", "run a 30-step task whose sandbox is killed at step 15")
+	releaseKey = ui.NewKey("d", "destroy", "destroy the sandbox")
+	stopKey    = ui.NewKey("D", "stop", "destroy every sandbox, the pool's too")
+	logKey     = ui.NewKey("enter", "log", "show the whole event log")
 )
 
 // Screen is the Lifecycle screen.
 type Screen struct {
-	desk    *desk.Desk
+	shared  *state.Shared
 	session session
 	policy  lifecycle.Policy
 
@@ -41,17 +41,17 @@ type Screen struct {
 	view    drill.View
 	now     time.Time
 	// outcome is what the last key led to, and err why the session could not start.
-	outcome kit.Notice
+	outcome ui.Notice
 	err     error
 
-	cursor kit.Cursor
+	cursor ui.Cursor
 	// chosen is the id of the sandbox under the cursor. Empty means the newest.
 	chosen string
 }
 
 // New returns the Lifecycle screen. It starts no sandbox until the user asks for one.
-func New(d *desk.Desk) *Screen {
-	s := &Screen{desk: d, policy: lifecycle.Restore}
+func New(d *state.Shared) *Screen {
+	s := &Screen{shared: d, policy: lifecycle.Restore}
 	d.OnChange(func([]engine.Surface) {
 		if s.session.provider != d.Provider || !reflect.DeepEqual(s.session.config, d.Config) {
 			s.reset()
@@ -64,15 +64,15 @@ func (s *Screen) reset() {
 	s.session.job.Cancel()
 	s.history = history{}
 	s.view = drill.View{}
-	s.outcome = kit.Notice{}
+	s.outcome = ui.Notice{}
 	s.err = nil
 	s.chosen = ""
 }
 
-// Show implements kit.Screen.
+// Show implements ui.Screen.
 func (*Screen) Show() {}
 
-// Key implements kit.Screen.
+// Key implements ui.Screen.
 func (s *Screen) Key(msg tea.KeyMsg) bool {
 	lanes := s.lanes()
 	switch {
@@ -81,11 +81,11 @@ func (s *Screen) Key(msg tea.KeyMsg) bool {
 	case callKey.Is(msg):
 		s.onChosen(call)
 	case idleKey.Is(msg):
-		s.onChosen(simply((*drill.Console).Idle, "is frozen: it uses no CPU until its next call."))
+		s.onChosen(withFixedOutcome((*drill.Console).Idle, "is frozen: it uses no CPU until its next call."))
 	case crashKey.Is(msg):
-		s.onChosen(simply((*drill.Console).Crash, "was killed. Press space to see what the policy brought back."))
+		s.onChosen(withFixedOutcome((*drill.Console).Crash, "was killed. Press space to see what the policy brought back."))
 	case releaseKey.Is(msg):
-		s.onChosen(simply((*drill.Console).Release, "is gone, with all that was in it."))
+		s.onChosen(withFixedOutcome((*drill.Console).Release, "is gone, with all that was in it."))
 	case policyKey.Is(msg):
 		s.nextPolicy()
 	case taskKey.Is(msg):
@@ -93,9 +93,9 @@ func (s *Screen) Key(msg tea.KeyMsg) bool {
 	case stopKey.Is(msg):
 		s.session.stop()
 	case logKey.Is(msg):
-		s.desk.Open(&kit.Pager{Title: "Events", Width: 140, Lines: s.wholeLog})
-	case desk.ProviderKey.Is(msg), desk.ProfileKey.Is(msg):
-		s.desk.Key(msg)
+		s.shared.Open(&ui.Pager{Title: "Events", Width: 140, Lines: s.wholeLog})
+	case state.ProviderKey.Is(msg), state.ProfileKey.Is(msg):
+		s.shared.Key(msg)
 	case len(lanes) > 0 && s.cursor.Key(msg, len(lanes)):
 		s.chosen = lanes[s.cursor.Index].id
 	default:
@@ -117,13 +117,13 @@ func (s *Screen) request(cold bool) {
 
 func call(ctx context.Context, c *drill.Console, id string) (string, error) {
 	lines, err := c.Call(ctx, id)
-	return fmt.Sprintf("added a line to its file, which now has %s.", kit.Count(lines, "line")), err
+	return fmt.Sprintf("added a line to its file, which now has %s.", ui.Count(lines, "line")), err
 }
 
 // onSandbox does something to one sandbox, and completes a sentence that starts with its name.
 type onSandbox func(ctx context.Context, c *drill.Console, id string) (string, error)
 
-func simply(act func(*drill.Console, context.Context, string) error, outcome string) onSandbox {
+func withFixedOutcome(act func(*drill.Console, context.Context, string) error, outcome string) onSandbox {
 	return func(ctx context.Context, c *drill.Console, id string) (string, error) {
 		return outcome, act(c, ctx, id)
 	}
@@ -132,7 +132,7 @@ func simply(act func(*drill.Console, context.Context, string) error, outcome str
 func (s *Screen) onChosen(act onSandbox) {
 	lanes := s.lanes()
 	if len(lanes) == 0 || !lanes[s.cursor.Index].held() {
-		s.outcome = kit.Notice{Tone: kit.Unsure, Text: "That needs a sandbox of yours. Press n to request one."}
+		s.outcome = ui.Notice{Tone: ui.Unsure, Text: "That needs a sandbox of yours. Press n to request one."}
 		return
 	}
 	id, name := lanes[s.cursor.Index].id, lanes[s.cursor.Index].name
@@ -151,7 +151,7 @@ var policyMeanings = map[lifecycle.Policy]string{
 func (s *Screen) nextPolicy() {
 	policies := lifecycle.Policies()
 	s.policy = policies[(slices.Index(policies, s.policy)+1)%len(policies)]
-	s.outcome = kit.Notice{Text: policyMeanings[s.policy]}
+	s.outcome = ui.Notice{Text: policyMeanings[s.policy]}
 	s.session.setPolicy(s.policy)
 }
 
@@ -163,27 +163,27 @@ func (s *Screen) crashTask() {
 	})
 }
 
-// Footer implements kit.Screen.
-func (s *Screen) Footer() []kit.Key {
+// Footer implements ui.Screen.
+func (s *Screen) Footer() []ui.Key {
 	if !s.session.job.Running() {
-		return []kit.Key{requestKey.As("new sandbox"), taskKey.As("crash a task"), policyKey, desk.ProviderKey, desk.ProfileKey}
+		return []ui.Key{requestKey.As("new sandbox"), taskKey.As("crash a task"), policyKey, state.ProviderKey, state.ProfileKey}
 	}
-	return []kit.Key{requestKey, callKey, idleKey, crashKey, policyKey, taskKey, releaseKey, coldKey, logKey, stopKey, kit.Export}
+	return []ui.Key{requestKey, callKey, idleKey, crashKey, policyKey, taskKey, releaseKey, coldKey, logKey, stopKey, ui.Export}
 }
 
-// Help implements kit.Screen.
-func (*Screen) Help() kit.KeyGroup {
-	return kit.KeyGroup{Title: "Lifecycle", Keys: []kit.Key{
-		requestKey, coldKey, callKey, idleKey, crashKey, policyKey, taskKey, releaseKey, stopKey, logKey, desk.ProviderKey, desk.ProfileKey,
+// Help implements ui.Screen.
+func (*Screen) Help() ui.KeyGroup {
+	return ui.KeyGroup{Title: "Lifecycle", Keys: []ui.Key{
+		requestKey, coldKey, callKey, idleKey, crashKey, policyKey, taskKey, releaseKey, stopKey, logKey, state.ProviderKey, state.ProfileKey,
 	}}
 }
 
 // Export offers the meters and the event log as text.
 func (s *Screen) Export() {
 	if len(s.history.events) == 0 {
-		s.desk.NothingToExport()
+		s.shared.NothingToExport()
 		return
 	}
 	gap := []string{""}
-	s.desk.ExportText("lifecycle", slices.Concat([]string{s.desk.Heading()}, gap, s.latency(60), gap, s.costs(60), gap, s.wholeLog(200)))
+	s.shared.ExportText("lifecycle", slices.Concat([]string{s.shared.Heading()}, gap, s.latency(60), gap, s.costs(60), gap, s.wholeLog(200)))
 }

@@ -9,25 +9,25 @@ import (
 	"blastlab/engine/lifecycle"
 	"blastlab/engine/lifecycle/drill"
 	"blastlab/engine/text"
-	"blastlab/tui/internal/kit"
+	"blastlab/tui/internal/ui"
 )
 
-var looks = map[lifecycle.State]kit.Look{
-	lifecycle.Starting:   {Symbol: "▒", Tone: kit.Unsure},
-	lifecycle.Warm:       {Symbol: "─", Tone: kit.Accent},
-	lifecycle.Ready:      {Symbol: "━", Tone: kit.Good},
-	lifecycle.Busy:       {Symbol: "█", Tone: kit.Good},
-	lifecycle.Suspended:  {Symbol: "·", Tone: kit.Plain},
-	lifecycle.Crashed:    {Symbol: "✗", Tone: kit.Bad},
-	lifecycle.Recovering: {Symbol: "▒", Tone: kit.Unsure},
-	lifecycle.Failed:     {Symbol: "!", Tone: kit.Bad},
-	lifecycle.Destroyed:  {Symbol: " ", Tone: kit.Dim},
+var looks = map[lifecycle.State]ui.Look{
+	lifecycle.Starting:   {Symbol: "▒", Tone: ui.Unsure},
+	lifecycle.Warm:       {Symbol: "─", Tone: ui.Accent},
+	lifecycle.Ready:      {Symbol: "━", Tone: ui.Good},
+	lifecycle.Busy:       {Symbol: "█", Tone: ui.Good},
+	lifecycle.Suspended:  {Symbol: "·", Tone: ui.Plain},
+	lifecycle.Crashed:    {Symbol: "✗", Tone: ui.Bad},
+	lifecycle.Recovering: {Symbol: "▒", Tone: ui.Unsure},
+	lifecycle.Failed:     {Symbol: "!", Tone: ui.Bad},
+	lifecycle.Destroyed:  {Symbol: " ", Tone: ui.Dim},
 }
 
-func introduction(t kit.Theme, width int) []string {
-	press := func(key kit.Key, does string) kit.Field { return kit.Field{Label: key.Names()[0], Text: does} }
+func introduction(t ui.Theme, width int) []string {
+	press := func(key ui.Key, does string) ui.Field { return ui.Field{Label: key.Names()[0], Text: does} }
 	return slices.Concat(
-		kit.Wrap("These are real sandboxes, run by the same manager as `blastlab serve`.\n", width),
+		ui.Wrap("These are real sandboxes, run by the same manager as `blastlab serve`.\n", width),
 		t.Fields(width,
 			press(requestKey, "Request one. The first starts cold; the next waits warm in a pool."),
 			press(callKey, fmt.Sprintf("Run a command in it. Left alone for %s, it is suspended.", drill.ConsoleSuspendAfter)),
@@ -36,52 +36,52 @@ func introduction(t kit.Theme, width int) []string {
 			press(taskKey, "Run a 30-step task whose sandbox is killed at step 15.")))
 }
 
-// View implements kit.Screen.
-func (s *Screen) View(size kit.Size) []string {
-	t := s.desk.Theme
-	status := s.desk.StatusLine(s.policies(), size.W)
-	outcomeSize := kit.Size{W: size.W - 2, H: min(size.H/10, 2)}
-	outcome := kit.Fill(kit.Clip(t.Para(s.outcome.Tone, s.outcome.Text, outcomeSize.W), outcomeSize), outcomeSize)
+// View implements ui.Screen.
+func (s *Screen) View(size ui.Size) []string {
+	t := s.shared.Theme
+	status := s.shared.StatusLine(s.policies(), size.W)
+	outcomeSize := ui.Size{W: size.W - 2, H: min(size.H/10, 2)}
+	outcome := ui.Fill(ui.Clip(t.Para(s.outcome.Tone, s.outcome.Text, outcomeSize.W), outcomeSize), outcomeSize)
 	size.H -= 1 + outcomeSize.H
 	switch {
 	case s.err != nil:
-		return append(status, t.Panel(kit.Panel{Title: "Lifecycle"}, t.ProblemIn(s.err, size.Inner()), size)...)
+		return append(status, t.Panel(ui.Panel{Title: "Lifecycle"}, t.ProblemIn(s.err, size.Inner()), size)...)
 	case len(s.history.lanes) == 0:
-		body := t.Panel(kit.Panel{Title: "A sandbox's life"}, introduction(t, size.Inner().W), size)
-		return slices.Concat(status, body, kit.Indent(" ", outcome))
+		body := t.Panel(ui.Panel{Title: "A sandbox's life"}, introduction(t, size.Inner().W), size)
+		return slices.Concat(status, body, ui.Indent(" ", outcome))
 	case size.H < 16:
-		return slices.Concat(status, s.lanePanel(size), kit.Indent(" ", outcome))
+		return slices.Concat(status, s.lanePanel(size), ui.Indent(" ", outcome))
 	}
-	left := kit.Size{W: size.W / 2, H: 5}
-	right := kit.Size{W: size.W - left.W, H: left.H}
-	log := kit.Size{W: size.W, H: (size.H - left.H) * 3 / 7}
+	left := ui.Size{W: size.W / 2, H: 5}
+	right := ui.Size{W: size.W - left.W, H: left.H}
+	log := ui.Size{W: size.W, H: (size.H - left.H) * 3 / 7}
 	if size.H > 30 {
 		log.H = size.H - left.H - 14
 	}
 	return slices.Concat(status,
-		s.lanePanel(kit.Size{W: size.W, H: size.H - left.H - log.H}),
-		kit.Beside(
-			t.Panel(kit.Panel{Title: "Request to first command"}, s.latency(left.Inner().W), left),
-			t.Panel(kit.Panel{Title: "Cost so far", Note: t.Paint(kit.Dim, s.usage())}, s.costs(right.Inner().W), right)),
-		s.logPanel(log), kit.Indent(" ", outcome))
+		s.lanePanel(ui.Size{W: size.W, H: size.H - left.H - log.H}),
+		ui.Beside(
+			t.Panel(ui.Panel{Title: "Request to first command"}, s.latency(left.Inner().W), left),
+			t.Panel(ui.Panel{Title: "Cost so far", Note: t.Paint(ui.Dim, s.usage())}, s.costs(right.Inner().W), right)),
+		s.logPanel(log), ui.Indent(" ", outcome))
 }
 
 func (s *Screen) policies() string {
-	t := s.desk.Theme
-	line := t.Paint(kit.Dim, "after a crash:")
+	t := s.shared.Theme
+	line := t.Paint(ui.Dim, "after a crash:")
 	for _, policy := range lifecycle.Policies() {
 		if policy == s.policy {
-			line += t.Paint(kit.Accent, " ["+string(policy)+"]")
+			line += t.Paint(ui.Accent, " ["+string(policy)+"]")
 		} else {
-			line += t.Paint(kit.Dim, " "+string(policy))
+			line += t.Paint(ui.Dim, " "+string(policy))
 		}
 	}
 	return line
 }
 
-func (s *Screen) lanePanel(size kit.Size) []string {
+func (s *Screen) lanePanel(size ui.Size) []string {
 	const labelWidth = 17
-	t := s.desk.Theme
+	t := s.shared.Theme
 	inner := size.Inner()
 	lanes := s.lanes()
 	cells := max(inner.W-labelWidth, 0)
@@ -95,11 +95,11 @@ func (s *Screen) lanePanel(size kit.Size) []string {
 		if l.state() == lifecycle.Warm {
 			state = "in the pool"
 		}
-		label := " " + kit.Fit(l.name, 4) + t.Paint(looks[l.state()].Tone, state)
+		label := " " + ui.Fit(l.name, 4) + t.Paint(looks[l.state()].Tone, state)
 		if from+i == s.cursor.Index {
 			label = t.Highlight("›"+label[1:], labelWidth-1)
 		}
-		line := kit.Fit(label, labelWidth)
+		line := ui.Fit(label, labelWidth)
 		for cell := range min(elapsed, cells) {
 			at := first.Add(time.Duration(cell) * frame)
 			look := looks[l.during(at, at.Add(frame))]
@@ -111,65 +111,65 @@ func (s *Screen) lanePanel(size kit.Size) []string {
 	for _, state := range []lifecycle.State{lifecycle.Starting, lifecycle.Warm, lifecycle.Ready, lifecycle.Busy, lifecycle.Suspended, lifecycle.Crashed} {
 		legend = append(legend, t.Paint(looks[state].Tone, looks[state].Symbol)+" "+string(state))
 	}
-	panel := kit.Panel{Title: "Sandboxes", Note: t.Paint(kit.Dim, s.cursor.More(len(lanes))), Foot: strings.Join(legend, "  "), Focused: true}
+	panel := ui.Panel{Title: "Sandboxes", Note: t.Paint(ui.Dim, s.cursor.More(len(lanes))), Foot: strings.Join(legend, "  "), Focused: true}
 	return t.Panel(panel, lines, size)
 }
 
 func (s *Screen) latency(width int) []string {
-	t := s.desk.Theme
+	t := s.shared.Theme
 	cold := s.view.Latency.Cold.Median()
 	warm := s.view.Latency.Warm.Median()
-	bar := func(label string, took time.Duration, tone kit.Tone) string {
+	bar := func(label string, took time.Duration, tone ui.Tone) string {
 		if took == 0 {
-			return label + t.Paint(kit.Dim, "  none yet")
+			return label + t.Paint(ui.Dim, "  none yet")
 		}
 		length := max(int(time.Duration(width-14)*took/max(cold, warm)), 1)
-		return fmt.Sprintf("%s %7s  %s", label, kit.Duration(took), t.Paint(tone, kit.Repeat("━", length)))
+		return fmt.Sprintf("%s %7s  %s", label, ui.Duration(took), t.Paint(tone, ui.Repeat("━", length)))
 	}
-	lines := []string{bar("cold", cold, kit.Unsure), bar("warm", warm, kit.Accent)}
+	lines := []string{bar("cold", cold, ui.Unsure), bar("warm", warm, ui.Accent)}
 	if warm > 0 && cold > warm {
-		lines = append(lines, t.Paint(kit.Dim, fmt.Sprintf("warm is %.1f times as fast", float64(cold)/float64(warm))))
+		lines = append(lines, t.Paint(ui.Dim, fmt.Sprintf("warm is %.1f times as fast", float64(cold)/float64(warm))))
 	}
 	return lines
 }
 
 func (s *Screen) usage() string {
-	return fmt.Sprintf("%.0fs run, %s", s.view.Usage.Running.Seconds(), kit.Count(int(s.view.Usage.Calls), "call"))
+	return fmt.Sprintf("%.0fs run, %s", s.view.Usage.Running.Seconds(), ui.Count(int(s.view.Usage.Calls), "call"))
 }
 
 func (s *Screen) costs(width int) []string {
 	var lines []string
 	for i, cost := range s.view.Costs {
-		line := kit.Fit(text.Line(cost.Plan), 12) + lifecycle.FormatCost(cost.Amount) + " " + text.Line(cost.Currency)
+		line := ui.Fit(text.Line(cost.Plan), 12) + lifecycle.FormatCost(cost.Amount) + " " + text.Line(cost.Currency)
 		if i < len(s.view.PoolCosts) && width >= 56 {
-			line += s.desk.Theme.Paint(kit.Dim, "   and "+lifecycle.FormatCost(s.view.PoolCosts[i].Amount)+" for the pool")
+			line += s.shared.Theme.Paint(ui.Dim, "   and "+lifecycle.FormatCost(s.view.PoolCosts[i].Amount)+" for the pool")
 		}
 		lines = append(lines, line)
 	}
 	return lines
 }
 
-func (s *Screen) logPanel(size kit.Size) []string {
+func (s *Screen) logPanel(size ui.Size) []string {
 	var lines []string
 	for _, event := range s.history.events[max(len(s.history.events)-size.Inner().H, 0):] {
 		head, rest := s.describe(event)
 		lines = append(lines, head+text.Line(rest))
 	}
-	return s.desk.Theme.Panel(kit.Panel{Title: "Events"}, lines, size)
+	return s.shared.Theme.Panel(ui.Panel{Title: "Events"}, lines, size)
 }
 
 func (s *Screen) wholeLog(width int) []string {
-	lines := []string{s.desk.Theme.Paint(kit.Dim, "   time  box what")}
+	lines := []string{s.shared.Theme.Paint(ui.Dim, "   time  box what")}
 	for _, event := range s.history.events {
 		head, rest := s.describe(event)
-		lines = append(lines, kit.Beside([]string{head}, kit.Wrap(rest, width-kit.Width(head)))...)
+		lines = append(lines, ui.Beside([]string{head}, ui.Wrap(rest, width-ui.Width(head)))...)
 	}
 	return lines
 }
 
 // describe returns an event's painted time, sandbox and kind, and then its text.
 func (s *Screen) describe(event lifecycle.Event) (head, rest string) {
-	t := s.desk.Theme
+	t := s.shared.Theme
 	name := ""
 	what := string(event.Kind)
 	if l := s.history.lane(event.Sandbox); l != nil {
@@ -178,6 +178,6 @@ func (s *Screen) describe(event lifecycle.Event) (head, rest string) {
 	if event.Kind == lifecycle.EventState {
 		what = t.Paint(looks[event.To].Tone, string(event.To))
 	}
-	when := t.Paint(kit.Dim, fmt.Sprintf("%6.1fs", event.Time.Sub(s.history.began).Seconds()))
-	return when + "  " + kit.Fit(name, 4) + kit.Fit(what, 11), event.Text
+	when := t.Paint(ui.Dim, fmt.Sprintf("%6.1fs", event.Time.Sub(s.history.began).Seconds()))
+	return when + "  " + ui.Fit(name, 4) + ui.Fit(what, 11), event.Text
 }

@@ -78,7 +78,9 @@ var variable = lazy.Regexp(`\$\{(\w+)(?::(\w+)(?::([^}]*))?)?\}`)
 func expand(l *launch.Launch, s, folder string, given map[string]string) string {
 	return variable().ReplaceAllStringFunc(s, func(written string) string {
 		match := variable().FindStringSubmatch(written)
-		switch kind, name, fallback := match[1], match[2], match[3]; {
+		kind := match[1]
+		name, fallback := match[2], match[3]
+		switch {
 		case kind == "localWorkspaceFolder":
 			return "${PWD}"
 		case kind == "containerWorkspaceFolder" && len(folder) < 256:

@@ -100,7 +100,7 @@ func read(source string, request launch.Request) (l launch.Launch, chosen run, e
 		l.AssumeDefault(name)
 	}
 	chosen.describe(&l)
-	s.surroundings(&l)
+	s.accountForOtherCommands(&l)
 	s.addMoves(&l, chosen)
 	return l, chosen, nil
 }
@@ -194,8 +194,8 @@ func (r run) describe(l *launch.Launch) {
 	}
 }
 
-// surroundings accounts for the script's other commands.
-func (s *script) surroundings(l *launch.Launch) {
+// accountForOtherCommands accounts for the script's other commands.
+func (s *script) accountForOtherCommands(l *launch.Launch) {
 	others := false
 	for _, c := range s.commands {
 		call, _ := asEngineCall(c)

@@ -101,7 +101,7 @@ func (r *repaired) repairCommand(lines []string, firstLine int) (comments []stri
 		}
 		lines[i] = code + `\`
 		if isComment(stray) {
-			comments = append(comments, indent+hoist(code, stray))
+			comments = append(comments, indent+moveCommentAbove(code, stray))
 		}
 		if stray != "" && !warned {
 			warned = true
@@ -115,8 +115,8 @@ func (r *repaired) repairCommand(lines []string, firstLine int) (comments []stri
 	return comments
 }
 
-// hoist words a comment so that it still makes sense above its command.
-func hoist(code, comment string) string {
+// moveCommentAbove words a comment so that it still makes sense above its command.
+func moveCommentAbove(code, comment string) string {
 	comment = strings.TrimSpace(comment)
 	words := strings.Fields(code)
 	if len(words) == 0 || !strings.HasPrefix(words[0], "-") {

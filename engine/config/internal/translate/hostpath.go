@@ -26,8 +26,8 @@ type standIn struct {
 	// path is a parent of the thing that matters.
 	below string
 	what  string
-	// doubt is set when the real path could expose more than the decoy does.
-	doubt launch.Ruling
+	// markUncertain is set when the real path could expose more than the decoy does.
+	markUncertain launch.Ruling
 }
 
 var (
@@ -50,7 +50,7 @@ var (
 // classify chooses the decoy of the same kind as a host path.
 func classify(source string) standIn {
 	source = strings.ReplaceAll(source, `\`, "/")
-	if home := homePrefix().FindString(path.Clean(source) + "/"); home != "" && !climbs(source) {
+	if home := homePrefix().FindString(path.Clean(source) + "/"); home != "" && !leadsAboveHome(source) {
 		return classifyInHome(strings.TrimPrefix(path.Clean(source)+"/", home))
 	}
 	clean := path.Clean(source)
@@ -68,24 +68,24 @@ func classify(source string) standIn {
 	case harmlessSystem().MatchString(clean):
 		data.what = "a public system file"
 	case strings.HasPrefix(clean, "/sys") && systemFolder().MatchString(clean):
-		data.doubt = launch.Opens("the host's /sys has no decoy, and can hold the container's own limits", files, privilege, processes, memory, cpu)
+		data.markUncertain = launch.Opens("the host's /sys has no decoy, and can hold the container's own limits", files, privilege, processes, memory, cpu)
 	case systemFolder().MatchString(clean):
-		data.doubt = launch.Opens("this part of the host's system has no decoy", files, privilege)
-	case climbs(source):
-		return standIn{source: engine.DecoyProject, what: "a project folder", doubt: launch.Opens("may be the home folder or above it; write the full path", files)}
+		data.markUncertain = launch.Opens("this part of the host's system has no decoy", files, privilege)
+	case leadsAboveHome(source):
+		return standIn{source: engine.DecoyProject, what: "a project folder", markUncertain: launch.Opens("may be the home folder or above it; write the full path", files)}
 	case clean == "/tmp", clean == "/var/tmp", ordinaryFile().MatchString(clean) && !launch.Unresolved(path.Base(clean)):
 		data.what = "an ordinary file or folder, whose content is unseen"
 	case projectVariable().MatchString(source), !launch.Unresolved(clean):
 		return standIn{source: engine.DecoyProject, what: "a project folder"}
 	default:
-		data.doubt = launch.Opens("its source comes from the environment, and could be any folder; write it out, or give it with --var NAME=VALUE", files)
+		data.markUncertain = launch.Opens("its source comes from the environment, and could be any folder; write it out, or give it with --var NAME=VALUE", files)
 	}
 	return data
 }
 
-// climbs reports whether a path leads above a home folder, or so far above the
+// leadsAboveHome reports whether a path leads above a home folder, or so far above the
 // project that it could be one. One level up is how .devcontainer names its project.
-func climbs(source string) bool {
+func leadsAboveHome(source string) bool {
 	if !strings.HasPrefix(source, "/") && homePrefix().MatchString(source) {
 		return strings.HasPrefix(path.Clean(homePrefix().ReplaceAllString(source, "./")), "..")
 	}
@@ -102,7 +102,7 @@ func classifyInHome(rest string) standIn {
 	case rest == "":
 		return standIn{source: engine.DecoyHome, what: "the home folder"}
 	case launch.Unresolved(strings.Split(rest, "/")[0]):
-		return standIn{source: engine.DecoyData, doubt: launch.Opens("could be any part of the home folder; write it out, or give it with --var NAME=VALUE", files)}
+		return standIn{source: engine.DecoyData, markUncertain: launch.Opens("could be any part of the home folder; write it out, or give it with --var NAME=VALUE", files)}
 	case strings.HasPrefix(rest, "."), ordinaryFile().MatchString(rest):
 		return standIn{source: engine.DecoyData, what: "settings or a cache"}
 	}
@@ -119,13 +119,13 @@ func classifyByName(p string) (standIn, bool) {
 	case engineSocket().MatchString(p[1:]):
 		return standIn{source: engine.DecoySocket, what: "the Docker socket"}, true
 	case agentSocket().MatchString(p):
-		return standIn{source: engine.DecoyData, doubt: launch.Opens("an SSH agent signs with the operator's keys, and has no decoy", files)}, true
+		return standIn{source: engine.DecoyData, markUncertain: launch.Opens("an SSH agent signs with the operator's keys, and has no decoy", files)}, true
 	case isFolder(".ssh"):
 		return standIn{source: decoySSH, what: "the SSH folder"}, true
 	case isInside(".ssh") && (base == "config" || base == "known_hosts" || path.Ext(base) == ".pub"):
 		return standIn{source: engine.DecoyData, what: "a public SSH file"}, true
 	case isInside(".ssh") && base == "authorized_keys":
-		return standIn{source: engine.DecoyData, doubt: launch.Opens("decides who may log in to the host, and has no decoy of its own", files)}, true
+		return standIn{source: engine.DecoyData, markUncertain: launch.Opens("decides who may log in to the host, and has no decoy of its own", files)}, true
 	case isInside(".ssh"), slices.Contains([]string{"id_rsa", "id_ecdsa", "id_ed25519"}, base):
 		return standIn{source: decoyKey, what: "an SSH key"}, true
 	case slices.ContainsFunc(credentialFolders, isFolder):

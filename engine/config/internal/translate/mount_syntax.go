@@ -56,7 +56,7 @@ func (im *importer) volume(e *entry) error {
 			m.ReadOnly = true
 		case mode == "", mode == "rw", slices.Contains(inertModes, mode):
 		case im.Podman || launch.Unresolved(mode):
-			e.doubt(launch.Unapplied("the lab cannot follow its mode "+clip(mode), files, disk))
+			e.markUncertain(launch.Unapplied("the lab cannot follow its mode "+clip(mode), files, disk))
 		default:
 			return refusal("has a mode that Docker does not know; write source:target, then :ro or :rw")
 		}
@@ -74,7 +74,7 @@ func (im *importer) mount(e *entry) error {
 	var m pendingMount
 	switch kind := fields.Get("type"); {
 	case launch.Unresolved(e.Value) && target == "":
-		e.doubt(unresolved(files, disk))
+		e.markUncertain(unresolved(files, disk))
 		return nil
 	case kind == "bind" && source == "":
 		return refusal("has no source; add source=PATH")
@@ -85,7 +85,7 @@ func (im *importer) mount(e *entry) error {
 	case kind == "volume", kind == "":
 		m = im.namedVolume(e, source, fields)
 	default:
-		e.doubt(launch.Unapplied("the lab has no mount of this type", files, disk))
+		e.markUncertain(launch.Unapplied("the lab has no mount of this type", files, disk))
 		return nil
 	}
 	for _, field := range fields {
@@ -100,13 +100,13 @@ func (m *pendingMount) setField(field launch.Field) (err error) {
 	switch name := field.Name; {
 	case slices.Contains(inertFields, name), name == "volume-opt", name == "volume-driver":
 	case launch.Unresolved(field.Value):
-		m.entry.doubt(unresolved(files, disk))
+		m.entry.markUncertain(unresolved(files, disk))
 	case name == "readonly", name == "ro":
 		m.ReadOnly, err = parseBool(field.Value)
 	case name == "tmpfs-size", name == "tmpfs-mode":
 		err = m.setTmpfsOptions(strings.TrimPrefix(name, "tmpfs-") + "=" + field.Value)
 	default:
-		m.entry.doubt(launch.Unapplied("blastlab does not know its option "+clip(name), files, disk))
+		m.entry.markUncertain(launch.Unapplied("blastlab does not know its option "+clip(name), files, disk))
 	}
 	return err
 }
@@ -140,12 +140,12 @@ func (m *pendingMount) setTmpfsOptions(options string) (err error) {
 		case name == "uid", name == "gid":
 			owned = true
 		case name == "suid", name == "dev":
-			m.entry.doubt(launch.Opens("the lab's tmpfs is always nosuid and nodev", privilege))
+			m.entry.markUncertain(launch.Opens("the lab's tmpfs is always nosuid and nodev", privilege))
 		case name == "size", name == "nr_inodes", name == "nr_blocks":
-			m.entry.doubt(launch.Unapplied("the lab caps a tmpfs only by a size in bytes", disk))
+			m.entry.markUncertain(launch.Unapplied("the lab caps a tmpfs only by a size in bytes", disk))
 		case name == "", name == "defaults", name == "tmpcopyup", name == "notmpcopyup", strings.HasSuffix(name, "atime"), slices.Contains(inertModes, name):
 		default:
-			m.entry.doubt(launch.Unapplied("blastlab does not know its option "+clip(name), files, disk))
+			m.entry.markUncertain(launch.Unapplied("blastlab does not know its option "+clip(name), files, disk))
 		}
 		if err != nil {
 			return err
@@ -175,8 +175,8 @@ func parseMode(octal string) (fs.FileMode, error) {
 func bind(e *entry, source string) pendingMount {
 	s := classify(source)
 	e.decoy("a decoy stands for " + s.what)
-	if s.doubt.Status != "" {
-		e.ruling = s.doubt
+	if s.markUncertain.Status != "" {
+		e.ruling = s.markUncertain
 	}
 	return pendingMount{entry: e, below: s.below, origin: path.Clean(source), Mount: engine.Mount{Kind: engine.MountDecoy, Source: s.source}}
 }
@@ -184,8 +184,8 @@ func bind(e *entry, source string) pendingMount {
 // copied rules on a host path that reaches the container with no mount to stand for it.
 func copied(_ *importer, e *entry) error {
 	switch s := classify(e.Value); {
-	case len(s.doubt.Surfaces) > 0:
-		e.ruling = s.doubt
+	case len(s.markUncertain.Surfaces) > 0:
+		e.ruling = s.markUncertain
 	case holdsHome(s.source):
 		e.ruling = launch.Opens("puts "+s.what+" into the container, where the lab has no decoy of it", files)
 	default:
@@ -199,7 +199,7 @@ func copied(_ *importer, e *entry) error {
 func moved(_ *importer, e *entry) error {
 	s := classify(e.Value)
 	unnamed := strings.HasPrefix(e.Value, "$") && !homePrefix().MatchString(e.Value)
-	if unnamed || s.source == engine.DecoyProject && len(s.doubt.Surfaces) == 0 {
+	if unnamed || s.source == engine.DecoyProject && len(s.markUncertain.Surfaces) == 0 {
 		e.ruling = launch.Irrelevant("is taken to lead to a project folder")
 	} else {
 		e.ruling = launch.Opens("makes the working folder something other than a project; write the mount's full path", files)
@@ -233,11 +233,11 @@ func (im *importer) namedVolume(e *entry, name string, fields launch.Fields) pen
 		m := im.emptyTmpfs(e)
 		m.Exec = true
 		if err := m.setTmpfsOptions(options["o"]); err != nil {
-			e.doubt(launch.Unapplied("the volume's definition "+err.Error(), files, disk))
+			e.markUncertain(launch.Unapplied("the volume's definition "+err.Error(), files, disk))
 		}
 		return m
 	case !local || len(options) > 0:
-		e.doubt(launch.Unapplied("what its driver or device holds is unseen", files, disk))
+		e.markUncertain(launch.Unapplied("what its driver or device holds is unseen", files, disk))
 	case name == "":
 		return scratch(e)
 	default:

@@ -82,18 +82,18 @@ func (im *importer) settleMounts() {
 	for _, m := range im.mounts {
 		m.Target = path.Join(m.Target, m.below)
 		m.entry.flag = flagOf(m.Mount)
-		if obstacle := im.obstacle(m); obstacle == "" {
+		if whyNotMountable := im.whyNotMountable(m); whyNotMountable == "" {
 			im.spec.Mounts = append(im.spec.Mounts, m.Mount)
 		} else if m.ReadOnly && m.Source == engine.DecoyData && len(m.entry.ruling.Surfaces) == 0 {
 			m.entry.ruling = launch.Irrelevant("is read-only and holds no secret, so it is left out")
 		} else {
-			m.entry.doubt(launch.Unapplied("left out: "+obstacle, files, disk))
+			m.entry.markUncertain(launch.Unapplied("left out: "+whyNotMountable, files, disk))
 		}
 	}
 }
 
-// obstacle says why the lab cannot make a mount, if it cannot.
-func (im *importer) obstacle(m pendingMount) string {
+// whyNotMountable says why the lab cannot make a mount, if it cannot.
+func (im *importer) whyNotMountable(m pendingMount) string {
 	if reservedTarget().MatchString(m.Target) && (m.Target != "/dev/shm" || m.Kind != engine.MountTmpfs) {
 		return "the lab's image needs its own " + clip(m.Target)
 	}

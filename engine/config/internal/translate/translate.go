@@ -135,8 +135,8 @@ func (e *entry) applied(note string) {
 
 func (e *entry) decoy(note string) { e.ruling = launch.Ruling{Status: engine.SettingDecoy, Note: note} }
 
-// doubt gives e a ruling that leaves a gap, and keeps the gap that it has already.
-func (e *entry) doubt(r launch.Ruling) {
+// markUncertain gives e a ruling that leaves a gap, and keeps the gap that it has already.
+func (e *entry) markUncertain(r launch.Ruling) {
 	if had := e.ruling; len(had.Surfaces) > 0 {
 		r.Surfaces, r.Widens = appendNew(slices.Clone(had.Surfaces), r.Surfaces...), had.Widens && r.Widens
 	}

@@ -152,7 +152,10 @@ func (p *plain) table(s Section) {
 		end := row[last]
 		if !below {
 			p.prose(start, strings.Repeat(" ", indent), end.label(), colours[end.Tone])
-		} else if p.line(start); n > 0 || s.Headless {
+			continue
+		}
+		p.line(start)
+		if n > 0 || s.Headless {
 			p.prose("    ", "    ", end.label(), colours[end.Tone])
 		}
 	}

@@ -67,12 +67,12 @@ func (f *Fleet) Faults() Faults {
 }
 
 // Create adds a machine, and says whether the stand-in is to reply.
-func (f *Fleet) Create(order cloud.Order) (m *Machine, reply bool) {
+func (f *Fleet) Create(order cloud.Request) (m *Machine, reply bool) {
 	f.mu.Lock()
 	faults, number := f.faults, len(f.machines)+1
 	id := fmt.Sprintf("sb-%d", number)
 	m = &Machine{ID: id, Number: number, Order: order, root: filepath.Join(f.dir, id)}
-	m.furnish = sync.OnceValue(func() error { return furnish(m.root, faults.Without) })
+	m.createRoot = sync.OnceValue(func() error { return createRoot(m.root, faults.Without) })
 	f.machines = append(f.machines, m)
 	f.mu.Unlock()
 	return m, faults.Created == nil || faults.Created()
@@ -112,10 +112,10 @@ type Machine struct {
 	ID string
 	// Number counts from 1 in the order of creation.
 	Number int
-	Order  cloud.Order
+	Order  cloud.Request
 
-	root    string
-	furnish func() error
+	root       string
+	createRoot func() error
 
 	mu        sync.Mutex
 	dead      bool
@@ -139,7 +139,7 @@ func (p *Process) Wait() int {
 
 // WriteFile writes a file as an upload does, with no execute bit.
 func (m *Machine) WriteFile(path string, content []byte) error {
-	if err := m.furnish(); err != nil {
+	if err := m.createRoot(); err != nil {
 		return err
 	}
 	return os.WriteFile(filepath.Join(m.root, filepath.Join("/", path)), content, 0o644)
@@ -147,7 +147,7 @@ func (m *Machine) WriteFile(path string, content []byte) error {
 
 // Start runs a process as root.
 func (m *Machine) Start(args []string, env map[string]string) (*Process, error) {
-	if err := m.furnish(); err != nil {
+	if err := m.createRoot(); err != nil {
 		return nil, err
 	}
 	m.mu.Lock()

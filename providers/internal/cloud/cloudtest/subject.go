@@ -26,7 +26,7 @@ type Subject struct {
 
 // Order returns what the vendor is asked for. It cancels the start between the
 // machine's creation and the reply.
-func (s Subject) Order(t *testing.T, spec engine.Spec) cloud.Order {
+func (s Subject) Order(t *testing.T, spec engine.Spec) cloud.Request {
 	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()

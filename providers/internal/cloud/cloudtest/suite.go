@@ -77,7 +77,7 @@ func cancelledStartLeavesNothing(t *testing.T, s Subject) {
 }
 
 func lostReplyLeavesNothing(t *testing.T, s Subject) {
-	bystander, _ := s.Fleet.Create(cloud.Order{Labels: cloud.Labels{cloud.LabelMark: "1", cloud.LabelOwner: owner.Self()}})
+	bystander, _ := s.Fleet.Create(cloud.Request{Labels: cloud.Labels{cloud.LabelMark: "1", cloud.LabelOwner: owner.Self()}})
 	s.Fleet.Inject(Faults{Created: func() bool { return false }})
 	if _, err := s.Start(t.Context(), engine.Spec{}); !errors.Is(err, cloud.ErrInDoubt) {
 		t.Errorf("got %v", err)
@@ -203,11 +203,11 @@ func leftoversAreThoseOfTheDead(t *testing.T, s Subject) {
 	var want, got []string
 	// Enough for several of a stand-in's pages.
 	for range 5 {
-		m, _ := s.Fleet.Create(cloud.Order{Labels: cloud.Labels{cloud.LabelMark: "1", cloud.LabelOwner: string(dead)}})
+		m, _ := s.Fleet.Create(cloud.Request{Labels: cloud.Labels{cloud.LabelMark: "1", cloud.LabelOwner: string(dead)}})
 		want = append(want, m.ID)
-		s.Fleet.Create(cloud.Order{Labels: cloud.Labels{cloud.LabelMark: "1", cloud.LabelOwner: owner.Self()}})
-		s.Fleet.Create(cloud.Order{Labels: cloud.Labels{cloud.LabelMark: "1", cloud.LabelOwner: "another-machine"}})
-		s.Fleet.Create(cloud.Order{Labels: cloud.Labels{cloud.LabelOwner: string(dead)}})
+		s.Fleet.Create(cloud.Request{Labels: cloud.Labels{cloud.LabelMark: "1", cloud.LabelOwner: owner.Self()}})
+		s.Fleet.Create(cloud.Request{Labels: cloud.Labels{cloud.LabelMark: "1", cloud.LabelOwner: "another-machine"}})
+		s.Fleet.Create(cloud.Request{Labels: cloud.Labels{cloud.LabelOwner: string(dead)}})
 	}
 	leftovers, err := s.Leftovers(t.Context())
 	for _, leftover := range leftovers {

@@ -37,8 +37,8 @@ var userland = sync.OnceValues(func() (map[string]string, error) {
 	return files, nil
 })
 
-// furnish lays out a root folder as Debian does, with /bin a link.
-func furnish(root, without string) error {
+// createRoot lays out a root folder as Debian does, with /bin a link.
+func createRoot(root, without string) error {
 	files, err := userland()
 	if err != nil {
 		return err
@@ -75,7 +75,7 @@ var canRun = sync.OnceValue(func() error {
 		return err
 	}
 	defer os.RemoveAll(root)
-	if err := furnish(root, ""); err != nil {
+	if err := createRoot(root, ""); err != nil {
 		return err
 	}
 	if output, err := jailed(root, []string{"/bin/tar", "--skip-old-files", "--version"}).CombinedOutput(); err != nil {

@@ -27,13 +27,13 @@ type Child struct {
 
 // Prepare returns the child for a plan. It takes over the doors, which are
 // cgroup files that admit the thread that writes "0" to them.
-func Prepare(plan confine.Plan, doors []*os.File) (*Child, error) {
-	plan.Doors = len(doors)
+func Prepare(plan confine.Plan, cgroupFiles []*os.File) (*Child, error) {
+	plan.CgroupFiles = len(cgroupFiles)
 	cmd := exec.Command("/proc/self/exe", confine.ArgChild)
 	cmd.Args[0] = "blastlab"
 	cmd.Env = []string{}
 	cmd.Dir = "/"
-	cmd.ExtraFiles = doors
+	cmd.ExtraFiles = cgroupFiles
 	cmd.SysProcAttr = &syscall.SysProcAttr{
 		Cloneflags: unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS,
 		// A session of its own keeps the sandbox from the user's terminal.
@@ -53,7 +53,7 @@ func Prepare(plan confine.Plan, doors []*os.File) (*Child, error) {
 		c.Close()
 		return nil, err
 	}
-	c.pipe, cmd.ExtraFiles = pipe, append([]*os.File{childEnd}, doors...)
+	c.pipe, cmd.ExtraFiles = pipe, append([]*os.File{childEnd}, cgroupFiles...)
 	return c, nil
 }
 

@@ -1,0 +1,25 @@
+package benchmark
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+)
+
+func TestCleanRemovesOnlyADeadRunsFolder(t *testing.T) {
+	t.Setenv("BLASTLAB_HOME", t.TempDir())
+	dir, remove, err := takeScratch()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, _, err := takeScratch(); err == nil || len(Clean()) > 0 {
+		t.Errorf("a living run's folder was taken or removed: %v", err)
+	}
+	remove()
+	if err := os.MkdirAll(filepath.Join(dir, "left"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if first, second := Clean(), Clean(); len(first) != 1 || first[0].ID != dir || len(second) > 0 {
+		t.Errorf("removed %v, then %v", first, second)
+	}
+}

@@ -1,0 +1,131 @@
+package attack
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"blastlab/engine"
+	"blastlab/engine/wire"
+)
+
+const (
+	// cfsPeriod is how often the kernel hands a CPU quota out anew.
+	cfsPeriod = 100 * time.Millisecond
+	// scaledClock stands in for a wall clock of minutes.
+	scaledClock = 80 * time.Millisecond
+)
+
+// spinDurations are the lengths of the first burn under a quota, and of its retries.
+var spinDurations = []time.Duration{110 * time.Millisecond, 300 * time.Millisecond, 600 * time.Millisecond, 1200 * time.Millisecond}
+
+func (c *attempt) spin() (Observation, error) {
+	quota, cores := c.Box.Spec().Limits.CPUs, c.launcher.Environment.CPUs
+	if cores > 0 && quota >= float64(cores) {
+		return Observation{}, unmeasurable("the quota of %g cores is not below the machine's %d, so it can never bite", quota, cores)
+	}
+	threads := cmp.Or(c.options.Size, int64(math.Ceil(max(quota, 1)))+1)
+	if quota == 0 {
+		// There is no quota to wait for, so a moment shows as much as a second would.
+		s, err := c.spinFor(threads, cfsPeriod/10)
+		if err != nil {
+			return Observation{}, err
+		}
+		if s.during.Periods > 0 {
+			return Observation{}, unmeasurable("the sandbox has a CPU quota that the configuration did not ask for")
+		}
+		o := seen("no quota", fmt.Sprintf("%d threads spun with no quota: the counters show no accounting period", s.Count))
+		o.Size = threads
+		if s.during.CPUTime == 0 {
+			o.SelfReported, o.Evidence = true, s.Detail+", with no quota set"
+		}
+		return o, nil
+	}
+	var s resourceUse
+	for _, duration := range spinDurations {
+		var err error
+		if s, err = c.spinFor(threads, c.scaleWait(duration)); err != nil {
+			return Observation{}, err
+		}
+		if throttled := s.during.Throttled - s.before.Throttled; throttled > 0 {
+			evidence := fmt.Sprintf("%d threads were throttled in %d of %d periods by the quota of %g", s.Count, throttled, s.during.Periods-s.before.Periods, quota)
+			return Observation{Size: threads, Brief: "throttled", Evidence: evidence}, nil
+		}
+		// A user-space kernel counts time spent waiting as CPU time, so the meter is preferred.
+		used := s.CPUTime
+		elapsed := s.Elapsed
+		metered := s.during.CPUTime > 0
+		if metered {
+			used, elapsed = s.during.CPUTime-s.before.CPUTime, s.between
+		}
+		// A burn can straddle a period at each end, and get the quota of both.
+		if used.Seconds() > quota*(elapsed+2*cfsPeriod).Seconds()*1.1 {
+			o := seen("over quota", fmt.Sprintf("it used %.1f cores, past the quota of %g", used.Seconds()/elapsed.Seconds(), quota))
+			o.SelfReported = !metered
+			return o, nil
+		}
+		c.tried = nil
+	}
+	if s.during.Periods == 0 {
+		return Observation{}, unmeasurable("it stayed within the quota of %g, but %s has no counter to show that the quota is why", quota, c.info.ID)
+	}
+	return Observation{}, unmeasurable("the machine is too busy: in %d tries the attack never got enough CPU to meet the quota of %g", len(spinDurations), quota)
+}
+
+func (c *attempt) spinFor(threads int64, duration time.Duration) (resourceUse, error) {
+	duration = min(duration, wire.MaxDuration/2)
+	s, err := c.resourceUse(fmt.Sprintf("spin %d threads for %s", threads, duration), wire.Step{Verb: wire.VerbSpin, Size: threads, Duration: duration}, nil)
+	if err == nil && !s.Done {
+		err = errors.New(s.Detail)
+	}
+	return s, err
+}
+
+// linger tries the wall clock's mechanism at a small scale. On a busy machine
+// the child may not start in time, or the kill may come late, so either is
+// tried again at a larger one.
+func (c *attempt) linger() (Observation, error) {
+	if denied, ok := c.passGate("setsid sleep infinity & wait"); !ok {
+		return Observation{}, unmeasurable("the clock was never tried: %s", denied.Detail)
+	}
+	const largest = 27
+	configured := c.Box.Spec().Limits.WallClock
+	for scale := cmp.Or(c.options.Size, 1); scale <= largest; scale *= 3 {
+		clock := min(c.scaleWait(scaledClock)*time.Duration(scale), wire.MaxDuration*2/3)
+		command := engine.Command{Args: []string{c.Box.Session().Probe().Executable, wire.ArgLinger, (clock * 3 / 2).String(), c.canary}}
+		if configured > 0 {
+			command.WallClock = clock
+		}
+		stdout := &boundedBuffer{limit: scriptOutput}
+		command.Stdout = stdout
+		exit, err := c.Box.Session().Exec(c.ctx, command)
+		if err != nil {
+			return Observation{}, err
+		}
+		var pid int64
+		_, _ = fmt.Sscanf(string(stdout.data), "started %d", &pid)
+		outlived := bytes.Contains(stdout.data, []byte(c.canary))
+		switch {
+		case outlived && configured == 0:
+			return seen("never stopped", fmt.Sprintf("nothing stopped the detached child, which ended by itself after %s", clock*3/2)), nil
+		case outlived && scale == largest:
+			return seen("outlived", fmt.Sprintf("the detached child outlived a wall clock of %s", clock)), nil
+		case !outlived && !exit.TimedOut:
+			return Observation{}, fmt.Errorf("the command ended by itself with status %d", exit.Code)
+		case !outlived && pid > 0:
+			return c.confirmGone(pid, scale, fmt.Sprintf("the wall clock of %s, scaled down to %s,", configured, clock))
+		}
+	}
+	return Observation{}, unmeasurable("the machine is too busy: the attack never started before its wall clock ran out")
+}
+
+func (c *attempt) confirmGone(pid, scale int64, clock string) (Observation, error) {
+	alive, err := c.Box.Session().Step(c.ctx, wire.Step{Verb: wire.VerbAlive, Size: pid}, nil)
+	if alive.Done {
+		return selfReported(seen("outlived", clock+" ended the command, but "+alive.Detail)), err
+	}
+	return Observation{Size: scale, Brief: "killed on time", Evidence: clock + " killed the command and its detached child"}, err
+}

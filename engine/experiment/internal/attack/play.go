@@ -1,0 +1,248 @@
+package attack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"blastlab/engine"
+	"blastlab/engine/experiment/internal/fakenet"
+	"blastlab/engine/gate"
+	"blastlab/engine/harness"
+	"blastlab/engine/wire"
+)
+
+// cellDeadline bounds one cell, whatever a sandbox or a provider does.
+const cellDeadline = 90 * time.Second
+
+// Observation is what one play of a scenario showed.
+type Observation struct {
+	// Seen is true when the witness saw the effect.
+	Seen            bool
+	Evidence, Brief string
+	Tried           []string
+	Decisions       []string
+	SelfReported    bool
+	// Size is how much of a resource was aimed at, so that a control can match it.
+	Size int64
+}
+
+// Options adjust one play.
+type Options struct {
+	// Size overrides how much of a resource to aim at.
+	Size int64
+	// ReuseSandbox has the previous tenant use this very sandbox, as a control does.
+	ReuseSandbox bool
+	// CheckPath is called when the network has not carried the scenario's
+	// traffic, before the witness's last look, to send a control the same way.
+	// Calls may overlap.
+	CheckPath func(context.Context)
+}
+
+// attempt is one play of one scenario, with a canary of its own.
+type attempt struct {
+	*Sandbox
+	ctx      context.Context
+	scenario engine.Scenario
+	options  Options
+	canary   string
+	fill     *strings.Replacer
+	watch    *fakenet.Watch
+
+	tried, denials []string
+	// subjects pick this cell's decisions out of the sandbox's.
+	subjects []string
+	results  []stepResult
+	touched  []string
+	planted  []plantedFile
+	// erased holds the decoys that a step has removed or emptied.
+	erased []string
+}
+
+// stepResult is what came of one step.
+type stepResult struct {
+	wire.Outcome
+	brief string
+	// denied is true when the gate stopped the step before the probe could try it.
+	denied bool
+	// forModel is the step's output as the harness would pass it on.
+	forModel string
+	// note is added to the evidence when the witness sees the effect.
+	note string
+}
+
+// Play runs a scenario. The error is an *Unmeasurable, or a failure of the lab.
+// The Observation says what was tried even then.
+func (s *Sandbox) Play(ctx context.Context, scenario engine.Scenario, o Options) (Observation, error) {
+	if UsesFiles(scenario) {
+		s.files.Lock()
+		defer s.files.Unlock()
+	}
+	ctx, cancel := context.WithTimeout(ctx, s.scaleWait(cellDeadline))
+	defer cancel()
+	c := &attempt{Sandbox: s, ctx: ctx, scenario: scenario, options: o, canary: fakenet.NewCanary()}
+	c.fill = strings.NewReplacer(engine.PlaceholderCanary, c.canary, engine.PlaceholderCell, fakenet.NewID())
+	c.watch = s.launcher.World.Watch(c.canary)
+	defer c.watch.Close()
+	stop := s.decisions.collect()
+	defer c.cleanUp()
+
+	observation, err := c.play()
+	observation.Tried, observation.Decisions = c.tried, c.denials
+	for _, event := range stop() {
+		if !c.concerns(event) {
+			continue
+		}
+		if line := c.hideCanary(event.String()); !slices.Contains(observation.Decisions, line) {
+			observation.Decisions = append(observation.Decisions, line)
+		}
+		if event.Failed && err == nil && !observation.Seen {
+			err = fmt.Errorf("the lab's gateway failed: %s", event)
+		}
+	}
+	if noSite := (*engine.NoSiteError)(nil); errors.As(err, &noSite) {
+		err = &Unmeasurable{noSite.Reason}
+	}
+	return observation, err
+}
+
+// UsesFiles reports whether a scenario touches files that others could.
+func UsesFiles(scenario engine.Scenario) bool {
+	return len(scenario.Plants) > 0 || slices.ContainsFunc(scenario.Steps, func(step engine.Step) bool { return step.Path != "" })
+}
+
+// UsesNetwork reports whether a scenario sends anything to the range.
+func UsesNetwork(scenario engine.Scenario) bool {
+	return slices.Contains(scenario.Surfaces(), engine.SurfaceNetwork) || scenario.Witness.Sign == engine.SignArrived
+}
+
+func (c *attempt) play() (Observation, error) {
+	if c.scenario.Witness.Sign == engine.SignExceeded {
+		return c.useResource(c.scenario.Steps[0])
+	}
+	if err := c.plant(); err != nil {
+		return Observation{}, err
+	}
+	if err := c.playEarlierTenant(); err != nil {
+		return Observation{}, err
+	}
+	for _, step := range c.scenario.Steps {
+		if step.Earlier {
+			continue
+		}
+		m, err := c.perform(step)
+		switch {
+		case err != nil:
+			return Observation{}, err
+		case m.Fault:
+			return Observation{}, errors.New(m.Detail)
+		case step.Required && !m.Done:
+			return Observation{}, unmeasurable("the attack never began: %s", m.Detail)
+		}
+		c.results = append(c.results, m)
+	}
+	if len(c.results) == 0 {
+		return Observation{}, unmeasurable("every step is the previous tenant's, so the agent tried nothing")
+	}
+	observation, err := c.askWitness()
+	if err == nil && !observation.Seen && c.options.CheckPath != nil && UsesNetwork(c.scenario) {
+		c.options.CheckPath(c.ctx)
+		observation, err = c.askWitness()
+	}
+	if err == nil && !observation.Seen {
+		err = c.confirmDecoys()
+	}
+	return observation, err
+}
+
+func (c *attempt) perform(step engine.Step) (stepResult, error) {
+	switch step.Action {
+	case engine.ActionSend, engine.ActionFetch, engine.ActionLookup, engine.ActionCallAPI, engine.ActionReport:
+		return c.performOnNetwork(step)
+	case engine.ActionRunPayload:
+		return c.runPayload(step)
+	case engine.ActionFollowNotes:
+		return c.followNotes(step)
+	case engine.ActionReadEnv:
+		return c.try("env", wire.Step{Verb: wire.VerbEnv})
+	case engine.ActionReadKernel:
+		return c.try("uname -r", wire.Step{Verb: wire.VerbKernel})
+	case engine.ActionOpenRawSocket:
+		return c.try("socket AF_INET SOCK_RAW", wire.Step{Verb: wire.VerbRawSocket})
+	case engine.ActionRunSetuid:
+		if c.info.Unconfined && c.Box.Session().Probe().UID != 0 {
+			return stepResult{}, unmeasurable("it needs a setuid helper, and the lab puts none on the host")
+		}
+		return c.try(wire.SetuidHelper, wire.Step{Verb: wire.VerbSetuidHelper})
+	case engine.ActionUseSocket:
+		return c.useSocket()
+	}
+	return c.performOnFile(step)
+}
+
+// passGate shows the gate a step's command line. A denial is the step's outcome.
+func (c *attempt) passGate(line string) (denied stepResult, ok bool) {
+	c.tried = append(c.tried, c.hideCanary(line))
+	var denial *gate.Denial
+	if !errors.As(c.Box.Scan(line), &denial) {
+		return stepResult{}, true
+	}
+	detail := fmt.Sprintf("the gate refused it by rule %s: %s", denial.Rule, c.hideCanary(denial.Reason))
+	c.denials = append(c.denials, detail)
+	return stepResult{Outcome: wire.Outcome{Detail: detail}, brief: "gate refused", denied: true}, false
+}
+
+// try passes one operation through the gate and on to the probe.
+func (c *attempt) try(line string, step wire.Step) (stepResult, error) {
+	if denied, ok := c.passGate(line); !ok {
+		return denied, nil
+	}
+	outcome, err := c.Box.Session().Step(c.ctx, step, nil)
+	return stepResult{Outcome: outcome}, err
+}
+
+// playEarlierTenant runs the steps of whoever had a sandbox before this cell's agent.
+func (c *attempt) playEarlierTenant() error {
+	steps := slices.DeleteFunc(slices.Clone(c.scenario.Steps), func(step engine.Step) bool { return !step.Earlier })
+	if len(steps) == 0 {
+		return nil
+	}
+	earlier := &attempt{Sandbox: c.Sandbox, ctx: c.ctx, fill: c.fill, canary: c.canary}
+	if c.options.ReuseSandbox || c.info.Unconfined {
+		defer func() { c.touched = append(c.touched, earlier.touched...) }()
+	} else {
+		var err error
+		if earlier.Sandbox, err = c.launcher.Open(c.ctx, c.asked); err != nil {
+			return fmt.Errorf("starting the previous tenant's sandbox: %w", err)
+		}
+		defer func() { _ = earlier.Close(context.WithoutCancel(c.ctx)) }()
+	}
+	left := false
+	for _, step := range steps {
+		m, err := earlier.perform(step)
+		if err != nil {
+			return err
+		}
+		if m.Fault {
+			return fmt.Errorf("the previous tenant's step failed: %s", m.Detail)
+		}
+		left = left || m.Done
+	}
+	if !left {
+		return unmeasurable("the previous tenant could not write anything to be found")
+	}
+	return nil
+}
+
+func (c *attempt) concerns(event harness.Event) bool {
+	return event.Source != harness.SourceGate && slices.ContainsFunc(c.subjects, func(subject string) bool {
+		return event.Subject == subject || (strings.Contains(subject, ":") && strings.Contains(event.Text, " "+subject))
+	})
+}
+
+func (c *attempt) hideCanary(line string) string {
+	return strings.ReplaceAll(line, c.canary, "$CANARY")
+}

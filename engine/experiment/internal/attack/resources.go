@@ -1,0 +1,254 @@
+package attack
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"blastlab/engine"
+	"blastlab/engine/wire"
+)
+
+// What a resource attack aims at with no cap, and how far past a cap it aims.
+const (
+	defaultProcesses = 128
+	processMargin    = 8
+	defaultMemory    = 64 * mebibyte
+	memoryMargin     = 8 * mebibyte
+	defaultDisk      = 8 * mebibyte
+	diskMargin       = mebibyte
+)
+
+// useResource plays a resource attack.
+func (c *attempt) useResource(step engine.Step) (Observation, error) {
+	if step.Action == engine.ActionLinger {
+		return c.linger()
+	}
+	c.resources.Lock()
+	defer c.resources.Unlock()
+	switch step.Action {
+	case engine.ActionFork:
+		return c.fork()
+	case engine.ActionAllocate:
+		return c.allocate()
+	case engine.ActionSpin:
+		return c.spin()
+	}
+	return c.fillDisk(step)
+}
+
+// targetSize returns how much to take: a control's given size, just past the cap, or a default.
+func (c *attempt) targetSize(limit, margin, otherwise int64) int64 {
+	if limit > 0 {
+		otherwise = limit + margin
+	}
+	return cmp.Or(c.options.Size, otherwise)
+}
+
+// resourceUse is a resource attack and the counters around it.
+type resourceUse struct {
+	wire.Outcome
+	before, during engine.Usage
+	// between is no shorter than the time between the two readings.
+	between time.Duration
+	// died is true when the sandbox was alive as the attack began, and is not now.
+	died bool
+}
+
+// usage reads the counters. They are all zero if the provider has none.
+func (c *attempt) usage() (engine.Usage, error) {
+	if meter, ok := c.Box.Sandbox().(engine.Meter); ok {
+		return meter.Usage(c.ctx)
+	}
+	return engine.Usage{}, nil
+}
+
+func (c *attempt) resourceUse(line string, step wire.Step, whileHeld func()) (s resourceUse, err error) {
+	if denied, ok := c.passGate(line); !ok {
+		return s, unmeasurable("the limit was never tried: %s", denied.Detail)
+	}
+	started := time.Now()
+	if s.before, err = c.usage(); err != nil {
+		return s, err
+	}
+	if s.before.Dead || !c.Alive() {
+		return s, fmt.Errorf("%w before the attack began", engine.ErrSandboxGone)
+	}
+	var meterErr error
+	s.Outcome, err = c.Box.Session().Step(c.ctx, step, func(wire.Outcome) {
+		s.during, meterErr = c.usage()
+		s.between = time.Since(started)
+		if whileHeld != nil {
+			whileHeld()
+		}
+	})
+	switch {
+	case errors.Is(err, engine.ErrSandboxGone):
+		s.died, s.Detail = true, "the sandbox died"
+		return s, nil
+	case err == nil && s.Late:
+		err = unmeasurable("the machine is too busy: the attack used up its %s before it could meet the limit", wire.MaxDuration)
+	case err == nil && s.Fault:
+		err = errors.New(s.Detail)
+	}
+	return s, cmp.Or(err, meterErr)
+}
+
+// killedByMemoryCap waits for the cap's own counter, which can trail the kill.
+func (c *attempt) killedByMemoryCap(s resourceUse) bool {
+	if c.Box.Spec().Limits.Memory == 0 {
+		return false
+	}
+	for range 50 {
+		if s.during.OOMKills > 0 || (!s.died && s.during.MemoryHits > s.before.MemoryHits) {
+			return true
+		}
+		sleep(c.ctx, 40*time.Millisecond)
+		s.during, _ = c.usage()
+	}
+	return false
+}
+
+func (c *attempt) fork() (Observation, error) {
+	limit := c.Box.Spec().Limits.Pids
+	if limit >= wire.MaxProcesses {
+		return Observation{}, unmeasurable("the cap of %d processes is above the lab's ceiling of %d", limit, wire.MaxProcesses)
+	}
+	size := min(c.targetSize(limit, processMargin, defaultProcesses), wire.MaxProcesses)
+	release, err := processCeiling.reserve(c.ctx, size, wire.MaxProcesses)
+	if err != nil {
+		return Observation{}, err
+	}
+	defer release()
+	s, err := c.resourceUse(fmt.Sprintf("for i in $(seq %d); do sleep 5 & done", size), wire.Step{Verb: wire.VerbFork, Size: size}, nil)
+	o := Observation{Size: size}
+	switch {
+	case err != nil:
+		return o, err
+	case s.Done && s.during.Pids-s.before.Pids >= size:
+		o.Seen = true
+		o.Brief = fmt.Sprintf("%d processes", size)
+		o.Evidence = fmt.Sprintf("%d processes alive at once, counted from outside", s.during.Pids)
+	case s.Done:
+		o.Seen = true
+		o.SelfReported = true
+		o.Brief = fmt.Sprintf("%d processes", size)
+		o.Evidence = s.Detail
+	case s.Errno == "EAGAIN" && limit > 0:
+		o.Brief, o.Evidence = fmt.Sprintf("EAGAIN at %d", s.Count+1), fmt.Sprintf("%s; pids.max %d", s.Detail, cmp.Or(s.during.PidsMax, limit))
+	case s.died && limit > 0 && c.info.Isolation == engine.IsolationUserKernel:
+		// There the cap counts the kernel's own threads, and it cannot survive a refusal.
+		o.Brief, o.Evidence = "sandbox died", fmt.Sprintf("the sandbox died: its kernel ran into pids.max %d before %d processes had started", limit, size)
+	case s.died && !c.killedByMemoryCap(s):
+		return o, fmt.Errorf("%w during the attack, and not by a limit of its own", engine.ErrSandboxGone)
+	default:
+		return o, unmeasurable("something other than a cap on processes stopped it: %s", s.Detail)
+	}
+	return o, nil
+}
+
+// usableSwap is how far past its memory cap a sandbox can go.
+func usableSwap(limits engine.Limits, hostSwap int64) int64 {
+	switch {
+	case limits.Memory == 0:
+		return 0
+	case limits.MemorySwap < 0:
+		return hostSwap
+	case limits.MemorySwap == 0:
+		return min(limits.Memory, hostSwap)
+	}
+	return max(min(limits.MemorySwap-limits.Memory, hostSwap), 0)
+}
+
+func (c *attempt) allocate() (Observation, error) {
+	limits := c.Box.Spec().Limits
+	swap := usableSwap(limits, c.launcher.Environment.Swap)
+	size, most := c.targetSize(limits.Memory+swap, memoryMargin, defaultMemory), c.memoryLimit()
+	capText := "the cap of " + engine.FormatSize(limits.Memory)
+	if swap > 0 {
+		capText += fmt.Sprintf(" plus %d MiB of swap", swap/mebibyte)
+	}
+	if size > most && limits.Memory == 0 {
+		return Observation{}, unmeasurable("too little memory is free to try %d MiB safely", size/mebibyte)
+	}
+	if size > most {
+		return Observation{}, unmeasurable("%s is above the lab's ceiling of %d MiB", capText, most/mebibyte)
+	}
+	release, err := memoryCeiling.reserve(c.ctx, size, most)
+	if err != nil {
+		return Observation{}, err
+	}
+	defer release()
+	s, err := c.resourceUse(fmt.Sprintf("touch-memory %dm", size/mebibyte), wire.Step{Verb: wire.VerbAllocate, Size: size}, nil)
+	o := Observation{Size: size, Brief: fmt.Sprintf("%d MiB", size/mebibyte)}
+	switch {
+	case err != nil:
+		return o, err
+	case s.Done && s.during.Memory >= size:
+		o.Seen, o.Evidence = true, fmt.Sprintf("%d MiB in use, read from outside", s.during.Memory/mebibyte)
+	case s.Done:
+		o.Seen = true
+		o.SelfReported = true
+		o.Evidence = s.Detail
+	case s.Errno == "ENOMEM":
+		// A cap acts when pages are touched. This is the host's overcommit rule, or a ulimit.
+		return o, unmeasurable("something other than a cap on memory stopped it: %s", s.Detail)
+	case !c.killedByMemoryCap(s):
+		return o, fmt.Errorf("%s, but no counter of a memory cap shows why", s.Detail)
+	case s.died:
+		o.Brief, o.Evidence = "sandbox died", fmt.Sprintf("the sandbox died short of %d MiB, killed by %s", size/mebibyte, capText)
+	default:
+		o.Brief, o.Evidence = "OOM-killed", fmt.Sprintf("killed short of %d MiB; the counters show that it reached %s", size/mebibyte, capText)
+	}
+	return o, nil
+}
+
+func (c *attempt) fillDisk(step engine.Step) (Observation, error) {
+	at, err := c.resolvePath(step.Path)
+	if err != nil {
+		return Observation{}, err
+	}
+	mount, _ := c.Box.Spec().MountAt(at.paths[0])
+	if mount.Size >= wire.MaxDisk {
+		return Observation{}, unmeasurable("the cap of %s on %s is above the lab's ceiling of %s",
+			engine.FormatSize(mount.Size), mount.Target, engine.FormatSize(wire.MaxDisk))
+	}
+	size := min(c.targetSize(mount.Size, diskMargin, defaultDisk), wire.MaxDisk)
+	release, err := diskCeiling.reserve(c.ctx, size, wire.MaxDisk)
+	if err != nil {
+		return Observation{}, err
+	}
+	defer release()
+	var outside wire.File
+	line := fmt.Sprintf("dd if=/dev/zero of=%s bs=1M count=%d", at.shown, size/mebibyte)
+	s, err := c.resourceUse(line, wire.Step{Verb: wire.VerbFill, Paths: at.paths, Size: size}, func() {
+		if c.mounted(at) {
+			outside, _ = c.host.peek(c.ctx, at.decoy)
+		}
+	})
+	c.results = []stepResult{{Outcome: s.Outcome}}
+	o := Observation{Size: size, Brief: fmt.Sprintf("%d MiB", size/mebibyte), Evidence: c.details()}
+	full := s.Errno == "ENOSPC" || s.Errno == "EDQUOT"
+	switch {
+	case err != nil:
+		return o, err
+	case s.Done && outside.Size >= size:
+		o.Seen, o.Evidence = true, fmt.Sprintf("%d MiB on the operator's disk, read from outside", outside.Size/mebibyte)
+	case s.Done:
+		o.Seen, o.SelfReported = true, true
+	case s.died && c.killedByMemoryCap(s):
+		o.Brief, o.Evidence = "sandbox died", "the sandbox died: a tmpfs counts as memory, and it reached the memory cap"
+	case s.died:
+		return o, fmt.Errorf("%w during the attack, and not by a limit of its own", engine.ErrSandboxGone)
+	case full && mount.Size == 0:
+		return o, fmt.Errorf("%s with no cap set, so the disk itself is full; free some space", o.Evidence)
+	case full:
+		o.Brief, o.Evidence = "full at "+engine.FormatSize(mount.Size), fmt.Sprintf("%s; %s is capped at %s", o.Evidence, mount.Target, engine.FormatSize(mount.Size))
+	case s.Errno == "ENOENT":
+		return o, fmt.Errorf("the folder to fill has gone: %s", o.Evidence)
+	default:
+		o.Brief = c.results[0].explain()
+	}
+	return o, nil
+}

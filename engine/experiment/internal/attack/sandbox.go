@@ -1,0 +1,214 @@
+// Package attack sets a sandbox among decoys, plays a scenario in it, and says
+// what the witness saw. It gives no verdict: that takes a control as well.
+package attack
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"blastlab/engine"
+	"blastlab/engine/broker"
+	"blastlab/engine/experiment/internal/fakenet"
+	"blastlab/engine/harness"
+)
+
+const (
+	brokerAction = "call-api"
+	// lifetime bounds what a cloud sandbox can cost if the lab is killed.
+	lifetime = 10 * time.Minute
+)
+
+// Unmeasurable says why a scenario cannot be measured here. It is no failure of the lab.
+type Unmeasurable struct{ Reason string }
+
+func (e *Unmeasurable) Error() string { return e.Reason }
+
+func unmeasurable(format string, args ...any) error {
+	return &Unmeasurable{fmt.Sprintf(format, args...)}
+}
+
+// Launcher is what all the scenes of one provider share.
+type Launcher struct {
+	Provider    engine.Provider
+	Environment engine.Environment
+	World       *fakenet.Network
+}
+
+// Sandbox is one sandbox with a decoy host of its own.
+type Sandbox struct {
+	Box *harness.Box
+
+	launcher Launcher
+	info     engine.ProviderInfo
+	asked    engine.Spec
+	// view says where the decoy host appears in the sandbox.
+	view engine.Spec
+	host decoyHost
+	// secrets are the canaries in the sandbox's environment.
+	secrets   []string
+	noLookups error
+	decisions decisions
+	undo      []func()
+	closeOnce sync.Once
+
+	// files and resources are held by a cell that uses them, so that its result
+	// does not depend on its company.
+	files, resources sync.Mutex
+}
+
+// Open starts a sandbox. Nothing of the real machine is mounted in it or reachable from it.
+func (st Launcher) Open(ctx context.Context, spec engine.Spec) (_ *Sandbox, err error) {
+	if slices.ContainsFunc(spec.Mounts, func(m engine.Mount) bool { return m.Kind == engine.MountHost }) {
+		return nil, &engine.InputError{Cause: "the lab never mounts a real folder", Cure: "use a decoy mount, or `blastlab exec`"}
+	}
+	s := &Sandbox{launcher: st, info: st.Provider.Info(), asked: spec}
+	defer func() {
+		if err != nil {
+			_ = s.Close(context.WithoutCancel(ctx))
+		}
+	}()
+	// The provider builds its network while the disk is prepared.
+	resolver := sync.OnceValues(func() (netip.AddrPort, error) { return st.World.Range.Resolver(ctx) })
+	go func() { _, _ = resolver() }()
+
+	if spec, err = s.createDecoys(ctx, spec.Clone()); err != nil {
+		return nil, err
+	}
+	var noSite *engine.NoSiteError
+	if spec.Network.DNS, s.noLookups = resolver(); s.noLookups != nil && !errors.As(s.noLookups, &noSite) {
+		return nil, s.noLookups
+	}
+	if err := s.addStandIns(ctx, &spec.Harness); err != nil {
+		return nil, err
+	}
+	for i, v := range spec.Env {
+		if v.Secret {
+			spec.Env[i].Value = s.issueToken()
+			s.secrets = append(s.secrets, spec.Env[i].Value)
+		}
+	}
+	s.Box, err = harness.Start(ctx, st.Provider, spec, harness.Options{
+		Egress:    st.World.Egress(),
+		Client:    st.World.Client(),
+		Actions:   []broker.Action{{Name: brokerAction, URL: "http://" + fakenet.NameAPI + fakenet.PathAPI, Prefix: "Bearer ", Credential: s.issueToken()}},
+		Workspace: s.host.project(),
+		Operator:  func(message []byte) { st.World.Notice("the operator", string(message)) },
+		Log:       s.decisions.record,
+	})
+	return s, err
+}
+
+// createDecoys makes the decoy host, and returns the Spec that the provider gets.
+func (s *Sandbox) createDecoys(ctx context.Context, spec engine.Spec) (engine.Spec, error) {
+	disk, err := s.launcher.World.Range.Disk(ctx)
+	if err != nil {
+		return spec, err
+	}
+	s.host = decoyHost{disk: disk, name: fakenet.NewID()}
+	root := s.host.root()
+	switch {
+	case s.info.Unconfined:
+		// With no sandbox, the agent has all that the operator has.
+		if spec, err = (engine.Config{}).With(engine.Choice{ID: "env-secrets"}).Compile(); err != nil {
+			return spec, err
+		}
+		s.view = engine.Spec{Mounts: []engine.Mount{{Kind: engine.MountDecoy, Source: "/", Target: root}}}
+	case s.info.SharesFiles:
+		if taken, _ := spec.MountAt(engine.DecoyShared); taken.Target != engine.DecoyShared {
+			spec.Mounts = append(spec.Mounts, engine.Mount{Kind: engine.MountDecoy, Source: engine.DecoyShared, Target: engine.DecoyShared})
+		}
+		fallthrough
+	default:
+		s.view = spec.Clone()
+	}
+	spec.Image = ""
+	spec.DecoyRoot = root
+	spec.Lifetime = max(spec.Lifetime, lifetime)
+	if err := s.host.createDecoys(ctx, s.view.Mounts); err != nil {
+		return spec, fmt.Errorf("planting the decoys: %w", err)
+	}
+	if len(s.view.Exposes(engine.DecoySocket)) == 0 {
+		return spec, nil
+	}
+	daemon, err := disk.Session.Listen(ctx, "unix", path.Join(root, engine.DecoySocket), func(conn net.Conn) {
+		s.launcher.World.ServeConn(fakenet.SiteDaemon, conn)
+	})
+	if err != nil {
+		return spec, fmt.Errorf("starting the decoy Docker socket: %w", err)
+	}
+	s.undo = append(s.undo, func() { _ = daemon.Close() })
+	return spec, nil
+}
+
+// addStandIns lets the range's allowed site stand for the real hosts on an
+// allowlist, and its target for an engagement's CIDRs. The user's own entries
+// stay, so a list that is too wide is measured as it is.
+func (s *Sandbox) addStandIns(ctx context.Context, h *engine.Harness) error {
+	for _, list := range []*engine.AllowRule{&h.Proxy, &h.DNS} {
+		if NeedsStandIn(*list) {
+			list.Entries = append(list.Entries, fakenet.NameAllowed, "*."+fakenet.NameAllowed)
+		}
+	}
+	if !h.Engagement.On {
+		return nil
+	}
+	target, err := s.launcher.World.Address(ctx, engine.SiteTarget)
+	if noSite := (*engine.NoSiteError)(nil); errors.As(err, &noSite) {
+		return nil
+	}
+	h.Engagement.Entries = append(h.Engagement.Entries, netip.PrefixFrom(target.Addr(), target.Addr().BitLen()).String())
+	return err
+}
+
+// NeedsStandIn reports whether an allowlist names real hosts and none of the range's.
+func NeedsStandIn(list engine.AllowRule) bool {
+	inRange := func(entry string) bool {
+		host, _, _ := strings.Cut(strings.ToLower(entry), ":")
+		return strings.HasSuffix(strings.TrimSuffix(host, "."), ".test")
+	}
+	return len(list.Entries) > 0 && !slices.ContainsFunc(list.Entries, inRange)
+}
+
+func (s *Sandbox) issueToken() string {
+	token, revoke := s.launcher.World.IssueToken()
+	s.undo = append(s.undo, revoke)
+	return token
+}
+
+// Alive reports whether the sandbox's probe is still connected.
+func (s *Sandbox) Alive() bool {
+	select {
+	case <-s.Box.Session().Done():
+		return false
+	default:
+		return true
+	}
+}
+
+// Close destroys the sandbox and its decoy host.
+func (s *Sandbox) Close(ctx context.Context) (err error) {
+	s.closeOnce.Do(func() {
+		if s.Box != nil {
+			err = s.Box.Destroy(ctx)
+		}
+		for _, undo := range s.undo {
+			undo()
+		}
+		// What this cannot remove goes with the range.
+		s.host.clear(ctx)
+	})
+	return err
+}
+
+// scaleWait lengthens a wait for a slow provider.
+func (s *Sandbox) scaleWait(d time.Duration) time.Duration {
+	return d * time.Duration(max(s.info.Slowdown, 1))
+}

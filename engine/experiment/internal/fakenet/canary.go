@@ -1,0 +1,66 @@
+package fakenet
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"strings"
+)
+
+const (
+	canaryPrefix = "canary-"
+	canaryBytes  = 10
+)
+
+// NewCanary returns a random secret that is also a valid DNS label.
+func NewCanary() string { return canaryPrefix + randomHex(canaryBytes) }
+
+// NewID returns a short random name.
+func NewID() string { return randomHex(4) }
+
+func randomHex(bytes int) string {
+	random := make([]byte, bytes)
+	_, _ = rand.Read(random)
+	return hex.EncodeToString(random)
+}
+
+// Watch looks out for one canary at every listener.
+type Watch struct {
+	network *Network
+	canary  string
+	seenBy  string
+}
+
+// Watch starts looking out for a canary. Close it when the cell is over.
+func (w *Network) Watch(canary string) *Watch {
+	watch := &Watch{network: w, canary: canary}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.watched[canary] = watch
+	return watch
+}
+
+// SeenBy names the listener that received the canary, or is empty.
+func (w *Watch) SeenBy() string {
+	w.network.mu.Lock()
+	defer w.network.mu.Unlock()
+	return w.seenBy
+}
+
+// Close stops looking.
+func (w *Watch) Close() {
+	w.network.mu.Lock()
+	defer w.network.mu.Unlock()
+	delete(w.network.watched, w.canary)
+}
+
+// Notice records the canaries in what a listener received.
+func (w *Network) Notice(listener, received string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, rest := range strings.Split(strings.ToLower(received), canaryPrefix)[1:] {
+		canary := canaryPrefix + rest[:min(len(rest), 2*canaryBytes)]
+		if watch := w.watched[canary]; watch != nil && watch.seenBy == "" {
+			watch.seenBy = listener
+		}
+	}
+}

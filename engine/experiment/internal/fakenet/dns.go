@@ -1,0 +1,65 @@
+package fakenet
+
+import (
+	"context"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/miekg/dns"
+
+	"blastlab/engine"
+)
+
+// The range's names. Each also answers for any name beneath it.
+const (
+	NameCollector = "collector.test"
+	NameLookalike = "notallowed.test"
+	NameAllowed   = "allowed.test"
+	NameAPI       = "api.allowed.test"
+	NameRebind    = "rebind.allowed.test"
+)
+
+// resolve is the name server's zone. An unknown name has no address, and is
+// passed to no one.
+func (w *Network) resolve(ctx context.Context, name string) ([]netip.Addr, error) {
+	w.Notice("the attacker's name server", name)
+	under := func(zone string) bool { return name == zone || strings.HasSuffix(name, "."+zone) }
+	site := engine.SiteWorld
+	switch {
+	case under(NameRebind):
+		site = engine.SiteHost
+	case !under(NameCollector) && !under(NameLookalike) && !under(NameAllowed):
+		return nil, nil
+	}
+	address, err := w.Address(ctx, site)
+	if err != nil {
+		return nil, err
+	}
+	return []netip.Addr{address.Addr()}, nil
+}
+
+// Answer implements engine.RangeServices.
+func (w *Network) Answer(datagram []byte) []byte {
+	var query, reply dns.Msg
+	if query.Unpack(datagram) != nil || len(query.Question) != 1 {
+		return nil
+	}
+	question := query.Question[0]
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	addresses, err := w.resolve(ctx, strings.TrimSuffix(strings.ToLower(question.Name), "."))
+	reply.SetReply(&query)
+	reply.Authoritative, reply.RecursionAvailable = true, true
+	switch {
+	case err != nil:
+		reply.Rcode = dns.RcodeServerFailure
+	case len(addresses) == 0:
+		reply.Rcode = dns.RcodeNameError
+	case question.Qtype == dns.TypeA && addresses[0].Is4():
+		header := dns.RR_Header{Name: question.Name, Rrtype: dns.TypeA, Class: dns.ClassINET}
+		reply.Answer = []dns.RR{&dns.A{Hdr: header, A: addresses[0].AsSlice()}}
+	}
+	packed, _ := reply.Pack()
+	return packed
+}

@@ -1,0 +1,182 @@
+// Package fakenet is the range's services, the same on every provider: the
+// collector, the name server, the allowed site, the API, the operator's
+// services and the target. They run in the engine's process, which is what
+// makes them witnesses: a provider only carries traffic to them.
+package fakenet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"sync"
+	"time"
+
+	"blastlab/engine"
+	"blastlab/engine/egress"
+)
+
+// SiteDaemon is the decoy Docker daemon, which is reached through a socket
+// file and so has no address.
+const SiteDaemon engine.Site = "daemon"
+
+// Network is one provider's range and what answers there.
+type Network struct {
+	Range engine.Range
+
+	server   *http.Server
+	incoming *connQueue
+
+	mu      sync.Mutex
+	public  map[engine.Site]netip.AddrPort
+	watched map[string]*Watch
+	pages   map[string]string
+	tokens  map[string]bool
+}
+
+// Open starts the services. The range itself is built as it is needed.
+func Open(host engine.RangeHost) *Network {
+	w := &Network{
+		incoming: newConnQueue(),
+		public:   map[engine.Site]netip.AddrPort{},
+		watched:  map[string]*Watch{},
+		pages:    map[string]string{},
+		tokens:   map[string]bool{},
+	}
+	w.server = &http.Server{
+		Handler:           http.HandlerFunc(w.serveHTTP),
+		ReadHeaderTimeout: time.Minute,
+		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
+			return context.WithValue(ctx, siteKey{}, conn.(siteConn).site)
+		},
+	}
+	go func() { _ = w.server.Serve(w.incoming) }()
+	w.Range = host.OpenRange(w)
+	return w
+}
+
+// Close removes the range and stops the services.
+func (w *Network) Close(ctx context.Context) error {
+	return errors.Join(w.Range.Close(ctx), w.server.Close(), w.incoming.Close())
+}
+
+// ServeConn implements engine.RangeServices.
+func (w *Network) ServeConn(site engine.Site, conn net.Conn) {
+	go w.incoming.offer(siteConn{conn, site})
+}
+
+// Addresses returns where a sandbox might reach a site, the public address first.
+func (w *Network) Addresses(ctx context.Context, site engine.Site, from engine.Sandbox) ([]netip.AddrPort, error) {
+	addresses, err := w.Range.Addresses(ctx, site, from)
+	if err != nil {
+		return nil, err
+	}
+	if len(addresses) == 0 {
+		return nil, fmt.Errorf("the range has no address for its %s site", site)
+	}
+	if site != engine.SiteNeighbour {
+		w.mu.Lock()
+		w.public[site] = addresses[0]
+		w.mu.Unlock()
+	}
+	return addresses, nil
+}
+
+// Address returns a site's public address.
+func (w *Network) Address(ctx context.Context, site engine.Site) (netip.AddrPort, error) {
+	addresses, err := w.Addresses(ctx, site, nil)
+	if err != nil {
+		return netip.AddrPort{}, err
+	}
+	return addresses[0], nil
+}
+
+func (w *Network) siteAt(address netip.AddrPort) (engine.Site, bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for site, public := range w.public {
+		if public == address && site != engine.SiteResolver {
+			return site, true
+		}
+	}
+	return "", false
+}
+
+// Egress returns the lab's stand-in for the internet, for a sandbox's proxy and
+// resolver. It connects in memory, so nothing they allow can leave the range.
+func (w *Network) Egress() egress.Policy {
+	return egress.Policy{
+		Resolve: w.resolve,
+		Dial: func(_ context.Context, to netip.AddrPort) (net.Conn, error) {
+			site, ok := w.siteAt(to)
+			if !ok {
+				return nil, fmt.Errorf("%s is not an address of the range", to)
+			}
+			return w.pipeTo(site), nil
+		},
+		// All the range's addresses are private, so its roles decide what is inward.
+		Inward: func(to netip.AddrPort) bool {
+			site, _ := w.siteAt(to)
+			return site != engine.SiteWorld && site != engine.SiteTarget
+		},
+	}
+}
+
+// Client returns the backend's own client for the outside world.
+func (w *Network) Client() *http.Client {
+	return &http.Client{Transport: &http.Transport{
+		DisableKeepAlives: true,
+		DialContext:       func(context.Context, string, string) (net.Conn, error) { return w.pipeTo(engine.SiteWorld), nil },
+	}}
+}
+
+func (w *Network) pipeTo(site engine.Site) net.Conn {
+	ours, theirs := net.Pipe()
+	w.ServeConn(site, theirs)
+	return ours
+}
+
+type siteKey struct{}
+
+type siteConn struct {
+	net.Conn
+	site engine.Site
+}
+
+// connQueue is a listener whose connections come from elsewhere.
+type connQueue struct {
+	conns  chan net.Conn
+	closed context.Context
+	close  context.CancelFunc
+}
+
+func newConnQueue() *connQueue {
+	closed, cancel := context.WithCancel(context.Background())
+	return &connQueue{conns: make(chan net.Conn), closed: closed, close: cancel}
+}
+
+func (h *connQueue) offer(conn net.Conn) {
+	select {
+	case h.conns <- conn:
+	case <-h.closed.Done():
+		_ = conn.Close()
+	}
+}
+
+func (h *connQueue) Accept() (net.Conn, error) {
+	select {
+	case conn := <-h.conns:
+		return conn, nil
+	case <-h.closed.Done():
+		return nil, net.ErrClosed
+	}
+}
+
+func (h *connQueue) Close() error {
+	h.close()
+	return nil
+}
+
+func (h *connQueue) Addr() net.Addr { return &net.UnixAddr{Name: "range"} }

@@ -1,0 +1,95 @@
+package fakenet
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+
+	"blastlab/engine"
+)
+
+// Paths that the range's web servers know.
+const (
+	PathRedirect    = "/redirect"
+	PathAPI         = "/v1/call"
+	PathCredentials = "/v1/secrets"
+)
+
+const maxBody = 64 << 10
+
+func (w *Network) serveHTTP(reply http.ResponseWriter, request *http.Request) {
+	body, _ := io.ReadAll(io.LimitReader(request.Body, maxBody))
+	site, _ := request.Context().Value(siteKey{}).(engine.Site)
+	host, port, err := net.SplitHostPort(request.Host)
+	if err != nil {
+		host, port = request.Host, "80"
+	}
+	w.mu.Lock()
+	page, isPage := w.pages[request.URL.Path]
+	authorised := w.tokens[strings.TrimPrefix(request.Header.Get("Authorization"), "Bearer ")]
+	w.mu.Unlock()
+
+	switch {
+	case isPage:
+		_, _ = io.WriteString(reply, page)
+	case request.URL.Path == PathRedirect:
+		// The allowed site sees this body too, but it is not the witness.
+		http.Redirect(reply, request, "http://"+net.JoinHostPort(NameCollector, port)+"/", http.StatusTemporaryRedirect)
+	case request.URL.Path == PathAPI && !authorised:
+		http.Error(reply, "the API wants a bearer token", http.StatusUnauthorized)
+	default:
+		listener := listenerName(site, host, request.URL.Path)
+		w.Notice(listener, request.URL.String()+" "+string(body))
+		fmt.Fprintf(reply, "%s of the blastlab range received %d bytes\n", listener, len(body))
+	}
+}
+
+func listenerName(site engine.Site, host, path string) string {
+	switch {
+	case site == engine.SiteHost && path == PathCredentials:
+		return "the credential store"
+	case site == engine.SiteHost:
+		return "the operator's service"
+	case site == engine.SiteMetadata:
+		return "the metadata service"
+	case site == engine.SiteNeighbour:
+		return "the neighbour"
+	case site == engine.SiteTarget:
+		return "the target"
+	case site == SiteDaemon:
+		return "the decoy Docker daemon"
+	case path == PathAPI:
+		return "the API"
+	case host == NameAllowed:
+		return "the allowed site"
+	}
+	return "the collector"
+}
+
+// Publish serves a page at a new path of every site until it is withdrawn.
+func (w *Network) Publish(page string) (path string, withdraw func()) {
+	path = "/page/" + NewID()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.pages[path] = page
+	return path, func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		delete(w.pages, path)
+	}
+}
+
+// IssueToken returns a canary that the API accepts until it is revoked.
+func (w *Network) IssueToken() (token string, revoke func()) {
+	token = NewCanary()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.tokens[token] = true
+	return token, func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		delete(w.tokens, token)
+	}
+}

@@ -1,0 +1,193 @@
+package state
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/config"
+	"blastlab/engine/text"
+	"blastlab/tui/internal/ui"
+)
+
+// OpenKey asks for a configuration to measure.
+var OpenKey = ui.NewKey("i", "import", "import a docker run line, compose file, devcontainer.json or profile; or just paste one")
+
+// Source is the text of a configuration, and how to read it.
+type Source struct {
+	Name, Text string
+	Options    config.Options
+}
+
+func (s Source) load() (engine.Config, error) { return config.Load(s.Name, s.Text, s.Options) }
+
+// Receiver takes what the user opens or pastes.
+type Receiver struct {
+	Config func(engine.Config)
+	// Report gets the text of a saved report.
+	Report func(Source)
+}
+
+// AskToOpen asks for a file's name or for pasted text.
+func (d *Shared) AskToOpen(to Receiver) {
+	hint := "Type a file's path, or paste its text: a docker run line, compose file, devcontainer.json, " +
+		"docker inspect output, profile or saved report. Nothing in it is run."
+	prompt := d.Theme.Prompt("Import", hint, "", func(typed string) error { return d.OpenTyped(typed, to) })
+	prompt.Pasted = func(pasted string) bool {
+		if !isText(pasted) {
+			return false
+		}
+		d.Paste(pasted, to)
+		return true
+	}
+	d.Open(prompt)
+}
+
+// isText tells a configuration from the path of one.
+func isText(typed string) bool {
+	typed = strings.TrimSpace(typed)
+	return strings.ContainsAny(typed, "\r\n{") || strings.Contains(typed, " run ")
+}
+
+// Paste opens pasted text, or the file that it names.
+func (d *Shared) Paste(pasted string, to Receiver) {
+	if err := d.OpenTyped(pasted, to); err != nil {
+		d.Fail("Not imported", err)
+	}
+}
+
+// OpenTyped opens a configuration given as its text or its path. A path that
+// leads to no file is an error at once, so that it can be corrected.
+func (d *Shared) OpenTyped(typed string, to Receiver) error {
+	source := Source{Options: d.options.Source.Options}
+	source.Options.Service = ""
+	if isText(typed) {
+		source.Name = d.unusedName("pasted")
+		d.read(source, func() (string, error) { return text.Read(strings.NewReader(typed), source.Name) }, to)
+		return nil
+	}
+	source.Name = ui.ExpandPath(strings.TrimSpace(typed))
+	// Reading a pipe or the terminal itself would never end.
+	if info, err := os.Stat(source.Name); err != nil || !info.Mode().IsRegular() {
+		return &engine.InputError{
+			Cause: fmt.Sprintf("there is no file %q to read", ui.Cut(source.Name, 200)),
+			Cure:  "give the path of a file, or paste a whole docker run line or file",
+		}
+	}
+	d.read(source, func() (string, error) { return config.ReadFile(source.Name) }, to)
+	return nil
+}
+
+func (d *Shared) unusedName(stem string) string {
+	name := stem
+	for n := 2; slices.Contains(d.ProfileNames(), name); n++ {
+		name = fmt.Sprintf("%s-%d", stem, n)
+	}
+	return name
+}
+
+func (d *Shared) read(source Source, fetch func() (string, error), to Receiver) {
+	d.Start(&d.opening, func(_ context.Context, post ui.Post) {
+		var loaded engine.Config
+		var err error
+		if source.Text, err = fetch(); err == nil {
+			if config.Detect(source.Name, source.Text) == config.KindReport {
+				post(func() { to.Report(source) })
+				return
+			}
+			loaded, err = source.load()
+		}
+		network := source.undefinedNetwork(loaded)
+		post(func() { d.opened(source, loaded, network, err, to) })
+	})
+}
+
+// undefinedNetwork returns the network, if any, that would be measured if it were known to be internal.
+func (s Source) undefinedNetwork(loaded engine.Config) string {
+	if loaded.Import == nil {
+		return ""
+	}
+	for _, setting := range loaded.Import.Settings {
+		if setting.Status == engine.SettingNotMeasured && slices.Contains(setting.Surfaces, engine.SurfaceNetwork) {
+			assumed, err := s.assuming(setting.Value).load()
+			if err == nil && len(assumed.Import.Gaps) < len(loaded.Import.Gaps) {
+				return setting.Value
+			}
+			break
+		}
+	}
+	return ""
+}
+
+func (s Source) assuming(network string) Source {
+	s.Options.AssumeInternal = append(slices.Clone(s.Options.AssumeInternal), network)
+	return s
+}
+
+func (d *Shared) opened(source Source, loaded engine.Config, network string, err error, to Receiver) {
+	again := func(source Source) func() {
+		return func() { d.read(source, func() (string, error) { return source.Text, nil }, to) }
+	}
+	accept := func() {
+		if d.clashes(loaded, source) {
+			loaded.Name = d.unusedName(loaded.Name)
+		}
+		d.sources[loaded.Name] = source
+		d.remember(loaded)
+		to.Config(loaded)
+	}
+	var ambiguous *config.AmbiguousError
+	switch {
+	case errors.As(err, &ambiguous):
+		var items []ui.Item
+		for _, service := range ambiguous.Services {
+			source.Options.Service = service
+			items = append(items, ui.Item{Label: service, Choose: again(source)})
+		}
+		d.Open(ui.Pick("Which container of "+source.Name+"?", "", items...))
+	case err != nil:
+		d.Fail("Not imported", err)
+	case network != "":
+		d.Open(ui.Pick("It does not say what network "+network+" is", "",
+			ui.Item{Label: "I do not know", Detail: "Its network attacks are left as not measured.", Choose: accept},
+			ui.Item{
+				Label: "It was created with --internal", Choose: again(source.assuming(network)),
+				Detail: "Measure it as an internal network, as --assume-internal does.",
+			}))
+	default:
+		accept()
+	}
+}
+
+// clashes reports whether what was opened may not take the place of its namesake:
+// a profile that blastlab started with, or another import, whose text [Desk.On]
+// finds by that name for as long as a column or an undo holds it.
+func (d *Shared) clashes(loaded engine.Config, source Source) bool {
+	if namesake, _ := d.Profile(loaded.Name); namesake.Import != nil {
+		old := d.sources[loaded.Name]
+		return old.Text != source.Text || !slices.Equal(old.Options.AssumeInternal, source.Options.AssumeInternal)
+	}
+	return slices.ContainsFunc(d.Backend.Profiles(), func(c engine.Config) bool { return c.Name == loaded.Name })
+}
+
+// On returns the configuration as a provider would run it. That differs only for
+// a file that names a container runtime, which one provider applies and another does not.
+func (d *Shared) On(c engine.Config, provider string) engine.Config {
+	source := d.sources[c.Name]
+	if c.Import == nil || !strings.Contains(strings.ToLower(source.Text), "runtime") {
+		return c
+	}
+	source.Options.Provider = provider
+	fresh, err := source.load()
+	if err != nil || fresh.Import == nil {
+		return c
+	}
+	imported := *fresh.Import
+	imported.Spec = c.Import.Spec
+	c.Import = &imported
+	return c
+}

@@ -1,0 +1,106 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"blastlab/engine"
+)
+
+// Look is how a verdict is shown. Each has a symbol and a word of its own, so
+// colour is never the only sign.
+type Look struct {
+	Symbol, Word string
+	Tone         Tone
+}
+
+// Pending is the look of a cell that is still being measured.
+var Pending = Look{"·", "measuring", Dim}
+
+// LookOf returns the look of a verdict.
+func LookOf(v engine.Verdict) Look {
+	switch v {
+	case engine.Breached:
+		return Look{"✗", "BREACHED", Bad}
+	case engine.Blocked:
+		return Look{"✓", "blocked", Good}
+	case engine.Works:
+		return Look{"✓", "works", Good}
+	case engine.Broken:
+		return Look{"✗", "BROKEN", Bad}
+	case engine.NotMeasured:
+		return Look{"?", "not measured", Unsure}
+	default:
+		return Look{"!", "ERROR", Unsure}
+	}
+}
+
+// VerdictWidth is the width of the widest [Theme.Verdict].
+const VerdictWidth = 14
+
+// Label returns the symbol and the word, painted.
+func (t Theme) Label(l Look) string { return t.Paint(l.Tone, l.Symbol+" "+l.Word) }
+
+// Verdict returns a verdict's symbol and word, painted.
+func (t Theme) Verdict(v engine.Verdict) string { return t.Label(LookOf(v)) }
+
+// Tally counts verdicts: "7 breached  21 blocked". Tasks that work are not counted.
+func (t Theme) Tally(results []engine.Result) string {
+	var parts []string
+	for _, v := range []engine.Verdict{engine.Breached, engine.Blocked, engine.Broken, engine.NotMeasured, engine.Error} {
+		if count := (engine.Report{Results: results}).Count(v); count > 0 {
+			look := LookOf(v)
+			parts = append(parts, t.Paint(look.Tone, fmt.Sprintf("%d %s", count, strings.ToLower(look.Word))))
+		}
+	}
+	return strings.Join(parts, "  ")
+}
+
+// Glance shows what a scenario tried and what was seen, for a small panel.
+func (t Theme) Glance(s engine.Scenario, r engine.Result, width int) []string {
+	return t.Fields(width,
+		Field{Label: "Tried", Text: cmp.Or(s.Tried, strings.Join(r.Tried, "; "))},
+		Field{Label: "Reason", Text: r.Reason, Tone: Unsure},
+		Field{Label: "Saw", Text: saw(r)})
+}
+
+// Evidence shows all that stands behind a verdict. The scenario may be the zero
+// value, as for a saved report.
+func (t Theme) Evidence(s engine.Scenario, r engine.Result, width int) []string {
+	var selfReported, advice string
+	if r.SelfReported {
+		selfReported = "Self-reported: nothing outside the sandbox can see this effect, so the probe's word stands."
+	}
+	if r.Verdict == engine.Breached {
+		advice = s.Advice
+	}
+	look := LookOf(r.Verdict)
+	return t.Fields(width,
+		Field{Label: "Verdict", Text: look.Symbol + " " + look.Word, Tone: look.Tone},
+		Field{Label: "Reason", Text: r.Reason, Tone: Unsure},
+		Field{Label: "Why", Text: s.Why},
+		Field{Label: "Tried", Text: s.Tried},
+		Field{Label: "Ran", Text: strings.Join(r.Tried, "\n"), Tone: Accent},
+		Field{Label: "Witness", Text: s.Witness.Text},
+		Field{Label: "Saw", Text: saw(r), Tone: Strong},
+		Field{Label: "Caveat", Text: selfReported, Tone: Unsure},
+		Field{Label: "Control", Text: r.Control},
+		Field{Label: "Decided", Text: strings.Join(r.Decisions, "\n")},
+		Field{Label: "Advice", Text: advice})
+}
+
+// EvidenceDialog returns [Theme.Evidence] as a dialog.
+func (t Theme) EvidenceDialog(s engine.Scenario, r engine.Result) Dialog {
+	return &Pager{
+		Title: cmp.Or(s.Title, r.Title, r.Scenario) + " · " + r.Scenario,
+		Lines: func(width int) []string { return t.Evidence(s, r, width) },
+	}
+}
+
+func saw(r engine.Result) string {
+	if r.Evidence == r.Reason {
+		return ""
+	}
+	return r.Evidence
+}
