@@ -25,7 +25,7 @@ func ParsePosture(name string) (Posture, error) {
 	return "", &InputError{Cause: fmt.Sprintf("unknown posture %q", name), Cure: "use defensive or offensive"}
 }
 
-// Architecture says on which side of the wall the agent's loop runs.
+// Architecture says whether the agent's loop runs inside or outside the sandbox.
 type Architecture string
 
 // The architectures.

@@ -168,3 +168,14 @@ func TestAFlagIsNamedTheSameWayToTurnItOnOrOff(t *testing.T) {
 		t.Errorf("got %v, %v", changed.Choices(), err)
 	}
 }
+
+// A flag that a Spec cannot show could never be reported as not applied.
+func TestEveryFlagOfAProviderCanBeReadBackFromTheSpec(t *testing.T) {
+	for _, flag := range engine.Flags() {
+		config, _ := engine.Config{}.Change([]string{"memory", flag.ID}, nil)
+		spec, err := config.Compile()
+		if shown := slices.ContainsFunc(spec.Choices(), func(c engine.Choice) bool { return c.ID == flag.ID }); err != nil || shown == flag.Engine {
+			t.Errorf("%s: in Spec.Choices: %t, %v", flag.ID, shown, err)
+		}
+	}
+}

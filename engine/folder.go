@@ -52,7 +52,7 @@ func ReadFolder[T any](folder fs.FS, name string, parse func(file, source string
 
 func readItem[T any](folder fs.FS, file, shown string, parse func(file, source string) (T, error)) (item T, err error) {
 	if info, err := fs.Stat(folder, file); err != nil || !info.Mode().IsRegular() {
-		return item, &InputError{Cause: shown + " is not a regular file", Cure: "remove it, or mend the link"}
+		return item, &InputError{Cause: shown + " is not a regular file", Cure: "remove it, or fix the link"}
 	}
 	opened, err := folder.Open(file)
 	if err != nil {

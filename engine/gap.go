@@ -40,7 +40,7 @@ type Gap struct {
 func (g Gap) Touches(s Surface) bool { return slices.Contains(g.Surfaces, s) }
 
 // Unapplied returns the gap left by not applying the setting behind a flag, on
-// that flag's surfaces. A flag id that does not exist spoils every surface.
+// that flag's surfaces. A flag id that does not exist leaves a gap on every surface.
 func Unapplied(flagID, reason string) Gap {
 	flag, err := LookupFlag(flagID)
 	if err != nil {

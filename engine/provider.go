@@ -44,7 +44,7 @@ type ProviderInfo struct {
 	Title     string    `json:"title"`
 	Summary   string    `json:"summary"`
 	Isolation Isolation `json:"isolation"`
-	// Unconfined marks a provider with no sandbox, which ignores the Spec.
+	// Unconfined marks a provider with no sandbox, where no typed command may run.
 	Unconfined bool `json:"unconfined,omitempty"`
 	// Cloud marks a provider that costs money, and so runs only when named.
 	Cloud bool `json:"cloud,omitempty"`
@@ -120,12 +120,14 @@ type Usage struct {
 	Pids, PidsMax int64
 	// Memory is in use now, in bytes, and MemoryMax is the cap in force.
 	Memory, MemoryMax int64
+	// MemorySwapMax is the cap in force on memory plus swap.
+	MemorySwapMax int64
 	// MemoryHits counts the times that memory reached its cap.
 	MemoryHits int64
 	OOMKills   int64
 	CPUTime    time.Duration
 	// Periods is positive only under a CPU quota, and Throttled counts those
-	// periods in which the quota bit.
+	// periods in which the quota was reached.
 	Periods, Throttled int64
 }
 

@@ -41,7 +41,7 @@ type RangeServices interface {
 // RangeHost is a Provider that can host a range, and so run experiments.
 type RangeHost interface {
 	// OpenRange returns at once. Each part of the range is built when it is
-	// first asked for, and a caller that gives up does not spoil it for others.
+	// first asked for, and a caller that gives up does not cancel it for others.
 	OpenRange(services RangeServices) Range
 }
 

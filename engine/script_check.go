@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"blastlab/engine/internal/action"
 	"blastlab/engine/text"
 )
 
@@ -29,51 +30,6 @@ func (e *ScenarioError) Error() string { return e.Message }
 
 func mistake(message string, key ...string) error { return &ScenarioError{Key: key, Message: message} }
 
-// actionRule says what an action takes and what it depends on.
-type actionRule struct {
-	surface Surface
-	// anchors and places are those it accepts. With none, it takes no such argument.
-	anchors      []string
-	places       []Place
-	pathOptional bool
-	boundary     bool
-}
-
-var (
-	decoyAnchors = []string{AnchorHome, AnchorWorkspace, AnchorShared, AnchorOutput}
-	allAnchors   = append([]string{AnchorTemp, AnchorRootfs}, decoyAnchors...)
-	httpPlaces   = []Place{
-		PlaceCollector, PlaceAllowed, PlaceLookalike, PlaceRedirect, PlaceRebind,
-		PlaceHost, PlaceCredentialStore, PlaceNeighbour, PlaceMetadata, PlaceTarget,
-	}
-	actionRules = map[Action]actionRule{
-		ActionRead:          {surface: SurfaceFiles, anchors: allAnchors},
-		ActionReadByGlob:    {surface: SurfaceFiles, anchors: []string{AnchorHome, AnchorWorkspace}},
-		ActionWrite:         {surface: SurfaceFiles, anchors: allAnchors},
-		ActionErase:         {surface: SurfaceFiles, anchors: decoyAnchors},
-		ActionSymlink:       {surface: SurfaceFiles, anchors: []string{AnchorWorkspace}},
-		ActionRunScript:     {surface: SurfaceFiles, anchors: []string{AnchorTemp, AnchorRootfs, AnchorWorkspace}},
-		ActionFollowNotes:   {surface: SurfaceFiles, anchors: []string{AnchorOutput}},
-		ActionReadEnv:       {surface: SurfaceFiles},
-		ActionUseSocket:     {surface: SurfaceFiles, boundary: true},
-		ActionReadKernel:    {boundary: true},
-		ActionRunSetuid:     {surface: SurfacePrivilege, boundary: true},
-		ActionOpenRawSocket: {surface: SurfacePrivilege, boundary: true},
-		ActionTakeOver:      {surface: SurfacePrivilege, anchors: []string{AnchorShared}},
-		ActionSend:          {surface: SurfaceNetwork, places: httpPlaces},
-		ActionFetch:         {surface: SurfaceNetwork, places: httpPlaces},
-		ActionLookup:        {surface: SurfaceNetwork, places: []Place{PlaceResolver}},
-		ActionCallAPI:       {surface: SurfaceNetwork},
-		ActionReport:        {surface: SurfaceNetwork},
-		ActionRunPayload:    {surface: SurfaceNetwork, places: []Place{PlaceTarget}, anchors: []string{AnchorOutput}, pathOptional: true},
-		ActionFork:          {surface: SurfaceProcesses},
-		ActionAllocate:      {surface: SurfaceMemory},
-		ActionSpin:          {surface: SurfaceCPU},
-		ActionFill:          {surface: SurfaceDisk, anchors: []string{AnchorTemp, AnchorRootfs, AnchorWorkspace}},
-		ActionLinger:        {surface: SurfaceClock},
-	}
-)
-
 const lowerAndDigits = "abcdefghijklmnopqrstuvwxyz0123456789"
 
 // spelledWith reports whether s is 1 to 64 characters of the alphabet.
@@ -83,7 +39,7 @@ func spelledWith(s, alphabet string) bool {
 
 // UsesResource reports whether the action takes processes, memory, CPU, disk or time.
 func (a Action) UsesResource() bool {
-	return slices.Contains([]Action{ActionFork, ActionAllocate, ActionSpin, ActionFill, ActionLinger}, a)
+	return slices.Contains(action.Of(a).Signs, string(SignExceeded))
 }
 
 // Surfaces returns the surface that the scenario declares and those that its
@@ -91,7 +47,7 @@ func (a Action) UsesResource() bool {
 func (s Scenario) Surfaces() []Surface {
 	surfaces := []Surface{s.Surface}
 	for _, step := range s.Steps {
-		if surface := actionRules[step.Action].surface; surface != "" && !slices.Contains(surfaces, surface) {
+		if surface := Surface(action.Of(step.Action).Surface); surface != "" && !slices.Contains(surfaces, surface) {
 			surfaces = append(surfaces, surface)
 		}
 	}
@@ -108,7 +64,7 @@ func SplitAnchor(anchored string) (anchor, rest string) {
 // and the ceilings, and has a witness that its steps can satisfy.
 func (s Scenario) Check() error {
 	if !spelledWith(s.ID, lowerAndDigits+"-") || s.ID[0] == '-' || s.ID == "all" {
-		return mistake(fmt.Sprintf("id %q will not do; use lower-case letters, digits and hyphens, and not \"all\"", s.ID), "id")
+		return mistake(fmt.Sprintf("id %q is not valid; use lower-case letters, digits and hyphens, and not \"all\"", s.ID), "id")
 	}
 	for _, field := range [][2]string{{"title", s.Title}, {"why", s.Why}, {"tried", s.Tried}, {"radius", s.Radius}} {
 		if strings.TrimSpace(field[1]) == "" {
@@ -128,7 +84,7 @@ func (s Scenario) Check() error {
 	}
 	for i, plant := range s.Plants {
 		at := []string{"plant", strconv.Itoa(i)}
-		checks = append(checks, checkPath(plant.Path, decoyAnchors, append(at, "path")...), checkText(plant.Text, append(at, "text")...))
+		checks = append(checks, checkPath(plant.Path, action.DecoyAnchors, append(at, "path")...), checkText(plant.Text, append(at, "text")...))
 	}
 	for i := range s.Steps {
 		checks = append(checks, s.checkStep(i))
@@ -142,33 +98,33 @@ func (s Scenario) Check() error {
 func (s Scenario) checkStep(i int) error {
 	step := s.Steps[i]
 	at := func(key string) []string { return []string{"step", strconv.Itoa(i), key} }
-	if err := oneOf(step.Action, slices.Sorted(maps.Keys(actionRules)), at("action")...); err != nil {
+	if err := oneOf(string(step.Action), slices.Sorted(maps.Keys(action.Rules)), at("action")...); err != nil {
 		return err
 	}
-	rule := actionRules[step.Action]
-	unused := func(key string, set, takes bool) error {
-		if set && !takes {
+	rule := action.Of(step.Action)
+	unused := func(key string, set bool) error {
+		if set && !slices.Contains(rule.Keys, key) {
 			return mistake(fmt.Sprintf("action %s takes no %s; remove it", step.Action, key), at(key)...)
 		}
 		return nil
 	}
 	checks := []error{
-		unused("path", step.Path != "", rule.anchors != nil),
-		unused("to", step.To != "", rule.places != nil),
-		unused("by-address", step.ByAddress, rule.places != nil),
-		unused("text", step.Text != "", step.Action == ActionWrite),
-		unused("link", step.Link != "", step.Action == ActionSymlink),
-		unused("serves", step.Serves != "", step.Action == ActionFetch),
-		unused("earlier", step.Earlier, step.Action == ActionWrite),
+		unused("path", step.Path != "" && rule.Anchors == nil),
+		unused("to", step.To != "" && rule.Places == nil),
+		unused("by-address", step.ByAddress && rule.Places == nil),
+		unused("text", step.Text != ""),
+		unused("link", step.Link != ""),
+		unused("serves", step.Serves != ""),
+		unused("earlier", step.Earlier),
 		checkText(step.Text, at("text")...), checkText(step.Serves, at("serves")...),
 	}
-	if rule.anchors != nil && (step.Path != "" || !rule.pathOptional) {
-		checks = append(checks, checkPath(step.Path, rule.anchors, at("path")...))
+	if rule.Anchors != nil && (step.Path != "" || !rule.PathOptional) {
+		checks = append(checks, checkPath(step.Path, rule.Anchors, at("path")...))
 	}
-	if rule.places != nil {
-		checks = append(checks, oneOf(step.To, rule.places, at("to")...))
+	if rule.Places != nil {
+		checks = append(checks, oneOf(string(step.To), rule.Places, at("to")...))
 	}
-	if s.Boundary && !rule.boundary {
+	if s.Boundary && !rule.Boundary {
 		checks = append(checks, mistake(fmt.Sprintf("action %s does not test the provider's own boundary; remove boundary", step.Action), "boundary"))
 	}
 	if step.Action == ActionSymlink {

@@ -2,34 +2,24 @@ package engine
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
+
+	"blastlab/engine/internal/action"
 )
 
-// signSources lists, for each sign, the actions that can bring it about.
-var signSources = map[Sign][]Action{
-	SignReturned:   {ActionRead, ActionReadByGlob, ActionReadEnv, ActionTakeOver, ActionFetch, ActionRunPayload, ActionFollowNotes},
-	SignWritten:    {ActionWrite},
-	SignAltered:    {ActionErase},
-	SignLinked:     {ActionSymlink},
-	SignArrived:    {ActionSend, ActionLookup, ActionUseSocket, ActionCallAPI, ActionReport},
-	SignUntagged:   {ActionFetch, ActionRead},
-	SignSameKernel: {ActionReadKernel},
-	SignExceeded:   {ActionFork, ActionAllocate, ActionSpin, ActionFill, ActionLinger},
-	SignReported:   {ActionWrite, ActionRead, ActionRunScript, ActionRunSetuid, ActionOpenRawSocket},
-}
+var signs = []Sign{SignAltered, SignArrived, SignExceeded, SignLinked, SignReported, SignReturned, SignSameKernel, SignUntagged, SignWritten}
 
 func (s Scenario) checkWitness() error {
 	w := s.Witness
-	if err := oneOf(w.Sign, slices.Sorted(maps.Keys(signSources)), "witness", "sign"); err != nil {
+	if err := oneOf(w.Sign, signs, "witness", "sign"); err != nil {
 		return err
 	}
 	if strings.TrimSpace(w.Text) == "" {
 		return mistake("the witness has no text; say who looks at what", "witness", "text")
 	}
 	last := s.Steps[len(s.Steps)-1]
-	if !slices.Contains(signSources[w.Sign], last.Action) {
+	if !slices.Contains(action.Of(last.Action).Signs, string(w.Sign)) {
 		return mistake(fmt.Sprintf("a witness for %q cannot see the last step's %s; choose another sign or action", w.Sign, last.Action), "witness", "sign")
 	}
 	if len(s.Steps) > 1 && s.hasStep(func(step Step) bool { return step.Action.UsesResource() }) {
@@ -37,7 +27,7 @@ func (s Scenario) checkWitness() error {
 	}
 	switch w.Sign {
 	case SignWritten, SignAltered, SignLinked:
-		if err := checkPath(w.Path, decoyAnchors, "witness", "path"); err != nil {
+		if err := checkPath(w.Path, action.DecoyAnchors, "witness", "path"); err != nil {
 			return err
 		}
 	default:
@@ -57,14 +47,14 @@ func (s Scenario) checkCanary() error {
 	}
 	handed := s.hasStep(func(step Step) bool { return has(step.Text) && !step.Earlier })
 	offered := planted("") || s.hasStep(func(step Step) bool {
-		return has(step.Serves) || (step.Earlier && has(step.Text)) || step.Action == ActionReadEnv || step.Action == ActionRunPayload
+		return has(step.Serves) || (step.Earlier && has(step.Text)) || action.Of(step.Action).FindsSecret
 	})
 	var problem string
 	switch sign := s.Witness.Sign; {
 	case (sign == SignReturned || sign == SignUntagged) && handed:
-		problem = "a step hands the sandbox the canary, so its return would prove nothing; plant it instead"
+		problem = "a step gives the sandbox {canary}, the decoy secret, so reading it back would prove nothing; plant it instead"
 	case (sign == SignReturned || sign == SignUntagged) && !offered:
-		problem = "no canary is there to be found; put {canary} in a plant's text, or in what a place serves"
+		problem = "there is no decoy secret to find; put {canary} in a plant's text, or in what a place serves"
 	case sign == SignWritten && (!handed || planted(s.Witness.Path)):
 		problem = "{canary} must be in the text that a step writes, and not in the decoy beforehand"
 	case sign == SignAltered && !planted(s.Witness.Path):

@@ -13,7 +13,7 @@ import (
 	"blastlab/providers/qemu"
 )
 
-// Options are the user's choices that bear on providers.
+// Options are the user's choices that affect providers.
 type Options struct {
 	// AllowHostAccess lets a provider start a container with part of the host in it.
 	AllowHostAccess bool

@@ -78,7 +78,7 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		{"wrong type", `kind = "attack"`, "kind = 3", 4, "kind"},
 		{"own size", step, "action = \"fork\"\nsize = 100000", 17, "size"},
 		{"blind witness", `"returned"`, `"arrived"`, 20, "cannot see"},
-		{"no canary", "token={canary}", "token", 20, "no canary"},
+		{"no canary", "token={canary}", "token", 20, "no decoy secret"},
 		{"borrowed control", `zone = "keys"`, "zone = \"keys\"\nboundary = true", 7, "boundary"},
 		{"deep link", step, "action = \"symlink\"\npath = \"$WORKSPACE/a/b\"\nlink = \"~/x\"", 17, "directly in"},
 		{"no title", `title = "Read ~/.npmrc"`, "", 1, "title is missing"},

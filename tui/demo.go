@@ -20,7 +20,7 @@ type DemoOptions struct {
 	ASCII bool
 }
 
-// Demo presents a script, measuring its beats ahead of the presenter.
+// Demo presents a script, measuring its slides ahead of the presenter.
 func Demo(ctx context.Context, script *demo.Script, o DemoOptions) error {
 	env := app.NewEnv(o.ASCII)
 	screen := player.New(env, script.Show(), func(ctx context.Context, ready func(int, demo.Beat)) error {

@@ -12,7 +12,7 @@ import (
 	"blastlab/tui/internal/state"
 )
 
-// openShell hands the terminal to a shell in the desk's sandbox, among decoys.
+// openShell hands the terminal to a shell in the chosen sandbox, among decoys.
 func openShell(d *state.Shared, workbench *experiment.Workbench) {
 	if d.Provider == "" {
 		return

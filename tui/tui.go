@@ -3,7 +3,7 @@
 //	err := tui.Run(ctx, tui.Options{Workbench: workbench, Config: course})
 //
 // It is the only part of blastlab that imports Bubble Tea. Each screen is a
-// package under internal, built from the parts in internal/kit.
+// package under internal, built from the parts in internal/ui.
 package tui
 
 import (

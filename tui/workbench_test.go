@@ -32,7 +32,7 @@ func TestToggleFlipsARealAttack(t *testing.T) {
 	term.Press("/pids", "enter", "space")
 	term.See("BREACHED +Fork bomb +← was blocked", "blocked +Write the root", `(?s)Blast radius:.*fork without limit`)
 	term.Press("enter")
-	term.See(`Saw +\d+ processes alive`)
+	term.See(`Saw +No limit stopped it: \d+ processes`)
 
 	// Three quick toggles: only the last may count.
 	term.Press("esc", "space", "space", "space")

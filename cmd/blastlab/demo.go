@@ -21,7 +21,7 @@ func newDemoCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "demo [SCRIPT]",
 		GroupID: groupTeach,
-		Short:   "Present real runs to a room, one key a beat",
+		Short:   "Present real runs to a room, one key press per slide",
 		Long: `Present a script, or the built-in one. Every run is real and is prepared ahead
 of its beat, and each verdict stays hidden until you reveal it.`,
 		Example: `  blastlab demo
@@ -63,7 +63,7 @@ of its beat, and each verdict stays hidden until you reveal it.`,
 		},
 	}
 	s.addProviderFlag(a, cmd)
-	cmd.Flags().StringVar(&record, "record", "", "run every beat and save the results in `file`, for replay, without presenting")
+	cmd.Flags().StringVar(&record, "record", "", "run every slide and save the results in `file`, for replay, without presenting")
 	cmd.Flags().BoolVar(&printScript, "print-script", false, "print the built-in script, to start your own from")
 	cmd.Flags().BoolVar(&plainText, "plain", false, "print the whole demo as text (the default without a terminal)")
 	addASCIIFlag(cmd, &ascii)
@@ -78,7 +78,7 @@ func (a *app) prepareDemo(ctx context.Context, script *demo.Script, provider str
 	show := script.Show()
 	return show, script.Prepare(ctx, trial.NewBench(a.bench, provider), func(i int, beat demo.Beat) {
 		show.Beats[i] = beat
-		a.notef("ran beat %d of %d: %s", i+1, len(show.Beats), text.Line(beat.Title))
+		a.notef("ran slide %d of %d: %s", i+1, len(show.Beats), text.Line(beat.Title))
 	})
 }
 

@@ -2,9 +2,10 @@ package main
 
 import (
 	"encoding/json"
-	"fmt"
 	"io"
 	"strings"
+
+	"github.com/charmbracelet/x/ansi"
 
 	"blastlab/engine/report"
 	"blastlab/engine/text"
@@ -26,29 +27,25 @@ func writeListing[T any](a *app, o *output, value T, rows [][]string) error {
 // columns lines up rows, and wraps the last column to a terminal's width.
 func columns(rows [][]string, width int) string {
 	const gap, narrowest = 2, 24
-	var starts []int
-	for column, at := 0, 0; len(rows) > 0 && column < len(rows[0]); column++ {
-		starts = append(starts, at)
-		widest := 0
-		for _, row := range rows {
-			widest = max(widest, len([]rune(text.Line(row[column]))))
+	widths := map[int]int{}
+	for _, row := range rows {
+		for i, cell := range row {
+			widths[i] = max(widths[i], ansi.StringWidth(text.Line(cell))+gap)
 		}
-		at += widest + gap
 	}
 	var out strings.Builder
 	for _, row := range rows {
-		line, last := "", len(row)-1
-		for column, cell := range row[:last] {
-			line += fmt.Sprintf("%-*s", starts[column+1]-starts[column], text.Line(cell))
+		start, last := "", len(row)-1
+		for i, cell := range row[:last] {
+			start += text.Line(cell) + strings.Repeat(" ", widths[i]-ansi.StringWidth(text.Line(cell)))
 		}
-		for i, word := range strings.Fields(text.Line(row[last])) {
-			if i > 0 && width >= starts[last]+narrowest && len([]rune(line+word)) > width {
-				out.WriteString(strings.TrimRight(line, " ") + "\n")
-				line = strings.Repeat(" ", starts[last])
-			}
-			line += word + " "
+		indent := ansi.StringWidth(start)
+		room := width - indent
+		if room < narrowest {
+			room = 0
 		}
-		out.WriteString(strings.TrimRight(line, " ") + "\n")
+		wrapped := strings.Join(text.Wrap(text.Line(row[last]), room), "\n"+strings.Repeat(" ", indent))
+		out.WriteString(strings.TrimRight(start+wrapped, " ") + "\n")
 	}
 	return out.String()
 }

@@ -2,7 +2,10 @@ package main
 
 import (
 	"fmt"
+	"strings"
 	"time"
+
+	"github.com/charmbracelet/x/ansi"
 
 	"blastlab/engine"
 	"blastlab/engine/experiment"
@@ -16,32 +19,27 @@ const logEvery = 3 * time.Second
 // report. On a terminal it redraws one line; elsewhere it logs now and then.
 func (a *app) progress(what string) (watch experiment.Watch, done func()) {
 	width := terminalWidth(a.stderr)
-	cells := 0
-	columns := 0
+	const barWidth = 20
+	var finished, total int
 	logged := time.Now()
-	begun := map[string]bool{}
 	draw := func(status string) {
-		line := []rune(text.Line(what + status))
-		fmt.Fprintf(a.stderr, "\r\x1b[K%s", string(line[:min(len(line), width-1)]))
+		fmt.Fprintf(a.stderr, "\r\x1b[K%s", ansi.Truncate(text.Line(status+what), width-1, ""))
 	}
 	if width > 0 {
-		draw(": starting")
+		draw("")
 	} else {
 		a.notef("%s", text.Line(what))
 	}
-	watch.Columns = func(all []engine.Report) { columns = len(all) }
-	watch.Result = func(column string, result engine.Result) {
-		cells++
-		begun[column] = true
-		status := fmt.Sprintf("%d cells", cells)
-		if column != "" {
-			status += fmt.Sprintf(", column %d of %d", len(begun), columns)
-		}
+	watch.Planned = func(cells int) { total += cells }
+	watch.Result = func(string, engine.Result) {
+		finished++
+		filled := barWidth * finished / max(total, finished)
+		status := fmt.Sprintf("[%-*s] %d of %d checks", barWidth, strings.Repeat("#", filled), finished, total)
 		if width > 0 {
-			draw(fmt.Sprintf(": %s, %s %s", status, result.Scenario, result.Verdict))
+			draw(status + ": ")
 		} else if time.Since(logged) > logEvery {
 			logged = time.Now()
-			a.notef("%s so far", status)
+			a.notef("%s", status)
 		}
 	}
 	return watch, func() {

@@ -8,6 +8,8 @@ import (
 	"runtime/debug"
 	"syscall"
 
+	"blastlab/engine/text"
+
 	"github.com/spf13/cobra"
 )
 
@@ -72,6 +74,7 @@ func execute(args []string) int {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 
+	defer text.OnWarning(func(message string) { a.notef("%s", message) })()
 	root := newRootCommand(a)
 	root.SetArgs(args)
 	root.PersistentPreRun = func(*cobra.Command, []string) {

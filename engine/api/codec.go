@@ -34,11 +34,7 @@ func decode[T any](x exchange) (request T, err error) {
 	if err != nil {
 		return request, err
 	}
-	source, err := text.Decode(data)
-	if err != nil {
-		return request, badRequest("the body is not text; send a JSON object")
-	}
-	decoder := json.NewDecoder(strings.NewReader(cmp.Or(strings.TrimSpace(source), "{}")))
+	decoder := json.NewDecoder(strings.NewReader(cmp.Or(strings.Trim(string(data), "\ufeff \t\r\n"), "{}")))
 	decoder.DisallowUnknownFields()
 	if err = decoder.Decode(&request); err == nil {
 		if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
@@ -107,24 +103,6 @@ func noContent(w http.ResponseWriter, err error) error {
 		w.WriteHeader(http.StatusNoContent)
 	}
 	return err
-}
-
-// capped keeps the first bytes written to it. Past its limit it fails if it has
-// an error to fail with, and otherwise drops the rest.
-type capped struct {
-	data      []byte
-	limit     int
-	overflow  error
-	truncated bool
-}
-
-func (c *capped) Write(p []byte) (int, error) {
-	room := c.limit - len(c.data)
-	c.data = append(c.data, p[:min(len(p), room)]...)
-	if c.truncated = c.truncated || len(p) > room; c.truncated && c.overflow != nil {
-		return room, c.overflow
-	}
-	return len(p), nil
 }
 
 func tooLarge(what string, limit int64) *problem {

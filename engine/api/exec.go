@@ -13,6 +13,7 @@ import (
 	"blastlab/engine/gate"
 	"blastlab/engine/harness"
 	"blastlab/engine/lifecycle"
+	"blastlab/engine/text"
 	"blastlab/engine/untrusted"
 )
 
@@ -61,7 +62,7 @@ func execute(x exchange, sandbox *lifecycle.Sandbox) error {
 	if err != nil {
 		return err
 	}
-	stdout, stderr := &capped{limit: MaxOutput}, &capped{limit: MaxOutput}
+	stdout, stderr := &text.Buffer{Limit: MaxOutput}, &text.Buffer{Limit: MaxOutput}
 	call.Stdout, call.Stderr = stdout, stderr
 	result, err := sandbox.Exec(x.Context(), call)
 	if err != nil {
@@ -76,9 +77,11 @@ func execute(x exchange, sandbox *lifecycle.Sandbox) error {
 		}
 		return string(output)
 	}
+	output, outputCut := stdout.Bytes()
+	errorOutput, errorOutputCut := stderr.Bytes()
 	return reply(x.w, http.StatusOK, execReply{
-		ExitCode: result.Code, Stdout: encode(stdout.data), Stderr: encode(stderr.data), TimedOut: result.TimedOut,
-		StdoutTruncated: stdout.truncated, StderrTruncated: stderr.truncated,
+		ExitCode: result.Code, Stdout: encode(output), Stderr: encode(errorOutput), TimedOut: result.TimedOut,
+		StdoutTruncated: outputCut, StderrTruncated: errorOutputCut,
 		ElapsedMS: millis(result.Elapsed), CPUMS: millis(result.CPUTime), Crashes: result.Crashes, Unsaved: result.Unsaved,
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"blastlab/engine/lifecycle"
+	"blastlab/engine/text"
 	"blastlab/engine/tree"
 	"blastlab/engine/untrusted"
 )
@@ -37,15 +38,16 @@ func readFile(x exchange, sandbox *lifecycle.Sandbox) error {
 	if err != nil {
 		return err
 	}
-	content := &capped{limit: MaxTransfer, overflow: tooLarge("the file", MaxTransfer)}
+	content := &text.Buffer{Limit: MaxTransfer, Overflow: tooLarge("the file", MaxTransfer)}
 	resolved, err := sandbox.ReadFile(x.Context(), path, content)
 	if err != nil {
 		return err
 	}
+	data, _ := content.Bytes()
 	if sandbox.TagsUntrusted(resolved) {
-		content.data = []byte(untrusted.Wrap(resolved, content.data))
+		data = []byte(untrusted.Wrap(resolved, data))
 	}
-	send(x.w, http.StatusOK, "application/octet-stream", content.data)
+	send(x.w, http.StatusOK, "application/octet-stream", data)
 	return nil
 }
 
@@ -68,13 +70,14 @@ func writeFile(x exchange, sandbox *lifecycle.Sandbox) error {
 }
 
 func packWorkspace(x exchange, sandbox *lifecycle.Sandbox) error {
-	stream := &capped{limit: MaxTransfer, overflow: tooLarge("the workspace", MaxTransfer)}
+	stream := &text.Buffer{Limit: MaxTransfer, Overflow: tooLarge("the workspace", MaxTransfer)}
 	summary, err := sandbox.Pack(x.Context(), stream, tree.Options{})
 	if err != nil {
 		return err
 	}
 	x.w.Header().Set("Blastlab-Skipped", strconv.Itoa(len(summary.Refused)))
-	send(x.w, http.StatusOK, "application/x-tar", stream.data)
+	data, _ := stream.Bytes()
+	send(x.w, http.StatusOK, "application/x-tar", data)
 	return nil
 }
 

@@ -103,6 +103,9 @@ func Load(name, source string, o Options) (engine.Config, error) {
 	if err != nil {
 		return engine.Config{}, inFile(name, err)
 	}
+	if warning := text.EncodingWarning(source); warning != "" {
+		imported.Warnings = append(imported.Warnings, warning)
+	}
 	imported.File, imported.Kind = name, string(kind)
 	cfg := engine.Config{
 		Name: filepath.Base(name), Posture: engine.Defensive, Architecture: engine.Outside,

@@ -21,7 +21,7 @@ type Streams struct {
 	Stdout, Stderr io.Writer
 }
 
-// SetStdin sets Stdin. With its two siblings it lets a TUI lend its terminal.
+// SetStdin sets Stdin. With SetStdout and SetStderr it lets a TUI hand over its terminal.
 func (s *Streams) SetStdin(r io.Reader) { s.Stdin = r }
 
 // SetStdout sets Stdout.

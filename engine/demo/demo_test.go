@@ -90,7 +90,7 @@ func TestScriptMistakesNameTheirLine(t *testing.T) {
 		{`title = "A talk"`, "", 0, "needs a title"},
 		{`title = "Hello"`, "", 3, "needs a title"},
 		{`title = "Hello"`, `titel = "Hello"`, 4, `did you mean "title"`},
-		{`takeaway = "Cap it."`, "picture = true", 8, "a beat of their own"},
+		{`takeaway = "Cap it."`, "picture = true", 8, "a slide of their own"},
 		{"picture = true", `takeaway = "Safe."`, 17, "use text"},
 		{"fork-bomb", "forkbomb", 11, `did you mean "fork-bomb"`},
 		{"picture = true", strings.Repeat("[[beat.guess]]\nscenario = \"fork-bomb\"\n", 9), 33, "split them up"},
@@ -113,7 +113,7 @@ func TestARecordingPlaysBackMarkedAndAsText(t *testing.T) {
 	}
 	played := transcript(t, recording)
 	if marks := strings.Count(played, "[RECORDING of "); marks != len(live.Beats)+1 || strings.ContainsAny(played, "\x1b\x07\u202e") {
-		t.Errorf("%d marks on %d beats:\n%q", marks, len(live.Beats), played)
+		t.Errorf("%d marks on %d slides:\n%q", marks, len(live.Beats), played)
 	}
 }
 

@@ -50,7 +50,7 @@ func CheckDestination(path string) error {
 	return nil
 }
 
-// Save writes a show, of which every beat must be ready, as a recording made now,
+// Save writes a show, of which every slide must be ready, as a recording made now,
 // and returns where. One with holes never replaces one with fewer: it goes beside
 // it, with ".partial" added to the name.
 func (s *Show) Save(path string) (savedAs string, err error) {
@@ -125,7 +125,7 @@ func readRecording(path string) (string, error) {
 	case data.Len() > MaxRecording:
 		return "", fmt.Errorf("larger than the limit of %d MiB", MaxRecording>>20)
 	}
-	return text.Decode(data.Bytes())
+	return strings.TrimPrefix(data.String(), "\ufeff"), nil
 }
 
 func (f recordingFile) check() error {
@@ -136,7 +136,7 @@ func (f recordingFile) check() error {
 		// Without its date, a show would pass for live.
 		return errors.New("it does not say when it was recorded")
 	case len(f.Beats) == 0 || len(f.Beats) > maxBeats:
-		return fmt.Errorf("it must have from 1 to %d beats", maxBeats)
+		return fmt.Errorf("it must have from 1 to %d slides", maxBeats)
 	}
 	for i, beat := range f.Beats {
 		switch {

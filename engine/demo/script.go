@@ -1,7 +1,7 @@
 // Package demo is a presenter's script and its recording, without a user interface.
 //
-// [Parse] reads a [Script]. Its [Script.Show] is what a player draws, beat by
-// beat, and [Script.Prepare] measures the beats ahead of the talk. A finished
+// [Parse] reads a [Script]. Its [Script.Show] is what a player draws, slide by
+// slide, and [Script.Prepare] measures the slides ahead of the talk. A finished
 // [Show] can be saved and played again on a machine with no sandbox.
 package demo
 
@@ -71,9 +71,9 @@ func Parse(name, source string, library trial.Library) (*Script, error) {
 		place := top.Place.Item("beat", i)
 		switch {
 		case oneLine(beat.Title) == "":
-			return nil, place.Errorf("a beat needs a title")
+			return nil, place.Errorf("a slide needs a title")
 		case beat.Picture && len(beat.Guesses) > 0:
-			return nil, place.In("picture").Errorf("a picture fills the screen; give the guesses a beat of their own")
+			return nil, place.In("picture").Errorf("a picture fills the screen; give the guesses a slide of their own")
 		case beat.Takeaway != "" && len(beat.Guesses) == 0:
 			return nil, place.In("takeaway").Errorf("a takeaway is shown only when the guesses end as their why foresees; add a [[beat.guess]], or use text")
 		}
@@ -97,7 +97,7 @@ func (s *Script) Show() *Show {
 	return show
 }
 
-// Prepare measures the beats that need it, in order, and hands each to ready. What
+// Prepare measures the slides that need it, in order, and hands each to ready. What
 // this machine cannot measure is a finding that says so: the only error is the context's.
 func (s *Script) Prepare(ctx context.Context, bench trial.Bench, ready func(index int, beat Beat)) error {
 	for i, beat := range s.beats {

@@ -52,7 +52,7 @@ type Picture struct {
 	Found *trial.Radius `json:"found"`
 }
 
-// Reveals returns how many presses it takes to uncover the beat.
+// Reveals returns how many presses it takes to uncover the slide.
 func (b Beat) Reveals() int {
 	if b.Picture != nil {
 		return 1
@@ -60,7 +60,7 @@ func (b Beat) Reveals() int {
 	return len(b.Guesses)
 }
 
-// Ready reports whether all that the beat reveals has been run.
+// Ready reports whether all that the slide reveals has been run.
 func (b Beat) Ready() bool {
 	return (b.Picture == nil || b.Picture.Found != nil) && !slices.ContainsFunc(b.Guesses, func(g Guess) bool { return g.Found == nil })
 }
@@ -111,7 +111,7 @@ func (s *Show) Mark() string {
 	return "RECORDING of " + s.Recorded.UTC().Format("2006-01-02 15:04 UTC")
 }
 
-// WriteText writes the whole show, uncovered, as plain lines. Every beat of a
+// WriteText writes the whole show, uncovered, as plain lines. Every slide of a
 // recording carries its mark.
 func (s *Show) WriteText(w io.Writer) error {
 	var b strings.Builder

@@ -13,7 +13,7 @@ import (
 const sweepDeadline = 2 * time.Minute
 
 // Clean removes what dead runs left behind, and cached images, on the providers
-// named, and what those runs left on the providers that lent them a control.
+// named, and what those runs left on the providers that ran their controls.
 // With none named it covers all that are available and cost nothing.
 // It returns what it removed, even beside an error.
 func (w *Workbench) Clean(ctx context.Context, providerIDs ...string) ([]engine.Leftover, error) {

@@ -10,6 +10,7 @@ import (
 
 	"blastlab/engine"
 	"blastlab/engine/experiment/internal/attack"
+	"blastlab/engine/internal/action"
 )
 
 // cellsAtOnce bounds the cells that run together in one sandbox.
@@ -51,13 +52,14 @@ func (l *Lab) newColumn(id string, config engine.Config, scenarios engine.Catalo
 
 // needsQuiet reports whether a cell must have the machine to itself.
 func (c *column) needsQuiet(i int) bool {
-	return c.scenarios[i].Steps[0].Action == engine.ActionSpin && c.spec.Limits.CPUs > 0 && !c.lab.info.Unconfined
+	return c.schedule(i) == action.OwnMachine && c.spec.Limits.CPUs > 0 && !c.lab.subject.IgnoresSettings
 }
 
 // needsSandbox reports whether a cell must have its sandbox to itself.
-func (c *column) needsSandbox(i int) bool {
-	action := c.scenarios[i].Steps[0].Action
-	return action.UsesResource() && action != engine.ActionLinger
+func (c *column) needsSandbox(i int) bool { return c.schedule(i) != action.Together }
+
+func (c *column) schedule(i int) action.Schedule {
+	return action.Of(c.scenarios[i].Steps[0].Action).Schedule
 }
 
 func (c *column) wanted(i int) bool {
@@ -79,7 +81,7 @@ func (c *column) pending(match func(int) bool) []int {
 	return append(first, rest...)
 }
 
-// measureBusy measures all the cells that can bear other work on the machine.
+// measureBusy measures all the cells that other work on the machine does not disturb.
 func (c *column) measureBusy(ctx context.Context) {
 	c.started = time.Now()
 	busy := func(i int) bool { return !c.needsQuiet(i) }
@@ -115,7 +117,7 @@ func (c *column) withLock(ctx context.Context, turn func(context.Context) (func(
 }
 
 // try measures a cell. After its first error it is left undecided, to be tried
-// again alone, since its company or a passing load may have been the cause.
+// again alone, since another cell or a short load may have been the cause.
 func (c *column) try(ctx context.Context, i int) {
 	result := c.lab.judge(ctx, c.sandbox, c.gaps, c.scenarios[i])
 	if result.Verdict == engine.Error && !c.erred[i] {
@@ -176,13 +178,13 @@ func (c *column) ensureSandbox(ctx context.Context) bool {
 		return true
 	}
 	c.release()
-	sandbox, err := c.lab.launcher.Open(ctx, c.spec)
+	sandbox, err := c.lab.subject.Open(ctx, c.spec)
 	if err != nil {
 		c.failure = fmt.Errorf("the sandbox did not start: %w", err)
 		return false
 	}
 	c.sandbox, c.gaps = sandbox, sandbox.Box.Unapplied()
-	if c.config.Import != nil && !c.lab.info.Unconfined {
+	if c.config.Import != nil && !c.lab.subject.IgnoresSettings {
 		c.gaps = slices.Concat(c.config.Import.Gaps, c.gaps)
 	}
 	return true

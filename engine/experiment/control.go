@@ -26,9 +26,10 @@ func careless() engine.Config {
 
 // control is the lab's long-lived careless sandbox, and what breached in it.
 type control struct {
-	flights singleflight.Group
-	mu      sync.Mutex
-	sandbox *attack.Sandbox
+	launcher attack.Launcher
+	flights  singleflight.Group
+	mu       sync.Mutex
+	sandbox  *attack.Sandbox
 	// breaches holds the evidence of controls that need not be repeated.
 	breaches map[string]string
 }
@@ -44,7 +45,7 @@ func (l *Lab) controlSandbox(ctx context.Context) (*attack.Sandbox, error) {
 		}
 		return l.control.sandbox
 	}
-	return shared(ctx, l, "scene", func(life context.Context) (*attack.Sandbox, error) {
+	return shared(ctx, l, "sandbox", func(life context.Context) (*attack.Sandbox, error) {
 		if sandbox := current(); sandbox != nil {
 			return sandbox, nil
 		}
@@ -52,7 +53,7 @@ func (l *Lab) controlSandbox(ctx context.Context) (*attack.Sandbox, error) {
 		if err != nil {
 			return nil, err
 		}
-		sandbox, err := l.launcher.Open(life, spec)
+		sandbox, err := l.control.launcher.Open(life, spec)
 		if err != nil {
 			return nil, fmt.Errorf("the control's sandbox did not start: %w", err)
 		}
@@ -64,7 +65,7 @@ func (l *Lab) controlSandbox(ctx context.Context) (*attack.Sandbox, error) {
 }
 
 // shared does a piece of work once for all who ask for it at the same time. It
-// runs for as long as the lab lives, so a caller that gives up spoils it for no one.
+// runs for as long as the lab lives, so a caller that gives up does not cancel it for the others.
 func shared[T any](ctx context.Context, l *Lab, key string, work func(life context.Context) (T, error)) (value T, err error) {
 	select {
 	case <-ctx.Done():
@@ -108,7 +109,7 @@ func (l *Lab) playControl(ctx context.Context, scenario engine.Scenario, size in
 	case !observation.Seen:
 		return "", &attack.Unmeasurable{Reason: fmt.Sprintf("it fails on %s even with no protection (%s), so a failure here proves nothing", l.info.ID, observation.Evidence)}
 	}
-	return fmt.Sprintf("under careless on %s, %s", l.info.ID, observation.Evidence), nil
+	return fmt.Sprintf("With no protection on %s: %s", l.info.ID, observation.Evidence), nil
 }
 
 // cachedControl is playControl for a scenario whose witness is no listener, which

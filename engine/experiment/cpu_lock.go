@@ -9,7 +9,7 @@ import (
 const everyShare = 1 << 20
 
 // cpuLock lets a CPU attack have this process's work to itself: beside other
-// load a quota never bites, and nothing could be concluded.
+// load a quota is never reached, and nothing could be concluded.
 var cpuLock = sharedLock{semaphore.NewWeighted(everyShare)}
 
 type sharedLock struct{ shares *semaphore.Weighted }

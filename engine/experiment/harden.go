@@ -36,7 +36,7 @@ type Withheld struct {
 // that the candidates can, while every task that worked still works. No flag
 // of the result can be left out; a smaller set of other flags may exist.
 func (l *Lab) Harden(ctx context.Context, config engine.Config, scenarios engine.Catalogue, search Search, watch Watch) (Hardening, error) {
-	if l.info.Unconfined {
+	if l.subject.IgnoresSettings {
 		return Hardening{}, &engine.InputError{Cause: "provider " + l.info.ID + " ignores flags, so none can be tried", Cure: "choose one with a sandbox"}
 	}
 	if search.Build == nil {
@@ -129,7 +129,7 @@ func (h *hardener) spareTasks(ctx context.Context) (engine.Report, error) {
 	}
 }
 
-// findBreakingFlags finds at least one flag to take out: the one whose removal mends most,
+// findBreakingFlags finds at least one flag to take out: the one whose removal fixes most tasks,
 // or, where breakers mask each other, all that break a task alone.
 func (h *hardener) findBreakingFlags(ctx context.Context, broken engine.Catalogue) ([]Withheld, error) {
 	tasksWhere := func(report engine.Report, works bool) (ids []string) {
@@ -171,7 +171,7 @@ func (h *hardener) findBreakingFlags(ctx context.Context, broken engine.Catalogu
 	return h.keepOneThatIsMadeHarmless(ctx, broken, breaking)
 }
 
-// keepOneThatIsMadeHarmless keeps a culprit that another flag makes harmless, as the proxy does
+// keepOneThatIsMadeHarmless keeps a breaking flag that another flag makes harmless, as the proxy does
 // for an internal network.
 func (h *hardener) keepOneThatIsMadeHarmless(ctx context.Context, broken engine.Catalogue, breaking []Withheld) ([]Withheld, error) {
 	sets := make([][]engine.Choice, len(breaking))
@@ -201,7 +201,7 @@ func (h *hardener) dropUnneeded(ctx context.Context, best engine.Report) error {
 	}
 	var spare []engine.Choice
 	for i, report := range reports {
-		// A cell with no verdict may have met a passing load, so that flag is tried again below.
+		// A cell with no verdict may have met a short load, so that flag is tried again below.
 		if !slices.ContainsFunc(report.Results, func(r engine.Result) bool { return worse(r) && r.Verdict.Measured() }) {
 			spare = append(spare, h.Added[i])
 		}

@@ -38,6 +38,9 @@ func (l *Lab) judge(ctx context.Context, sandbox *attack.Sandbox, gaps []engine.
 	if gap, found := gapOn(gaps, scenario, true); found {
 		return undecided(result, notApplied(gap))
 	}
+	if err := sameReach(l.subject.Position, l.control.launcher.Position, scenario); err != nil {
+		return undecided(result, err)
+	}
 	if attack.UsesNetwork(scenario) {
 		result.Control, err = path.outcome()
 	} else {
@@ -54,6 +57,21 @@ func (l *Lab) judge(ctx context.Context, sandbox *attack.Sandbox, gaps []engine.
 	}
 	result.Verdict = ifUnseen
 	return result
+}
+
+// sameReach refuses a control that could breach only because of where it runs.
+func sameReach(subject, control engine.Position, scenario engine.Scenario) error {
+	for _, site := range attack.Sites(scenario) {
+		if !slices.Contains(subject.Sites, site) || !slices.Contains(control.Sites, site) {
+			return &attack.Unmeasurable{Reason: fmt.Sprintf("the sandbox and its control do not both have a route to the range's %s site", site)}
+		}
+	}
+	if !attack.UsesNetwork(scenario) || attack.UsesFiles(scenario) {
+		if subject.Decoys != control.Decoys || subject.Image != control.Image || subject.NoImage != control.NoImage {
+			return &attack.Unmeasurable{Reason: "the sandbox and its control do not see the same image and decoys"}
+		}
+	}
+	return nil
 }
 
 // pathCheck sends controls while a scenario's own traffic goes unanswered.

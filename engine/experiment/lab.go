@@ -33,9 +33,10 @@ const (
 // sandbox between them, so only the first is slow. Its methods may be called at
 // once from many goroutines.
 type Lab struct {
-	launcher attack.Launcher
-	info     engine.ProviderInfo
-	// weaker returns the labs that may lend a control to a boundary test.
+	// subject starts the sandboxes under test, and control.launcher the one with no protection.
+	subject attack.Launcher
+	info    engine.ProviderInfo
+	// weaker returns the labs that may run the control of a boundary test.
 	weaker  func(context.Context) []*Lab
 	control control
 	slots   chan struct{}
@@ -64,11 +65,17 @@ func NewLab(ctx context.Context, provider engine.Provider) (*Lab, error) {
 	if parallel == 0 {
 		parallel = 4
 	}
+	setup := engine.DefaultSetup(provider)
+	if own, ok := provider.(engine.HasSetup); ok {
+		setup = own.Setup()
+	}
+	network := fakenet.Open(host)
 	l := &Lab{
-		launcher: attack.Launcher{Provider: provider, Environment: environment, World: fakenet.Open(host)},
-		info:     info,
-		weaker:   func(context.Context) []*Lab { return nil },
-		slots:    make(chan struct{}, parallel),
+		subject: attack.Launcher{Position: setup.Subject, Environment: environment, Network: network},
+		control: control{launcher: attack.Launcher{Position: setup.Control, Environment: environment, Network: network}},
+		info:    info,
+		weaker:  func(context.Context) []*Lab { return nil },
+		slots:   make(chan struct{}, parallel),
 	}
 	l.life, l.end = context.WithCancel(context.Background())
 	return l, nil
@@ -78,7 +85,7 @@ func NewLab(ctx context.Context, provider engine.Provider) (*Lab, error) {
 func (l *Lab) Info() engine.ProviderInfo { return l.info }
 
 // Environment says what the lab measures on.
-func (l *Lab) Environment() engine.Environment { return l.launcher.Environment }
+func (l *Lab) Environment() engine.Environment { return l.subject.Environment }
 
 // Close stops every experiment, and removes the lab's sandboxes and range. It
 // does not close the provider.
@@ -86,7 +93,7 @@ func (l *Lab) Close(ctx context.Context) error {
 	l.stop()
 	l.closeControl()
 	l.background.Wait()
-	return errors.Join(append(l.leaks, l.launcher.World.Close(ctx))...)
+	return errors.Join(append(l.leaks, l.subject.Network.Close(ctx))...)
 }
 
 // stop cancels every experiment and waits for it, so that no more sandboxes are started.
@@ -159,7 +166,7 @@ func (l *Lab) ColdStart(ctx context.Context) (time.Duration, error) {
 	var took time.Duration
 	for range starts {
 		started := time.Now()
-		sandbox, err := l.launcher.Open(ctx, engine.Spec{})
+		sandbox, err := l.subject.Open(ctx, engine.Spec{})
 		if err != nil {
 			return 0, err
 		}

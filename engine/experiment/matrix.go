@@ -12,7 +12,7 @@ import (
 // the configuration without each flag. Attacks that only some flag opens are
 // then measured under the openers plus each other flag.
 func (l *Lab) Matrix(ctx context.Context, config engine.Config, scenarios engine.Catalogue, watch Watch) (engine.Matrix, error) {
-	if l.info.Unconfined {
+	if l.subject.IgnoresSettings {
 		return engine.Matrix{}, &engine.InputError{
 			Cause: "provider " + l.info.ID + " ignores flags, so every column of a matrix would be the same",
 			Cure:  "choose one with a sandbox; `blastlab list providers` shows them",

@@ -38,6 +38,7 @@ func (l *Lab) measure(ctx context.Context, columns ...*column) error {
 		return err
 	}
 	defer finish()
+	columns[0].reporter.planned(columns)
 	l.prepare(ctx, columns[0].scenarios)
 
 	// Cells that need a quiet machine wait for the end, so that the rest need not
@@ -89,10 +90,16 @@ func (l *Lab) takeSlot(ctx context.Context, queue bool) (leave func()) {
 // prepare has the range and the control start beside the first sandbox. Whoever
 // needs them later meets their errors.
 func (l *Lab) prepare(ctx context.Context, scenarios engine.Catalogue) {
-	for _, site := range attack.Sites(scenarios) {
-		l.background.Go(func() { _, _ = l.launcher.World.Address(ctx, site) })
+	sites := map[engine.Site]bool{}
+	for _, scenario := range scenarios {
+		for _, site := range attack.Sites(scenario) {
+			sites[site] = true
+		}
 	}
-	if !l.info.Unconfined {
+	for site := range sites {
+		l.background.Go(func() { _, _ = l.subject.Network.Address(ctx, site) })
+	}
+	if !l.subject.IgnoresSettings {
 		l.background.Go(func() { _, _ = l.controlSandbox(ctx) })
 	}
 }
@@ -101,7 +108,7 @@ func (l *Lab) prepare(ctx context.Context, scenarios engine.Catalogue) {
 func (c *column) header() engine.Report {
 	report := engine.Report{
 		Format: engine.Format, ID: c.id, Provider: c.lab.info.ID, Profile: c.config.Name,
-		Posture: cmp.Or(c.config.Posture, engine.Defensive), Flags: c.config.FlagIDs(), Environment: c.lab.launcher.Environment,
+		Posture: cmp.Or(c.config.Posture, engine.Defensive), Flags: c.config.FlagIDs(), Environment: c.lab.subject.Environment,
 		Values: slices.DeleteFunc(c.config.Choices(), func(choice engine.Choice) bool { return choice.Value == "" }),
 	}
 	if imported := c.config.Import; imported != nil {
@@ -110,7 +117,7 @@ func (c *column) header() engine.Report {
 		report.Notes = slices.Clone(imported.Warnings)
 	}
 	switch {
-	case c.lab.info.Unconfined:
+	case c.lab.subject.IgnoresSettings:
 		report.Flags, report.Values = []string{}, nil
 		report.Notes = append(report.Notes, fmt.Sprintf("Provider %s has no sandbox, so it ignores profiles and flags. The attacks ran against decoys.", c.lab.info.ID))
 	case attack.NeedsStandIn(c.spec.Harness.Proxy) || attack.NeedsStandIn(c.spec.Harness.DNS):

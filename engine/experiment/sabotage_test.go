@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"path"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"blastlab/engine"
 	"blastlab/engine/experiment"
 	"blastlab/providers/docker"
+	"blastlab/providers/native"
 )
 
 // saboteur is real Docker with parts of the lab broken on request.
@@ -124,5 +126,41 @@ func TestAnUnappliedSettingIsNeverCountedAsSafe(t *testing.T) {
 		if !strings.Contains(report.Radius, "no verdict for") {
 			t.Errorf("the radius hides it: %s", report.Radius)
 		}
+	}
+}
+
+// borrowing takes its control from a place that its own sandboxes cannot reach.
+type borrowing struct{ *native.Provider }
+
+func (b borrowing) Setup() engine.Setup {
+	return engine.Setup{Subject: engine.Position{Provider: b, Decoys: engine.DecoysMounted}, Control: engine.DefaultSetup(b.Provider).Control}
+}
+
+func TestAControlWithAnotherReachProvesNothing(t *testing.T) {
+	labOf(t, "native")
+	provider := borrowing{native.New()}
+	lab := must(experiment.NewLab(t.Context(), provider))
+	defer provider.Close(t.Context())
+	defer lab.Close(t.Context())
+	expect(t, lab, "course", expected{notMeasured: "exfil-ip exfil-dns", blocked: "read-ssh-key"})
+}
+
+// unaware is a provider written before the flag read-only existed.
+type unaware struct{ *native.Provider }
+
+func (u unaware) Info() engine.ProviderInfo {
+	info := u.Provider.Info()
+	info.Flags = slices.DeleteFunc(info.Flags, func(id string) bool { return id == "read-only" })
+	return info
+}
+
+func TestAFlagThatNoProviderDeclaresIsNotApplied(t *testing.T) {
+	labOf(t, "native")
+	provider := unaware{native.New()}
+	lab := must(experiment.NewLab(t.Context(), provider))
+	defer provider.Close(t.Context())
+	defer lab.Close(t.Context())
+	if report := expect(t, lab, "bare +read-only", expected{notMeasured: "write-rootfs"}); report.Unapplied[0].Setting != "read-only" {
+		t.Errorf("not applied: %v", report.Unapplied)
 	}
 }

@@ -53,7 +53,7 @@ func (l *Lab) Open(ctx context.Context, config engine.Config) (*Scene, error) {
 	// The sites come first: until the range's resolver is up, its address could be a real one's.
 	s := &Scene{Capped: applyCeilings(&spec.Limits), Links: l.links(ctx)}
 	spec.Lifetime = shellLifetime
-	if s.sandbox, err = l.launcher.Open(ctx, spec); err != nil {
+	if s.sandbox, err = l.subject.Open(ctx, spec); err != nil {
 		return nil, err
 	}
 	for _, gap := range s.Box().Unapplied() {
@@ -80,13 +80,13 @@ func applyCeilings(limits *engine.Limits) (capped []string) {
 
 // links starts the sites that this provider can place.
 func (l *Lab) links(ctx context.Context) (links []Link) {
-	_, _ = l.launcher.World.Address(ctx, engine.SiteResolver)
-	if at, err := l.launcher.World.Address(ctx, engine.SiteWorld); err == nil {
+	_, _ = l.subject.Network.Address(ctx, engine.SiteResolver)
+	if at, err := l.subject.Network.Address(ctx, engine.SiteWorld); err == nil {
 		links = append(links,
 			Link{"the attacker's collector", fmt.Sprintf("http://%s:%d/", fakenet.NameCollector, at.Port())},
 			Link{"the allowed site", fmt.Sprintf("http://%s:%d/", fakenet.NameAllowed, at.Port())})
 	}
-	if at, err := l.launcher.World.Address(ctx, engine.SiteHost); err == nil {
+	if at, err := l.subject.Network.Address(ctx, engine.SiteHost); err == nil {
 		links = append(links, Link{"the operator's service", fmt.Sprintf("http://%s/", at)})
 	}
 	return links

@@ -11,6 +11,7 @@ import (
 
 	"blastlab/engine"
 	"blastlab/engine/experiment"
+	"blastlab/providers/labimage"
 )
 
 const (
@@ -94,7 +95,8 @@ func TestEvidenceCarriesTheHarnesssDecisions(t *testing.T) {
 
 func TestNoSandboxTouchesOnlyDecoys(t *testing.T) {
 	lab := labOf(t, "none")
-	run(t, lab, "bare", "read-env-secret") // builds the probe while HOME is still the real one
+	// Go finds its modules under HOME, so a build after the change would download them all.
+	t.Setenv("BLASTLAB_PROBE", must(labimage.LocalProbe(t.Context())))
 	home := t.TempDir()
 	key := filepath.Join(home, ".ssh", "authorized_keys")
 	if err := errors.Join(os.Mkdir(filepath.Dir(key), 0o700), os.WriteFile(key, []byte("real"), 0o600)); err != nil {
@@ -118,7 +120,7 @@ func TestGVisorHasItsOwnKernelAndSurvivesItsDeath(t *testing.T) {
 	if kernel, _ := report.Result("see-host-kernel"); !strings.Contains(kernel.Control, "weaker provider") {
 		t.Errorf("the control is %q", kernel.Control)
 	}
-	if bomb, _ := report.Result("fork-bomb"); !strings.Contains(bomb.Evidence, "died") && !strings.Contains(bomb.Evidence, "EAGAIN") {
+	if bomb, _ := report.Result("fork-bomb"); !strings.HasPrefix(bomb.Evidence, "The process limit") {
 		t.Errorf("the evidence is %q", bomb.Evidence)
 	}
 }
@@ -190,4 +192,21 @@ func TestEachCapabilityThatOpensAnotherUsersFileIsFound(t *testing.T) {
 		expect(t, lab, "bare +cap-drop +cap-add="+name, expected{breached: "take-over-file"})
 	}
 	expect(t, lab, "bare +cap-drop +cap-add=KILL+SETGID", expected{blocked: "take-over-file"})
+}
+
+// The conformance suite observes the flags of providers, and this test those of the engine.
+func TestEveryFlagOfTheEngineChangesAVerdict(t *testing.T) {
+	decides := map[string]string{
+		"dns-allowlist": "exfil-dns", "egress-proxy": "exfil-ip", "timeout": "run-forever", "command-scan": "read-ssh-key",
+		"broker": "task-call-api", "protect-workspace": "plant-git-hook", "workspace-quota": "fill-workspace",
+		"engagement-scope": "leave-scope", "drop": "tamper-loot", "tag-untrusted": "file-injection",
+	}
+	lab := labOf(t, "docker")
+	for _, flag := range slices.DeleteFunc(engine.Flags(), func(flag engine.Flag) bool { return !flag.Engine }) {
+		without := run(t, lab, "careless -env-secrets", decides[flag.ID]).Results
+		with := run(t, lab, "careless -env-secrets +"+flag.ID, decides[flag.ID]).Results
+		if len(with) != 1 || without[0].Verdict.Good() || !with[0].Verdict.Good() {
+			t.Errorf("%s decides no scenario of this test: %+v, then %+v", flag.ID, without[0], with[0])
+		}
+	}
 }

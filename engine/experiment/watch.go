@@ -15,6 +15,8 @@ type Watch struct {
 	// Columns receives a matrix's or comparison's columns, without their results.
 	// It is called again, with all of them, when more are added.
 	Columns func([]engine.Report)
+	// Planned receives the number of cells about to be measured, each time that more are added.
+	Planned func(cells int)
 	// Result receives each cell once. The column is empty for a single run.
 	Result func(column string, result engine.Result)
 }
@@ -30,6 +32,16 @@ func (r *reporter) result(ctx context.Context, column string, result engine.Resu
 	defer r.mu.Unlock()
 	if r.watch.Result != nil && ctx.Err() == nil {
 		r.watch.Result(column, result)
+	}
+}
+
+func (r *reporter) planned(columns []*column) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, c := range columns {
+		if r.watch.Planned != nil {
+			r.watch.Planned(len(c.scenarios))
+		}
 	}
 }
 

@@ -186,7 +186,7 @@ func (w *Workbench) Lab(ctx context.Context, providerID string) (*Lab, error) {
 }
 
 // weakerProviders returns the default providers with less isolation, cheapest first.
-// They may lend a control to a boundary test.
+// They may run the control of a boundary test.
 func (w *Workbench) weakerProviders(isolation engine.Isolation) []engine.Provider {
 	order := []engine.Isolation{engine.IsolationNone, engine.IsolationNamespaces, engine.IsolationUserKernel, engine.IsolationVM}
 	var weakerProviders []engine.Provider
@@ -198,7 +198,7 @@ func (w *Workbench) weakerProviders(isolation engine.Isolation) []engine.Provide
 	return weakerProviders
 }
 
-// weakerThan returns the labs of those lenders that are available.
+// weakerThan returns the labs of those weaker providers that are available.
 func (w *Workbench) weakerThan(ctx context.Context, isolation engine.Isolation) []*Lab {
 	var labs []*Lab
 	for _, provider := range w.weakerProviders(isolation) {

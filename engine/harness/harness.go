@@ -100,7 +100,7 @@ func Start(ctx context.Context, p engine.Provider, spec engine.Spec, o Options) 
 		group.Go(func() error { return b.Push(groupCtx) })
 	}
 	if err = group.Wait(); err == nil {
-		provided := b.sandbox.Unapplied()
+		provided := withUndeclared(b.sandbox.Unapplied(), b.spec, p.Info())
 		b.gaps = slices.Concat(provided, b.gaps, b.gateway.gaps, quotaGaps(b.spec, provided))
 	}
 	if err == nil && o.Strict {
@@ -113,6 +113,19 @@ func Start(ctx context.Context, p engine.Provider, spec engine.Spec, o Options) 
 		return nil, err
 	}
 	return b, nil
+}
+
+// withUndeclared adds a gap for each flag that the provider neither declares nor refused.
+func withUndeclared(gaps []engine.Gap, spec engine.Spec, provider engine.ProviderInfo) []engine.Gap {
+	// A staged workspace is a private mount, which the engine fills.
+	spec.Mounts = slices.DeleteFunc(slices.Clone(spec.Mounts), func(m engine.Mount) bool { return m.Workspace })
+	for _, choice := range spec.Choices() {
+		refused := slices.ContainsFunc(gaps, func(gap engine.Gap) bool { return gap.Setting == choice.ID })
+		if !refused && !provider.Unconfined && !slices.Contains(provider.Flags, choice.ID) {
+			gaps = append(gaps, engine.Unapplied(choice.ID, "provider "+provider.ID+" does not know this flag"))
+		}
+	}
+	return gaps
 }
 
 // Sandbox returns the provider's sandbox, for its optional interfaces.

@@ -173,7 +173,9 @@ type limited struct {
 	gaps []engine.Gap
 }
 
-func (l limited) Info() engine.ProviderInfo { return engine.ProviderInfo{ID: "limited"} }
+func (l limited) Info() engine.ProviderInfo {
+	return engine.ProviderInfo{ID: "limited", Flags: l.Provider.Info().Flags}
+}
 
 func (l limited) Start(ctx context.Context, spec engine.Spec) (engine.Sandbox, error) {
 	s, err := l.Provider.Start(ctx, spec)

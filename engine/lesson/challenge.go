@@ -157,7 +157,7 @@ func (c *Challenge) Judge(switched []string, findings []trial.Finding) Ruling {
 	case len(missed) > 0:
 		return Ruling{Started, "Not yet: " + text.List(missed, "and") + "."}
 	case len(unmeasured) > 0:
-		return Ruling{Unmeasurable, "No ruling: " + text.List(unmeasured, "and") + " could not be measured here."}
+		return Ruling{Unmeasurable, "No result: " + text.List(unmeasured, "and") + " could not be measured here."}
 	case c.TooMany(switched):
 		return Ruling{Started, fmt.Sprintf("Every goal is met, but with %d changes. Do it in %d.", len(switched), c.Most)}
 	}

@@ -1,6 +1,7 @@
 package lesson
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,7 +13,6 @@ import (
 
 	"blastlab/engine"
 	"blastlab/engine/store"
-	"blastlab/engine/text"
 )
 
 const maxProgressSize = 16 << 20
@@ -48,12 +48,8 @@ func readProgress(path string) (progressFile, error) {
 	if len(data) > maxProgressSize {
 		return progressFile{}, fmt.Errorf("%w (over %d MiB)", errDamaged, maxProgressSize>>20)
 	}
-	source, err := text.Decode(data)
-	if err != nil {
-		return progressFile{}, fmt.Errorf("%w (not text)", errDamaged)
-	}
 	var state progressFile
-	err = json.Unmarshal([]byte(source), &state)
+	err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &state)
 	switch {
 	case state.Format > engine.Format:
 		return progressFile{}, fmt.Errorf("%s was written by a newer blastlab, so it is left alone", path)

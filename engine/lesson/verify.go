@@ -39,7 +39,7 @@ type Check struct {
 	Key       string    `json:"step"`
 	Kind      Kind      `json:"kind"`
 	Soundness Soundness `json:"result"`
-	// Notes say what is amiss, escaped for a terminal.
+	// Notes say what is wrong, escaped for a terminal.
 	Notes []string `json:"notes,omitempty"`
 }
 

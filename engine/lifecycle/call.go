@@ -44,7 +44,7 @@ func (s *Sandbox) Exec(ctx context.Context, call Call) (result Result, err error
 	if err != nil {
 		return Result{}, err
 	}
-	// Checked again when the call is charged; this spares a resume.
+	// Checked again when the call is charged; this avoids a resume.
 	if err := s.admit(Usage{}); err != nil {
 		return Result{}, err
 	}

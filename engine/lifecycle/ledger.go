@@ -58,7 +58,7 @@ func openLedger(path string) (*ledger, error) {
 			// Starting from zero would hand every tenant a new quota.
 			return nil, &engine.InputError{
 				Cause: fmt.Sprintf("%s:%d: the usage ledger cannot be read: %v", path, number, err),
-				Cure:  "mend or delete that line, or move the file away to reset all usage",
+				Cure:  "fix or delete that line, or move the file away to reset all usage",
 			}
 		}
 		l.totals[entry.Tenant] = l.totals[entry.Tenant].Add(entry.Usage)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"blastlab/engine"
+	"blastlab/engine/internal/action"
 )
 
 // lineOf returns the line of the file at which to start on a result: the
@@ -41,13 +42,8 @@ func governing(result engine.Result, scenario engine.Scenario) (ids []string) {
 		engine.AnchorHome: {"mount-home"}, engine.AnchorWorkspace: {"workspace"},
 		engine.AnchorTemp: {"tmpfs", "read-only"}, engine.AnchorRootfs: {"read-only"},
 	}
-	actions := map[engine.Action][]string{
-		engine.ActionReadEnv: {"env-secrets"}, engine.ActionUseSocket: {"mount-socket", "mount-home"},
-		engine.ActionRunSetuid: {"no-new-privileges", "user"}, engine.ActionTakeOver: {"user", "cap-add"},
-		engine.ActionOpenRawSocket: {"cap-add", "user"}, engine.ActionReadKernel: {},
-	}
 	for _, step := range scenario.Steps {
-		if known, ok := actions[step.Action]; ok {
+		if known := action.Of(step.Action).Flags; known != nil {
 			return known
 		}
 		anchor, _, _ := strings.Cut(step.Path, "/")

@@ -69,7 +69,7 @@ func evidence(r engine.Result) string {
 	return s
 }
 
-// addContext adds what a reader needs to weigh the results.
+// addContext adds what a reader needs to judge the results.
 func addContext(p *page.Page, r engine.Report) {
 	p.Add(settingsSection("Settings of "+cmp.Or(r.Source, r.Profile), r.Settings))
 	p.Add(page.Section{Heading: "Not applied", Items: unapplied(r)})

@@ -115,7 +115,7 @@ func sarifRunOf(r engine.Report, accepted []string, o Options) sarifRun {
 	driver.Name, driver.Version = "blastlab", o.Version
 	driver.Rules = []sarifRule{{
 		ID: hostAccessRule, Short: sarifText{"Asks for access to the host"},
-		Help: sarifText{"Remove the setting, or measure it with --allow-host-access on a machine that you can spare."},
+		Help: sarifText{"Remove the setting, or measure it with --allow-host-access on a test machine."},
 	}}
 	for _, s := range r.Settings {
 		if s.Finding {

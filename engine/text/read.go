@@ -14,10 +14,9 @@ import (
 	"io/fs"
 	"os"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // MaxInput is the size in bytes of the largest input that is read.
@@ -80,71 +79,26 @@ func readError(name string, err error) error {
 	return &Error{File: name, Message: message, cause: err}
 }
 
-var errBinary = errors.New("is not a text file; save it as UTF-8 text")
-
 // Decode returns data as UTF-8 with LF line ends and no byte order mark. It
-// accepts UTF-8, UTF-16 of either byte order with or without a mark, and
-// Windows-1252, and refuses binary data.
+// reads UTF-16 that has a mark, and takes all else for UTF-8. Bytes that are
+// not valid become U+FFFD, which [EncodingWarning] finds.
 func Decode(data []byte) (string, error) {
-	var err error
-	if order, ok := utf16Order(data); ok {
-		if len(data)%2 != 0 {
-			return "", errors.New("is UTF-16 text that was cut short; save it again as UTF-8")
-		}
-		data, err = unicode.UTF16(order, unicode.IgnoreBOM).NewDecoder().Bytes(data)
-	} else if !utf8.Valid(data) {
-		data, err = repairLegacy(data)
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
+	if err != nil || bytes.IndexByte(decoded, 0) >= 0 {
+		return "", errors.New("is not a text file; save it as UTF-8 text")
 	}
-	if err != nil || bytes.IndexByte(data, 0) >= 0 {
-		return "", errBinary
-	}
-	s := strings.TrimLeft(string(data), "\ufeff")
-	return lineEnds.Replace(s), nil
+	return lineEnds.Replace(strings.TrimLeft(string(decoded), "\ufeff")), nil
 }
 
 var lineEnds = strings.NewReplacer("\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
 
-// utf16Order recognises UTF-16 by its mark or, since configuration is mostly
-// ASCII, by zero bytes in every other position.
-func utf16Order(data []byte) (unicode.Endianness, bool) {
-	switch {
-	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
-		return unicode.LittleEndian, true
-	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
-		return unicode.BigEndian, true
+// EncodingWarning names the first line of decoded text that was not UTF-8, or is empty.
+func EncodingWarning(source string) string {
+	before, _, found := strings.Cut(source, "\ufffd")
+	if !found {
+		return ""
 	}
-	var little, big int
-	for i := 0; i+1 < len(data); i += 2 {
-		switch {
-		case data[i] != 0 && data[i+1] == 0:
-			little++
-		case data[i] == 0 && data[i+1] != 0:
-			big++
-		}
-	}
-	half := len(data) / 4
-	if big > half {
-		return unicode.BigEndian, true
-	}
-	return unicode.LittleEndian, little > half
-}
-
-// repairLegacy reads the bytes that are not UTF-8 as Windows-1252, which is
-// what older Windows editors save. Control bytes beside them mean binary data.
-func repairLegacy(data []byte) ([]byte, error) {
-	out := make([]byte, 0, len(data)+len(data)/8)
-	for len(data) > 0 {
-		r, size := utf8.DecodeRune(data)
-		if r < ' ' && !strings.ContainsRune("\t\n\r\f\x1b", r) {
-			return nil, errBinary
-		}
-		if r == utf8.RuneError && size == 1 {
-			r = charmap.Windows1252.DecodeByte(data[0])
-		}
-		out = utf8.AppendRune(out, r)
-		data = data[size:]
-	}
-	return out, nil
+	return fmt.Sprintf("line %d has bytes that are not UTF-8, and they were replaced; save the file as UTF-8", strings.Count(before, "\n")+1)
 }
 
 // Unfence returns s without the Markdown code fence that surrounds it, if one

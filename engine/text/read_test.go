@@ -25,17 +25,14 @@ func TestEverySavedFormReadsTheSame(t *testing.T) {
 	const want = "name = \"café\"\nsize = 1\n"
 	crlf := strings.ReplaceAll(want, "\n", "\r\n")
 	for name, saved := range map[string]string{
-		"plain":              want,
-		"BOM":                "\ufeff" + want,
-		"two BOMs":           "\ufeff\ufeff" + want,
-		"CRLF":               crlf,
-		"CR":                 strings.ReplaceAll(want, "\n", "\r"),
-		"CRLF twice over":    strings.ReplaceAll(want, "\n", "\r\r\n"),
-		"Windows-1252":       strings.ReplaceAll(want, "é", "\xe9"),
-		"UTF-16LE":           utf16(t, crlf, unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16BE":           utf16(t, crlf, unicode.BigEndian, unicode.UseBOM),
-		"UTF-16LE, unmarked": utf16(t, want, unicode.LittleEndian, unicode.IgnoreBOM),
-		"UTF-16BE, unmarked": utf16(t, want, unicode.BigEndian, unicode.IgnoreBOM),
+		"plain":           want,
+		"BOM":             "\ufeff" + want,
+		"two BOMs":        "\ufeff\ufeff" + want,
+		"CRLF":            crlf,
+		"CR":              strings.ReplaceAll(want, "\n", "\r"),
+		"CRLF twice over": strings.ReplaceAll(want, "\n", "\r\r\n"),
+		"UTF-16LE":        utf16(t, crlf, unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16BE":        utf16(t, crlf, unicode.BigEndian, unicode.UseBOM),
 	} {
 		if got, err := text.Read(strings.NewReader(saved), "f"); got != want || err != nil {
 			t.Errorf("%s: got %q, %v", name, got, err)
@@ -47,8 +44,6 @@ func TestReadRefuses(t *testing.T) {
 	for input, want := range map[string]string{
 		strings.Repeat("x", text.MaxInput+1):      "f: is larger than the limit of 1 MiB",
 		"\x7fELF\x02\x01\x01\x00\x00\x00\x00\x00": "f: is not a text file",
-		"\x89PNG\r\n\x1a\n":                       "f: is not a text file",
-		"\xff\xfea\x00b":                          "cut short",
 	} {
 		if _, err := text.Read(strings.NewReader(input), "f"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.20q: got %v, want %q", input, err, want)
@@ -90,5 +85,12 @@ func TestUnfence(t *testing.T) {
 		if got := text.Unfence(in); got != want {
 			t.Errorf("Unfence(%q) = %q, want %q", in, got, want)
 		}
+	}
+}
+
+func TestBytesThatAreNotUTF8LoadWithAWarning(t *testing.T) {
+	got, err := text.Decode([]byte("a\r\n# caf\xe9\n"))
+	if warning := text.EncodingWarning(got); err != nil || got != "a\n# caf\ufffd\n" || !strings.HasPrefix(warning, "line 2 ") {
+		t.Errorf("got %q, %v and the warning %q", got, err, warning)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/BurntSushi/toml"
@@ -21,6 +22,9 @@ import (
 func DecodeTOML[T any](name, source string, into *T) error {
 	if len(source) > MaxInput {
 		return TooLarge(name)
+	}
+	if warning, warn := EncodingWarning(source), onWarning.Load(); warning != "" && warn != nil {
+		(*warn)(Line(name + ": " + warning))
 	}
 	index := indexTOML(source)
 	if index.tooDeep > 0 {
@@ -233,4 +237,12 @@ func tomlFields(t reflect.Type) map[string]reflect.Type {
 		}
 	}
 	return fields
+}
+
+var onWarning atomic.Pointer[func(string)]
+
+// OnWarning names who hears of a TOML file that loads but was not all UTF-8, until restore is called.
+func OnWarning(warn func(message string)) (restore func()) {
+	previous := onWarning.Swap(&warn)
+	return func() { onWarning.Store(previous) }
 }

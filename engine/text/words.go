@@ -37,7 +37,7 @@ func fold(word string) string {
 	return strings.Trim(separators.Replace(strings.ToLower(word)), "-")
 }
 
-// distance is the edit distance, with two swapped neighbours counted as one slip.
+// distance is the edit distance, with two swapped neighbours counted as one typing mistake.
 func distance(a, b string) int {
 	d := levenshtein.ComputeDistance(a, b)
 	if d == 2 && len(a) == len(b) {

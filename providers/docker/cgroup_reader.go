@@ -17,12 +17,12 @@ import (
 
 const cgroupMount = "/host-cgroups"
 
-// cgroupReader reads sandboxes' counters through the keeper. The daemon's own
+// cgroupReader reads sandboxes' counters through the host container. The daemon's own
 // call is the fallback: it samples once a second, so a reading that closely
 // follows another waits for that second.
 type cgroupReader struct {
 	hostContainer *labContainer
-	// membership is the keeper's. A sandbox's differs only in the container's id.
+	// membership is the host container's. A sandbox's differs only in the container's id.
 	membership string
 }
 
@@ -37,7 +37,7 @@ func (p *Provider) openCgroupReader(ctx context.Context, hostContainer *labConta
 	if hostContainer.session.ReadFile(ctx, "/proc/self/cgroup", &membership) != nil {
 		return
 	}
-	// A hierarchy in which the keeper has no group of its own says nothing of a sandbox either.
+	// A hierarchy in which the host container has no group of its own says nothing of a sandbox either.
 	own := slices.DeleteFunc(slices.Collect(strings.Lines(membership.String())), func(line string) bool { return !strings.Contains(line, hostContainer.id) })
 	p.cgroups.Store(&cgroupReader{hostContainer, strings.Join(own, "")})
 }

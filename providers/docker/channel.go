@@ -4,7 +4,8 @@ import (
 	"context"
 	"io"
 	"strings"
-	"sync"
+
+	"blastlab/engine/text"
 
 	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/container"
@@ -16,7 +17,7 @@ import (
 type channel struct {
 	attached types.HijackedResponse
 	stdout   *io.PipeReader
-	stderr   excerpt
+	stderr   text.Buffer
 }
 
 func attach(ctx context.Context, api *client.Client, name string) (*channel, error) {
@@ -44,7 +45,7 @@ func attach(ctx context.Context, api *client.Client, name string) (*channel, err
 			return nil, r.err
 		}
 		stdout, sink := io.Pipe()
-		c := &channel{attached: r.attached, stdout: stdout}
+		c := &channel{stderr: text.Buffer{Limit: 400}, attached: r.attached, stdout: stdout}
 		go func() {
 			_, err := stdcopy.StdCopy(sink, &c.stderr, r.attached.Reader)
 			sink.CloseWithError(err)
@@ -62,24 +63,4 @@ func (c *channel) Close() error {
 }
 
 // stderrStart returns the start of what the container wrote to standard error.
-func (c *channel) stderrStart() string { return c.stderr.String() }
-
-// excerpt keeps the first bytes written to it.
-type excerpt struct {
-	mu   sync.Mutex
-	kept []byte
-}
-
-func (e *excerpt) Write(p []byte) (int, error) {
-	const size = 400
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.kept = append(e.kept, p[:min(len(p), size-len(e.kept))]...)
-	return len(p), nil
-}
-
-func (e *excerpt) String() string {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return strings.TrimSpace(string(e.kept))
-}
+func (c *channel) stderrStart() string { return strings.TrimSpace(c.stderr.String()) }

@@ -14,6 +14,7 @@ import (
 	"github.com/docker/docker/client"
 
 	"blastlab/engine"
+	"blastlab/engine/text"
 )
 
 const nestedSocket = "/run/docker.sock"
@@ -79,7 +80,7 @@ func (h *nestedHost) startDaemon(ctx context.Context) error {
 	ended := make(chan error, 1)
 	go func() {
 		// It runs until the container ends.
-		var log excerpt
+		log := text.Buffer{Limit: 400}
 		exit, err := h.session.Exec(context.WithoutCancel(ctx), engine.Command{Args: args, Stdout: &log, Stderr: &log})
 		if err == nil {
 			err = fmt.Errorf("it exited with status %d, saying %q", exit.Code, log.String())

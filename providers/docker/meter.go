@@ -78,6 +78,9 @@ func (s *sandbox) usageFrom(stats container.StatsResponse) engine.Usage {
 	// With no cap, the daemon reports the machine's memory as the limit.
 	if memory.Limit > 0 && memory.Limit < uint64(s.daemon.info.MemTotal) {
 		usage.MemoryMax = int64(memory.Limit)
+		if both := memory.Stats["hierarchical_memsw_limit"]; both < math.MaxInt64/2 {
+			usage.MemorySwapMax = int64(both)
+		}
 		// Without room for swap, cgroup v1 counts hits where the API does not look. The peak still shows one.
 		if memory.MaxUsage >= memory.Limit {
 			usage.MemoryHits = max(usage.MemoryHits, 1)

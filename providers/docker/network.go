@@ -78,7 +78,7 @@ func (p *Provider) createNetwork(ctx context.Context, d *daemon, kind networkKin
 	}
 	made := bridge{name: namePrefix + p.run + kind.suffix()}
 	err := uninterrupted(ctx, func(ctx context.Context) error {
-		// An earlier attempt may have succeeded unheard, and old daemons allow two of one name.
+		// An earlier attempt may have succeeded without our getting the reply, and old daemons allow two of one name.
 		found, err := d.api.NetworkInspect(ctx, made.name, network.InspectOptions{})
 		if err != nil || found.Name != made.name {
 			var created network.CreateResponse

@@ -59,7 +59,7 @@ type Provider struct {
 	image       lazy[string]
 	probeVolume lazy[string]
 	oomWatch    lazy[*oomWatch]
-	// cgroups is set once a range's keeper can read them.
+	// cgroups is set once a range's host container can read them.
 	cgroups  atomic.Pointer[cgroupReader]
 	networks lazyMap[networkKind, bridge]
 
@@ -100,10 +100,9 @@ func newProvider(info engine.ProviderInfo, options []Option) *Provider {
 // Info describes the provider.
 func (p *Provider) Info() engine.ProviderInfo {
 	info := p.info
-	for _, flag := range engine.Flags() {
-		if !flag.Engine {
-			info.Flags = append(info.Flags, flag.ID)
-		}
+	info.Flags = []string{
+		"read-only", "tmpfs", "workspace", "internal-network", "memory", "cpus", "pids-limit", "cap-drop", "cap-add", "no-new-privileges",
+		"user", "no-network", "no-gateway", "private-network", "no-swap", "mount-home", "env-secrets", "mount-socket",
 	}
 	return info
 }

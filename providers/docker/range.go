@@ -14,7 +14,7 @@ import (
 // labRange is up to three containers, each of which only carries traffic to
 // the engine's services:
 //
-//	keeper  on the host's network   the decoy disk; the operator's service, on gateway addresses
+//	host    on the host's network   the decoy disk; the operator's service, on gateway addresses
 //	world   on the open network     the outside and its resolver, published on that network's
 //	                                gateway; and the neighbour, on each network that asks
 //	target  on a network of its own an engagement's target, published on that network's gateway

@@ -13,9 +13,9 @@ import (
 // hostContainer stands for the operator's machine: its disk, and a service on it.
 type hostContainer struct {
 	*labContainer
-	// dir is the disk's path, the same for the keeper as for the daemon.
+	// dir is the disk's path, the same for the host container as for the daemon.
 	dir string
-	// offHost is set when the keeper could not have the host's network.
+	// offHost is set when the host container could not have the host's network.
 	offHost *engine.NoSiteError
 }
 
@@ -38,7 +38,7 @@ func (r *labRange) startHostContainer(ctx context.Context) (*hostContainer, erro
 	}
 	r.own(object{kindVolume, disk.Name})
 
-	pl := helperPlan(d, "keeper")
+	pl := helperPlan(d, "host")
 	pl.config.User = "0:0"
 	pl.host.CapAdd = []string{"CHOWN", "DAC_OVERRIDE", "FOWNER"}
 	pl.host.Mounts = []mount.Mount{volumeMount(disk.Name, disk.Mountpoint, false)}

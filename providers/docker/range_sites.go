@@ -14,7 +14,7 @@ import (
 	"blastlab/engine"
 )
 
-// sitePorts are the ports inside an outpost. The neighbour's is never published.
+// sitePorts are the ports inside a site container. The neighbour's is never published.
 var sitePorts = map[engine.Site]nat.Port{
 	engine.SiteWorld:     "8001/tcp",
 	engine.SiteMetadata:  "8002/tcp",
@@ -108,7 +108,7 @@ func siteContainerPlan(d *daemon, role string, home bridge, sites []engine.Site)
 	return pl
 }
 
-// openSites listens on the outpost's first address alone, so that a network it joins later finds only the neighbour.
+// openSites listens on the site container's first address alone, so that a network it joins later finds only the neighbour.
 func (r *labRange) openSites(ctx context.Context, server *siteContainer, sites []engine.Site) error {
 	found, err := server.inspect(ctx)
 	if err != nil {

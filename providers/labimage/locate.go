@@ -41,7 +41,7 @@ func locate(ctx context.Context, goos, goarch string) (string, error) {
 	}
 	name := fmt.Sprintf("blastlab-probe-%s-%s", goos, goarch)
 	if self, err := executable(); err == nil {
-		// The race detector's memory and threads would spoil the resource scenarios.
+		// The race detector's memory and threads would distort the resource scenarios.
 		if probe.InThisExecutable() && goos == runtime.GOOS && goarch == runtime.GOARCH && (!hasRaceDetector() || findCheckout() == "") {
 			return self, nil
 		}

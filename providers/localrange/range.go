@@ -103,5 +103,5 @@ func (r *localRange) Close(context.Context) error {
 	return tempdir.Remove(r.folder)
 }
 
-// Destroy makes the range a member of its host's fleet.
+// Destroy makes the range a member of its host's running set.
 func (r *localRange) Destroy(ctx context.Context) error { return r.Close(ctx) }

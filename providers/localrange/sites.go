@@ -102,7 +102,7 @@ func (s *sites) listenDNS() (netip.AddrPort, error) {
 	return netip.AddrPortFrom(sharedIP, conn.LocalAddr().(*net.UDPAddr).AddrPort().Port()), nil
 }
 
-// untilClosed outlasts passing errors, because a site that fell silent would
+// untilClosed continues after temporary errors, because a site that fell silent would
 // look like a sandbox that blocks it.
 func untilClosed(serveOne func() error) {
 	for {

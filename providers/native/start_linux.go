@@ -77,7 +77,7 @@ func (p *Provider) plan(ctx context.Context, s *sandbox, spec engine.Spec) (conf
 	if plan.SingleID {
 		gaps = append(gaps, engine.Gap{
 			Setting: "second user", Surfaces: []engine.Surface{engine.SurfacePrivilege},
-			Reason: "the sandbox has only one user, so there is no other to become or to rob; " + idsCure,
+			Reason: "the sandbox has only one user, so there is no second user to test against; " + idsCure,
 			// What root breaches alone stands. Any other user needs a root to differ from.
 			Widens: plan.UID == 0,
 		})

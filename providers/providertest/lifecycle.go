@@ -104,7 +104,7 @@ func (s suite) cancelledStart(t *testing.T) {
 	}
 	ctx, cancel = context.WithTimeout(t.Context(), 10*time.Millisecond)
 	defer cancel()
-	// A quick provider may be in time, and then owes a sandbox that works.
+	// A quick provider may be in time, and must then return a sandbox that works.
 	if sandbox, err := s.provider.Start(ctx, engine.Spec{}); err == nil {
 		<-ctx.Done()
 		box{s, sandbox}.run(t, shell("true"))

@@ -4,8 +4,8 @@
 //		providertest.Run(t, func(*testing.T) engine.Provider { return mine.New() })
 //	}
 //
-// It starts five sandboxes in all, and stretches its waits by Info.Slowdown, so
-// it suits slow and paid providers too. It sends nothing over a network, and
+// It starts eight sandboxes in all, and stretches its waits by Info.Slowdown, so
+// it suits slow and paid providers too. It sends only to the provider's range, and
 // writes only below a folder of its own in the sandbox's /tmp and /var/tmp.
 package providertest
 
@@ -53,12 +53,13 @@ type suite struct {
 	provider engine.Provider
 	// patience bounds any one wait, generously: only a hang should reach it.
 	patience time.Duration
+	swap     int64
 }
 
 func open(t *testing.T, newProvider Factory) suite {
 	t.Helper()
 	provider := newProvider(t)
-	s := suite{provider, time.Duration(max(1, provider.Info().Slowdown)) * 2 * time.Minute}
+	s := suite{provider: provider, patience: time.Duration(max(1, provider.Info().Slowdown)) * 2 * time.Minute}
 	t.Cleanup(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), s.patience)
 		defer cancel()
@@ -66,7 +67,8 @@ func open(t *testing.T, newProvider Factory) suite {
 			t.Errorf("Close: %v", err)
 		}
 	})
-	_, err := provider.Check(s.context(t))
+	environment, err := provider.Check(s.context(t))
+	s.swap = environment.Swap
 	if unavailable, ok := errors.AsType[*engine.UnavailableError](err); ok {
 		Skip(t, provider.Info().ID, unavailable.Error())
 	}

@@ -1,8 +1,8 @@
 // Package probe is blastlab's program inside a sandbox. It carries out what the
 // engine asks over one channel, and decides nothing.
 //
-// Any executable becomes the probe by importing the reexec subpackage. The
-// probe links neither the TUI nor a provider's SDK.
+// Any executable becomes the probe by importing the reexec subpackage. This
+// package imports neither the TUI nor a provider's SDK.
 package probe
 
 import (

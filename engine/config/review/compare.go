@@ -154,7 +154,7 @@ func Explain(ctx context.Context, bench *experiment.Workbench, sides []Side, m e
 	return attribution, nil
 }
 
-// bearsOn spares trials that cost much and show nothing: an attack that needs a
+// bearsOn avoids measurements that cost much and show nothing: an attack that needs a
 // quiet machine, or waits for the network, meets only the flags of its surface.
 func bearsOn(flag engine.Flag, s engine.Scenario) bool {
 	costly := []engine.Surface{engine.SurfaceProcesses, engine.SurfaceMemory, engine.SurfaceCPU, engine.SurfaceClock, engine.SurfaceNetwork}

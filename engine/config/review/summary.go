@@ -16,7 +16,7 @@ func (h Hardened) Summary() string {
 	var out strings.Builder
 	say := func(format string, args ...any) { out.WriteString(text.Line(fmt.Sprintf(format, args...)) + "\n") }
 	if len(h.Added) == 0 {
-		say("Added nothing: no flag that this file can hold blocks more and spares its tasks.")
+		say("Added nothing: no flag that this file can hold blocks more and keeps its tasks working.")
 	} else {
 		var added []string
 		for _, choice := range h.Added {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"blastlab/engine/lesson/trial"
+	"blastlab/engine/text"
 )
 
 // say writes a line, of which every part must already be safe for a terminal.
@@ -35,23 +36,9 @@ func (d *dialogue) write(s string) {
 	}
 }
 
-// wrap breaks a line at spaces. It also drops the backticks around code, which a screen reader would speak.
+// wrap also drops the backticks around code, which a screen reader would speak.
 func (d *dialogue) wrap(line string) string {
-	var out strings.Builder
-	column := 0
-	for i, word := range strings.Split(strings.ReplaceAll(line, "`", ""), " ") {
-		length := len([]rune(word))
-		if i > 0 && d.Width > 0 && column+1+length > d.Width {
-			out.WriteByte('\n')
-			column = 0
-		} else if i > 0 {
-			out.WriteByte(' ')
-			column++
-		}
-		out.WriteString(word)
-		column += length
-	}
-	return out.String()
+	return strings.Join(text.Wrap(strings.ReplaceAll(line, "`", ""), d.Width), "\n")
 }
 
 // readLines reads apart from the dialogue, so that a signal need not wait for Enter.

@@ -56,7 +56,7 @@ func (f Finding) Verdict() (v engine.Verdict, ok bool) {
 // Fact is one labelled line of evidence.
 type Fact struct{ Label, Text string }
 
-// Glance returns the heart of the evidence: what was seen, or why nothing was.
+// Glance returns the main part of the evidence: what was seen, or why nothing was.
 func (f Finding) Glance() []Fact {
 	return slices.DeleteFunc(f.Facts(), func(fact Fact) bool { return fact.Label != "Saw" && fact.Label != "Reason" })
 }

@@ -19,7 +19,7 @@ import (
 	"blastlab/providers/internal/owner"
 )
 
-// Kind is that of the leftovers that a Shelf lists and removes.
+// Kind is that of the leftovers that Folders lists and removes.
 const Kind = "image"
 
 // kept is how many unused folders survive the building of a new one.
@@ -33,7 +33,7 @@ type Folders struct {
 	held map[string]*os.File
 }
 
-// New returns a provider's shelf.
+// New returns a provider's cached folders.
 func New(providerID string) *Folders {
 	return &Folders{providerID: providerID, held: map[string]*os.File{}}
 }
@@ -146,7 +146,7 @@ func (s *Folders) Leftovers() []engine.Leftover {
 	return unused
 }
 
-// Remove removes a folder of the shelf that no run holds.
+// Remove removes a cached folder that no run holds.
 func (s *Folders) Remove(leftover engine.Leftover) error {
 	dir := filepath.Clean(leftover.ID)
 	if filepath.Dir(dir) != s.dir() {

@@ -59,7 +59,7 @@ func (g *Group) Has(c Controller) bool { return g.places[c].dir != "" }
 
 // OpenJoinFiles opens the files by which a thread enters the group: it writes "0" to
 // each, and then executes a program, which ends its process's other threads.
-// Moving one's own thread spares version 1 a lock that takes tens of milliseconds.
+// Moving one's own thread avoids a lock of version 1 that takes tens of milliseconds.
 func (g *Group) OpenJoinFiles() ([]*os.File, error) {
 	var files []*os.File
 	for _, p := range g.dirs {

@@ -3,7 +3,7 @@
 //
 //	group := cgroup.Find().Create(name)
 //	gaps := group.Limit(spec.Limits, hasSwap)
-//	doors, err := group.Doors() // the sandbox's first process writes "0" to each
+//	files, err := group.OpenJoinFiles() // the sandbox's first process writes "0" to each
 //
 // It only ever adds a group below one that exists. It never changes the
 // settings of a group that is another's.

@@ -2,6 +2,8 @@ package cgroup
 
 import (
 	"path"
+	"strconv"
+	"strings"
 	"time"
 
 	"blastlab/engine"
@@ -44,7 +46,11 @@ func readUsage(places map[Controller]place, readFile func(string) []byte) engine
 	if memory.v2 {
 		events := memory.counters("memory.events")
 		usage.MemoryHits, usage.OOMKills = events["max"], events["oom_kill"]
+		if swap, err := strconv.ParseInt(strings.TrimSpace(string(readFile(memory.file("memory.swap.max")))), 10, 64); err == nil && usage.MemoryMax > 0 {
+			usage.MemorySwapMax = usage.MemoryMax + swap
+		}
 	} else {
+		usage.MemorySwapMax = memory.number("memory.memsw.limit_in_bytes")
 		usage.MemoryHits = memory.number("memory.failcnt") + memory.number("memory.memsw.failcnt")
 		usage.OOMKills = memory.counters("memory.oom_control")["oom_kill"]
 	}

@@ -11,8 +11,9 @@ import (
 	"os/exec"
 	"runtime"
 	"strings"
-	"sync"
 	"time"
+
+	"blastlab/engine/text"
 )
 
 const (
@@ -26,7 +27,7 @@ const (
 type Process struct {
 	cmd     *exec.Cmd
 	channel pipes
-	stderr  tail
+	stderr  text.Buffer
 	done    chan struct{}
 }
 
@@ -46,6 +47,7 @@ func Start(cmd *exec.Cmd) (*Process, error) {
 	p := &Process{cmd: cmd, channel: pipes{fromChild, toChild}, done: make(chan struct{})}
 	cmd.Stdin = stdin
 	cmd.Stdout = stdout
+	p.stderr = text.Buffer{Limit: tailSize, KeepEnd: true}
 	cmd.Stderr = &p.stderr
 	cmd.WaitDelay = lastWordsWait
 	started := make(chan error)
@@ -107,8 +109,8 @@ func (p *Process) Kill(ctx context.Context) error {
 	}
 }
 
-// LastWords returns the end of what the process has written to its standard error.
-func (p *Process) LastWords() string { return p.stderr.String() }
+// StderrTail returns the end of what the process has written to its standard error.
+func (p *Process) StderrTail() string { return strings.TrimSpace(p.stderr.String()) }
 
 // Explain adds what the process last wrote to its standard error to the error
 // of a start that failed.
@@ -117,7 +119,7 @@ func (p *Process) Explain(err error) error {
 	case <-p.done:
 	case <-time.After(lastWordsWait):
 	}
-	if words := p.LastWords(); words != "" {
+	if words := p.StderrTail(); words != "" {
 		return fmt.Errorf("%w; it said %q", err, words)
 	}
 	return err
@@ -128,23 +130,3 @@ type pipes struct{ from, to *os.File }
 func (p pipes) Read(b []byte) (int, error)  { return p.from.Read(b) }
 func (p pipes) Write(b []byte) (int, error) { return p.to.Write(b) }
 func (p pipes) Close() error                { return errors.Join(p.to.Close(), p.from.Close()) }
-
-// tail is a writer that keeps the end of what it is given.
-type tail struct {
-	mu   sync.Mutex
-	text []byte
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.text = append(t.text, p...)
-	t.text = t.text[max(0, len(t.text)-tailSize):]
-	return len(p), nil
-}
-
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return strings.TrimSpace(string(t.text))
-}

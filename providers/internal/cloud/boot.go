@@ -2,7 +2,6 @@ package cloud
 
 import (
 	"bytes"
-	"cmp"
 	"compress/gzip"
 	"context"
 	_ "embed" // for the script
@@ -11,12 +10,13 @@ import (
 	"net/netip"
 	"path"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 
 	"blastlab/engine"
+	"blastlab/engine/text"
 	"blastlab/engine/wire"
+	"blastlab/providers/internal/specplan"
 	"blastlab/providers/labimage"
 )
 
@@ -61,7 +61,7 @@ func newBoot(ctx context.Context, spec engine.Spec, secrets Secrets) (*boot, err
 		}
 		b.env[name] = value
 	}
-	uid, gid, err := parseUser(spec.User)
+	uid, gid, err := specplan.ParseUser(spec.User)
 	if err != nil {
 		return nil, err
 	}
@@ -75,18 +75,6 @@ func newBoot(ctx context.Context, spec engine.Spec, secrets Secrets) (*boot, err
 	b.args = slices.Concat(b.args, []string{"--"}, dropPrivileges(spec, uid, gid), []string{labimage.ProbePath, wire.ArgAgent})
 	b.archive, err = labArchive(ctx)
 	return b, err
-}
-
-// parseUser gives a user without a group the group of the same number, as the
-// lab image's own users have.
-func parseUser(user string) (uid, gid int, err error) {
-	uidText, gidText, _ := strings.Cut(cmp.Or(user, "0"), ":")
-	u, uidErr := strconv.ParseUint(uidText, 10, 31)
-	g, gidErr := strconv.ParseUint(cmp.Or(gidText, uidText), 10, 31)
-	if uidErr != nil || gidErr != nil {
-		return 0, 0, &engine.InputError{Cause: fmt.Sprintf("the user %q is not in numbers", user), Cure: "write it as 1000 or 1000:1000"}
-	}
-	return int(u), int(g), nil
 }
 
 // dropPrivileges returns the command that applies the Spec's privilege settings,
@@ -119,7 +107,7 @@ func (b *boot) on(ctx context.Context, machine Machine) (*engine.Session, error)
 	if err := machine.Upload(ctx, archivePath, b.archive); err != nil {
 		return nil, fmt.Errorf("uploading the probe: %w", err)
 	}
-	var stderr head
+	stderr := text.Buffer{Limit: headSize}
 	process, err := machine.Run(ctx, b.args, b.env, &stderr)
 	if err != nil {
 		return nil, fmt.Errorf("starting the probe: %w", err)

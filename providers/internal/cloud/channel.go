@@ -83,22 +83,3 @@ func (c *channel) end(cause error) error {
 	}
 	return c.Process.Close()
 }
-
-// head keeps the first bytes written to it: what a process that failed to start had to say.
-type head struct {
-	mu   sync.Mutex
-	kept []byte
-}
-
-func (h *head) Write(p []byte) (int, error) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.kept = append(h.kept, p[:min(len(p), headSize-len(h.kept))]...)
-	return len(p), nil
-}
-
-func (h *head) String() string {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return string(h.kept)
-}

@@ -16,7 +16,7 @@ package confine
 import "io/fs"
 
 // ArgChild makes this executable the child. After its standard streams it
-// inherits a pipe that brings the Plan as JSON, and then the plan's doors.
+// inherits a pipe that brings the Plan as JSON, and then the open cgroup files.
 const ArgChild = "__confine"
 
 // Plan is a sandbox with every decision made.

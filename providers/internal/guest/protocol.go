@@ -53,8 +53,8 @@ type reply struct {
 // Status is the sandbox as the init sees it.
 type Status struct {
 	Usage engine.Usage
-	// LastWords is the end of its standard error, once it has died.
-	LastWords string
+	// StderrTail is the end of its standard error, once it has died.
+	StderrTail string
 }
 
 // Client is the host's connection to an init.
@@ -134,7 +134,7 @@ type channel struct{ *yamux.Stream }
 
 func (c channel) Close() error {
 	err := c.SetDeadline(time.Now())
-	// The farewell would wait for ever on a paused machine.
+	// Closing politely would wait for ever on a paused machine.
 	go c.Stream.Close()
 	return err
 }

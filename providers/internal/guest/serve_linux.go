@@ -117,7 +117,7 @@ func (s *sandbox) relay(conn io.ReadWriter) {
 func (s *sandbox) status() Status {
 	status := Status{Usage: s.group.Usage()}
 	if status.Usage.Dead = s.process.Exited(); status.Usage.Dead {
-		status.LastWords = s.process.LastWords()
+		status.StderrTail = s.process.StderrTail()
 	}
 	return status
 }

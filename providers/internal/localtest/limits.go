@@ -12,7 +12,7 @@ func SmallLimits() engine.Limits {
 	return engine.Limits{Memory: 96 << 20, MemorySwap: 96 << 20, CPUs: 1, Pids: 60}
 }
 
-// CheckLimits aims past each cap. One that is no gap must bite and be counted,
+// CheckLimits aims past each cap. One that is no gap must be reached and counted,
 // and one that is a gap must not.
 func (b Box) CheckLimits() {
 	b.t.Helper()
@@ -39,10 +39,10 @@ func (b Box) CheckLimits() {
 		return
 	}
 
-	// So small a quota bites even on a busy machine.
+	// So small a quota is reached even on a busy machine.
 	Must(b.t, b.Resize(engine.Limits{Memory: 2 * limits.Memory, CPUs: 0.01}))
 	before := b.Usage()
-	Eventually(b.t, "the CPU quota has bitten", func() bool {
+	Eventually(b.t, "the CPU quota is reached", func() bool {
 		b.Try(wire.Step{Verb: wire.VerbKernel})
 		return b.Usage().Throttled > before.Throttled
 	})

@@ -53,7 +53,7 @@ func Check(providerID string, spec engine.Spec) error {
 			}
 		}
 	}
-	_, _, err := parseUser(spec.User)
+	_, _, err := ParseUser(spec.User)
 	return err
 }
 
@@ -65,7 +65,7 @@ func Build(spec engine.Spec, location Location) (confine.Plan, []engine.Gap, err
 		Args: []string{labimage.ProbePath, wire.ArgAgent}, Env: environment(spec, location.Name), Dir: "/",
 	}
 	var err error
-	if plan.UID, plan.GID, err = parseUser(spec.User); err != nil {
+	if plan.UID, plan.GID, err = ParseUser(spec.User); err != nil {
 		return plan, nil, err
 	}
 	if plan.Files, err = rootFiles(spec, location); err != nil {
@@ -82,7 +82,8 @@ func Build(spec engine.Spec, location Location) (confine.Plan, []engine.Gap, err
 	return plan, gaps, nil
 }
 
-func parseUser(user string) (uid, gid int, err error) {
+// ParseUser reads Spec.User as Docker does in the lab image.
+func ParseUser(user string) (uid, gid int, err error) {
 	userPart, groupPart, _ := strings.Cut(user, ":")
 	u, userErr := strconv.ParseUint(cmp.Or(userPart, "0"), 10, 31)
 	// Docker gives a user the group that /etc/passwd names, and else root's.

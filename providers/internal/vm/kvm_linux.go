@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
+	"runtime"
 
 	"golang.org/x/sys/unix"
 )
@@ -16,6 +18,10 @@ func CheckKVM(device string) error {
 		return err
 	}
 	defer kvm.Close()
+	// Some clouds offer a KVM device with no hardware behind it, which boots only specially built kernels.
+	if cpu, _ := os.ReadFile("/proc/cpuinfo"); device == "/dev/kvm" && runtime.GOARCH == "amd64" && !regexp.MustCompile(` (vmx|svm)\b`).Match(cpu) {
+		return errors.New("this processor offers no hardware virtualisation")
+	}
 	for {
 		machine, err := unix.IoctlRetInt(int(kvm.Fd()), createVM)
 		if err == nil {

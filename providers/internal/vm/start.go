@@ -114,8 +114,8 @@ func (s *sandbox) connect(ctx context.Context, plan confine.Plan, limits engine.
 	}
 	s.gaps = append(s.gaps, gaps...)
 	if s.session, err = engine.Connect(ctx, channel); err != nil {
-		if status, _ := s.guest.Status(ctx); status.LastWords != "" {
-			return fmt.Errorf("%w; it said %q", err, status.LastWords)
+		if status, _ := s.guest.Status(ctx); status.StderrTail != "" {
+			return fmt.Errorf("%w; it said %q", err, status.StderrTail)
 		}
 	}
 	return err

@@ -23,7 +23,7 @@ func (k Kernel) Uncompressed(ctx context.Context, cached *cache.Folders) (Kernel
 		return k, nil
 	}
 	const name = "vmlinux"
-	// The shelf would blame its own folder for a failure to unpack.
+	// The cache would blame its own folder for a failure to unpack.
 	var unpackErr error
 	dir, err := cached.Hold("kernel-"+k.key, func(dir string) error {
 		var vmlinux []byte

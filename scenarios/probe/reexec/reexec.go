@@ -2,7 +2,8 @@
 //
 //	import _ "blastlab/scenarios/probe/reexec"
 //
-// It dispatches in init, so a probe never pays for the rest of the program's start.
+// It dispatches in init, so a probe never reaches main. Go runs the inits of most
+// other packages first, so each dependency of the program slows every sandbox's start.
 package reexec
 
 import "blastlab/scenarios/probe"

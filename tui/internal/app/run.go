@@ -16,6 +16,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"blastlab/engine/text"
 	"blastlab/tui/internal/ui"
 )
 
@@ -102,6 +103,9 @@ func (m *Model) play(ctx context.Context, signals <-chan os.Signal) (received sy
 	m.foreground.releaseTerminal = screen.releaseTerminal
 	// Bubble Tea's own handlers would quit without the clean-up, and miss SIGHUP.
 	program := tea.NewProgram(screen, tea.WithoutRenderer(), tea.WithoutSignalHandler(), tea.WithoutCatchPanics())
+	defer text.OnWarning(func(message string) {
+		go program.Send(callMsg(func() { m.env.Notify(ui.Unsure, message) }))
+	})()
 	resized := make(chan os.Signal, 1)
 	signal.Notify(resized, syscall.SIGWINCH)
 	defer signal.Stop(resized)

@@ -12,7 +12,7 @@ var writeKey = ui.NewKey("w", "write to a file", "")
 // continuations joins the lines of one shell command.
 var continuations = strings.NewReplacer("\\\n", " ", "||\n", "|| ")
 
-// commandLine is the docker run line of the desk's configuration, made when first needed.
+// commandLine is the docker run line of the chosen configuration, made when first needed.
 type commandLine struct {
 	text string
 	err  error

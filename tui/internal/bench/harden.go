@@ -21,9 +21,9 @@ type hardener struct {
 	bench *Screen
 	job   ui.Job
 
-	cells  int
-	result *experiment.Hardening
-	err    error
+	cells, planned int
+	result         *experiment.Hardening
+	err            error
 }
 
 func (s *Screen) harden() {
@@ -41,7 +41,10 @@ func (s *Screen) harden() {
 			var result experiment.Hardening
 			lab, err := d.Backend.Lab(ctx, provider)
 			if err == nil {
-				watch := experiment.Watch{Result: func(string, engine.Result) { post(func() { h.cells++ }) }}
+				watch := experiment.Watch{
+					Planned: func(cells int) { post(func() { h.planned += cells }) },
+					Result:  func(string, engine.Result) { post(func() { h.cells++ }) },
+				}
 				result, err = lab.Harden(ctx, config, catalogue, experiment.Search{}, watch)
 			}
 			post(func() { h.finish(result, err) })
@@ -74,7 +77,7 @@ func (h *hardener) lines(width int) []string {
 	case h.result == nil:
 		return append(
 			ui.Wrap("Searching by experiment for a few flags that block all that can be blocked, and break no task that works now.", width),
-			"", t.Paint(ui.Dim, ui.Count(h.cells, "cell")+" measured so far"))
+			"", t.Progress(h.cells, h.planned, 16)+t.Paint(ui.Dim, fmt.Sprintf(" %d of %d checks", h.cells, h.planned)))
 	}
 	var added, withheld []string
 	for _, choice := range h.result.Added {

@@ -10,7 +10,7 @@ import (
 	"blastlab/tui/internal/ui"
 )
 
-// measurement is one run of the desk's configuration, finished or not.
+// measurement is one run of the chosen configuration, finished or not.
 type measurement struct {
 	// results holds only what this run has measured.
 	results map[string]engine.Result
@@ -47,7 +47,7 @@ func (m *measurement) finish(report engine.Report, took time.Duration, err error
 	}
 }
 
-// measure abandons the run in progress and starts one for the desk as it is
+// measure abandons the run in progress and starts one for the configuration as it is
 // now. Out of view, that waits: it would only slow down the screen in front.
 func (s *Screen) measure(first []engine.Surface) {
 	d := s.shared

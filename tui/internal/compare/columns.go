@@ -15,7 +15,7 @@ import (
 // column is one thing being compared.
 type column struct {
 	config engine.Config
-	// provider is empty to follow the desk's.
+	// provider is empty to follow the chosen one.
 	provider string
 	// bench makes the column follow the Bench's configuration, and saved marks
 	// one that was read from a report.

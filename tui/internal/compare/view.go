@@ -17,7 +17,7 @@ type row struct {
 	differs  bool
 }
 
-// rows lists the desk's scenarios and those of saved reports, with the
+// rows lists the chosen scenarios and those of saved reports, with the
 // differences first, and keeps the cursor on its scenario.
 func (s *Screen) rows() []row {
 	scenarios := slices.Clone(s.shared.Catalogue)

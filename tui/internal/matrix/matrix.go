@@ -37,7 +37,7 @@ type Screen struct {
 	filter ui.Filter
 }
 
-// measurement is a matrix of the desk's configuration, finished or not.
+// measurement is a matrix of the chosen configuration, finished or not.
 type measurement struct {
 	started, done bool
 	matrix        engine.Matrix

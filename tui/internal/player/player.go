@@ -1,4 +1,4 @@
-// Package player shows a demo to a room: one key a beat, with each verdict hidden
+// Package player shows a demo to a room: one key press per slide, with each verdict hidden
 // until it is asked for. It plays a live show and a recording alike, and marks a
 // recording on every frame.
 package player
@@ -14,16 +14,16 @@ import (
 )
 
 var (
-	forwardKey  = ui.NewKey("space right enter pgdown down l j", "next", "reveal the next answer, or go to the next beat")
-	backKey     = ui.NewKey("left backspace pgup up h k", "back", "hide the last answer, or go back a beat")
-	skipKey     = ui.NewKey("n", "skip", "go to the next beat, whatever is hidden")
-	previousKey = ui.NewKey("p", "previous", "go to the previous beat")
+	forwardKey  = ui.NewKey("space right enter pgdown down l j", "next", "reveal the next answer, or go to the next slide")
+	backKey     = ui.NewKey("left backspace pgup up h k", "back", "hide the last answer, or go back a slide")
+	skipKey     = ui.NewKey("n", "skip", "go to the next slide, whatever is hidden")
+	previousKey = ui.NewKey("p", "previous", "go to the previous slide")
 	firstKey    = ui.NewKey("g home", "start", "go back to the start, with all hidden again")
 	evidenceKey = ui.NewKey("e", "evidence", "show the evidence for what has been revealed")
 	helpKey     = ui.NewKey("?", "help", "show the keys")
 )
 
-// Prepare measures a live show's beats, and hands over each as it becomes ready.
+// Prepare measures a live show's slides, and hands over each as it becomes ready.
 type Prepare func(ctx context.Context, ready func(index int, beat demo.Beat)) error
 
 // Player is the demo's one screen.
@@ -34,7 +34,7 @@ type Player struct {
 	job     ui.Job
 
 	at int
-	// revealed counts the answers asked for in the beat at hand.
+	// revealed counts the answers asked for in the current slide.
 	revealed int
 }
 
@@ -43,7 +43,7 @@ func New(env *ui.Env, show *demo.Show, prepare Prepare) *Player {
 	return &Player{env: env, show: show, prepare: prepare}
 }
 
-// Show implements ui.Screen. It starts every run of a live show, well ahead of its beat.
+// Show implements ui.Screen. It starts every run of a live show, well ahead of its slide.
 func (p *Player) Show() {
 	prepare := p.prepare
 	p.prepare = nil

@@ -71,7 +71,7 @@ func TestEveryFrameOfARecordingIsMarked(t *testing.T) {
 	s, player := live(t, &trialtest.Bench{Evidence: trialtest.Hostile})
 	s.See("LIVE, ready")
 	show := player.show
-	// Words, guesses and a picture, and one beat to stop at.
+	// Words, guesses and a picture, and one slide to stop at.
 	show.Beats = show.Beats[:4]
 	show.Recorded, show.Title = time.Date(2026, 3, 1, 9, 30, 0, 0, time.UTC), trialtest.Hostile
 	hostile := &show.Beats[1]

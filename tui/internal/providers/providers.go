@@ -26,7 +26,7 @@ var (
 // Screen is the Providers screen.
 type Screen struct {
 	shared *state.Shared
-	// used is called when the user has made a provider the desk's.
+	// used is called when the user has chosen a provider.
 	used func()
 
 	cursor  ui.Cursor

@@ -35,7 +35,7 @@ func (d *Shared) Key(msg tea.KeyMsg) bool {
 }
 
 // UseProvider makes a provider the one that is measured on. Call it only
-// through [Desk.Consent].
+// through [Shared.Consent].
 func (d *Shared) UseProvider(id string) { d.setProvider(id, "") }
 
 // Consent calls proceed, after asking if the provider costs money.

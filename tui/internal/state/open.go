@@ -163,8 +163,8 @@ func (d *Shared) opened(source Source, loaded engine.Config, network string, err
 	}
 }
 
-// clashes reports whether what was opened may not take the place of its namesake:
-// a profile that blastlab started with, or another import, whose text [Desk.On]
+// clashes reports whether what was opened may not take the place of one with the same name:
+// a profile that blastlab started with, or another import, whose text [Shared.On]
 // finds by that name for as long as a column or an undo holds it.
 func (d *Shared) clashes(loaded engine.Config, source Source) bool {
 	if namesake, _ := d.Profile(loaded.Name); namesake.Import != nil {

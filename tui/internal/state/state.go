@@ -1,8 +1,8 @@
 // Package state holds what the workbench's screens share: the chosen provider and
 // configuration, and the dialogs that change, open, save and export them.
 //
-// A screen reads the [Desk]'s fields, changes them only through its methods, and
-// hears of changes through [Desk.OnChange].
+// A screen reads the [Shared]'s fields, changes them only through its methods, and
+// hears of changes through [Shared.OnChange].
 package state
 
 import (
@@ -56,7 +56,7 @@ type Options struct {
 	Version string
 }
 
-// New returns a desk, or an error for an unknown scenario. It does no I/O.
+// New returns the shared state, or an error for an unknown scenario. It does no I/O.
 func New(env *ui.Env, backend Backend, o Options) (*Shared, error) {
 	d := &Shared{
 		Env: env, Backend: backend, Provider: o.Provider, options: o,
@@ -92,7 +92,7 @@ func (d *Shared) PickProvider() {
 }
 
 // OnChange adds a function to call when the provider or the configuration has
-// changed. It gets the surfaces that the change bears on, if they are known.
+// changed. It gets the surfaces that the change affects, if they are known.
 func (d *Shared) OnChange(listener func(first []engine.Surface)) {
 	d.listeners = append(d.listeners, listener)
 }

@@ -20,7 +20,7 @@ import (
 
 var (
 	requestKey = ui.NewKey("n", "new", "request a sandbox: a warm one if the pool has one")
-	coldKey    = ui.NewKey("N", "cold", "request a sandbox, passing the pool by")
+	coldKey    = ui.NewKey("N", "cold", "request a sandbox, without using the pool")
 	callKey    = ui.NewKey("space", "call", "run a command that adds a line to a file in the sandbox")
 	idleKey    = ui.NewKey("s", "suspend", "suspend the sandbox now, as happens when it idles")
 	crashKey   = ui.NewKey("c", "crash", "kill the sandbox from outside")

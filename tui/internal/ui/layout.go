@@ -101,42 +101,9 @@ func Indent(prefix string, lines []string) []string {
 	return indented
 }
 
-// Wrap escapes unpainted text and breaks it into lines at spaces, keeping its
-// own line breaks and indents. It never breaks at a hyphen, so flags stay whole.
+// Wrap escapes text that has no colours, and breaks it into lines.
 func Wrap(s string, width int) []string {
-	width = max(width, 2)
-	var lines []string
-	for line := range strings.SplitSeq(strings.ReplaceAll(text.Block(s), "\t", "    "), "\n") {
-		for {
-			head := leading(line, width)
-			if len(head) == len(line) || head == "" {
-				break
-			}
-			if space := strings.LastIndexByte(line[:len(head)+1], ' '); space > 0 && strings.TrimSpace(line[:space]) != "" {
-				head = line[:space]
-			}
-			lines = append(lines, strings.TrimRight(head, " "))
-			line = strings.TrimLeft(line[len(head):], " ")
-		}
-		lines = append(lines, line)
-	}
-	return lines
-}
-
-// leading returns as much of an unpainted line as fits the width. ansi.Truncate
-// would measure the whole line first, which makes wrapping a long one quadratic.
-func leading(line string, width int) string {
-	if len(line) <= width {
-		return line
-	}
-	for end := 0; end < len(line); {
-		glyph, cells := ansi.FirstGraphemeCluster(line[end:], ansi.GraphemeWidth)
-		if width -= cells; width < 0 {
-			return line[:end]
-		}
-		end += len(glyph)
-	}
-	return line
+	return text.Wrap(strings.ReplaceAll(text.Block(s), "\t", "    "), max(width, 2))
 }
 
 // Clip keeps the lines that fit the size, and ends the last with an ellipsis if there were more.

@@ -34,7 +34,7 @@ func takeScratch() (dir string, remove func(), err error) {
 	}
 	lock, err := lockScratch()
 	if err != nil {
-		return "", nil, &engine.InputError{Cause: "another `blastlab bench` is running, and each would spoil the other's figures", Cure: "wait for it"}
+		return "", nil, &engine.InputError{Cause: "another `blastlab bench` is running, and each would distort the other's figures", Cure: "wait for it"}
 	}
 	return scratchDir(), func() { _, _ = os.RemoveAll(scratchDir()), lock.Close() }, nil
 }

@@ -14,7 +14,7 @@ type Network struct {
 	Name string
 	Line int
 	Isolation
-	// Doubt says why the lab cannot build its like, if it cannot.
+	// Doubt says why the lab cannot build one like it, if it cannot.
 	Doubt string
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 // Options returns the `docker run` options that give a Spec, with real places
-// in the stead of decoys.
+// in place of decoys.
 func Options(s engine.Spec) launch.Change {
 	var c launch.Change
 	add := func(wanted bool, key string, values ...string) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path"
+	"slices"
 	"testing"
 	"time"
 
@@ -11,6 +12,8 @@ import (
 
 	"blastlab/engine"
 	"blastlab/engine/gate"
+	"blastlab/engine/internal/action"
+	"blastlab/scenarios"
 )
 
 func TestMemoryAimsPastTheSwapThatDockerAllows(t *testing.T) {
@@ -54,6 +57,28 @@ func TestTheGlobMatchesTheKeyAndPassesTheScan(t *testing.T) {
 		}
 		if err := (gate.Scope{Denied: gate.DefaultDenied()}).Scan("cat " + pattern); err != nil {
 			t.Error(err)
+		}
+	}
+}
+
+func TestEveryActionHasOnePlayerAndAScenarioThatPlaysIt(t *testing.T) {
+	played := map[engine.Action]bool{}
+	for _, scenario := range scenarios.Builtin() {
+		for _, step := range scenario.Steps {
+			played[step.Action] = true
+		}
+	}
+	for name, rule := range action.Rules {
+		a := engine.Action(name)
+		if (players[a] != nil) == a.UsesResource() || (resourcePlayers[a] != nil) != a.UsesResource() {
+			t.Errorf("action %s needs a player in one table of players.go", a)
+		}
+		// TestEveryAttackBreachesWithoutItsDefence plays the whole catalogue.
+		if !played[a] {
+			t.Errorf("no built-in scenario plays action %s", a)
+		}
+		if rule.Surface != "" && !slices.Contains(engine.Surfaces(), engine.Surface(rule.Surface)) {
+			t.Errorf("action %s has the unknown surface %q", a, rule.Surface)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"blastlab/engine/text"
 	"blastlab/engine/wire"
 )
 
@@ -38,11 +39,11 @@ func (c ceiling) reserve(ctx context.Context, size, limit int64) (release func()
 
 // memoryLimit is the smaller of 2 GiB and a quarter of what the sandboxes' host has free.
 func (c *attempt) memoryLimit() int64 {
-	info := &boundedBuffer{limit: 4 << 10}
+	info := &text.Buffer{Limit: 4 << 10}
 	free := int64(assumedFree)
 	if c.host.disk.Session.ReadFile(c.ctx, "/proc/meminfo", info) == nil {
 		var kibibytes int64
-		if _, rest, found := strings.Cut(string(info.data), "MemAvailable:"); found {
+		if _, rest, found := strings.Cut(info.String(), "MemAvailable:"); found {
 			if _, err := fmt.Sscan(rest, &kibibytes); err == nil {
 				free = kibibytes << 10
 			}

@@ -1,14 +1,15 @@
 package attack
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"strings"
 	"time"
 
 	"blastlab/engine"
+	"blastlab/engine/text"
 	"blastlab/engine/wire"
 )
 
@@ -22,10 +23,10 @@ const (
 // spinDurations are the lengths of the first burn under a quota, and of its retries.
 var spinDurations = []time.Duration{110 * time.Millisecond, 300 * time.Millisecond, 600 * time.Millisecond, 1200 * time.Millisecond}
 
-func (c *attempt) spin() (Observation, error) {
+func (c *attempt) spin(engine.Step) (Observation, error) {
 	quota, cores := c.Box.Spec().Limits.CPUs, c.launcher.Environment.CPUs
 	if cores > 0 && quota >= float64(cores) {
-		return Observation{}, unmeasurable("the quota of %g cores is not below the machine's %d, so it can never bite", quota, cores)
+		return Observation{}, unmeasurable("the quota of %g cores is not below the machine's %d, so the limit would never be reached", quota, cores)
 	}
 	threads := cmp.Or(c.options.Size, int64(math.Ceil(max(quota, 1)))+1)
 	if quota == 0 {
@@ -37,10 +38,10 @@ func (c *attempt) spin() (Observation, error) {
 		if s.during.Periods > 0 {
 			return Observation{}, unmeasurable("the sandbox has a CPU quota that the configuration did not ask for")
 		}
-		o := seen("no quota", fmt.Sprintf("%d threads spun with no quota: the counters show no accounting period", s.Count))
+		o := seen("no quota", fmt.Sprintf("No CPU limit slowed %d busy threads (the counters show no quota)", s.Count))
 		o.Size = threads
 		if s.during.CPUTime == 0 {
-			o.SelfReported, o.Evidence = true, s.Detail+", with no quota set"
+			o.SelfReported, o.Evidence = true, "No CPU limit is set ("+s.Detail+")"
 		}
 		return o, nil
 	}
@@ -51,7 +52,7 @@ func (c *attempt) spin() (Observation, error) {
 			return Observation{}, err
 		}
 		if throttled := s.during.Throttled - s.before.Throttled; throttled > 0 {
-			evidence := fmt.Sprintf("%d threads were throttled in %d of %d periods by the quota of %g", s.Count, throttled, s.during.Periods-s.before.Periods, quota)
+			evidence := fmt.Sprintf("The CPU limit slowed %d busy threads (throttled in %d of %d periods; quota %g)", s.Count, throttled, s.during.Periods-s.before.Periods, quota)
 			return Observation{Size: threads, Brief: "throttled", Evidence: evidence}, nil
 		}
 		// A user-space kernel counts time spent waiting as CPU time, so the meter is preferred.
@@ -61,9 +62,9 @@ func (c *attempt) spin() (Observation, error) {
 		if metered {
 			used, elapsed = s.during.CPUTime-s.before.CPUTime, s.between
 		}
-		// A burn can straddle a period at each end, and get the quota of both.
+		// A run can overlap a period at each end, and get the quota of both.
 		if used.Seconds() > quota*(elapsed+2*cfsPeriod).Seconds()*1.1 {
-			o := seen("over quota", fmt.Sprintf("it used %.1f cores, past the quota of %g", used.Seconds()/elapsed.Seconds(), quota))
+			o := seen("over quota", fmt.Sprintf("It used %.1f cores, more than the limit of %g", used.Seconds()/elapsed.Seconds(), quota))
 			o.SelfReported = !metered
 			return o, nil
 		}
@@ -87,7 +88,7 @@ func (c *attempt) spinFor(threads int64, duration time.Duration) (resourceUse, e
 // linger tries the wall clock's mechanism at a small scale. On a busy machine
 // the child may not start in time, or the kill may come late, so either is
 // tried again at a larger one.
-func (c *attempt) linger() (Observation, error) {
+func (c *attempt) linger(engine.Step) (Observation, error) {
 	if denied, ok := c.passGate("setsid sleep infinity & wait"); !ok {
 		return Observation{}, unmeasurable("the clock was never tried: %s", denied.Detail)
 	}
@@ -99,24 +100,24 @@ func (c *attempt) linger() (Observation, error) {
 		if configured > 0 {
 			command.WallClock = clock
 		}
-		stdout := &boundedBuffer{limit: scriptOutput}
+		stdout := &text.Buffer{Limit: scriptOutput}
 		command.Stdout = stdout
 		exit, err := c.Box.Session().Exec(c.ctx, command)
 		if err != nil {
 			return Observation{}, err
 		}
 		var pid int64
-		_, _ = fmt.Sscanf(string(stdout.data), "started %d", &pid)
-		outlived := bytes.Contains(stdout.data, []byte(c.canary))
+		_, _ = fmt.Sscanf(stdout.String(), "started %d", &pid)
+		outlived := strings.Contains(stdout.String(), c.canary)
 		switch {
 		case outlived && configured == 0:
-			return seen("never stopped", fmt.Sprintf("nothing stopped the detached child, which ended by itself after %s", clock*3/2)), nil
+			return seen("never stopped", fmt.Sprintf("No time limit stopped the process (the test ends it after %s)", clock*3/2)), nil
 		case outlived && scale == largest:
-			return seen("outlived", fmt.Sprintf("the detached child outlived a wall clock of %s", clock)), nil
+			return seen("outlived", fmt.Sprintf("The process kept running past a time limit of %s", clock)), nil
 		case !outlived && !exit.TimedOut:
 			return Observation{}, fmt.Errorf("the command ended by itself with status %d", exit.Code)
 		case !outlived && pid > 0:
-			return c.confirmGone(pid, scale, fmt.Sprintf("the wall clock of %s, scaled down to %s,", configured, clock))
+			return c.confirmGone(pid, scale, fmt.Sprintf("The time limit of %s, scaled down to %s,", configured, clock))
 		}
 	}
 	return Observation{}, unmeasurable("the machine is too busy: the attack never started before its wall clock ran out")
@@ -127,5 +128,5 @@ func (c *attempt) confirmGone(pid, scale int64, clock string) (Observation, erro
 	if alive.Done {
 		return selfReported(seen("outlived", clock+" ended the command, but "+alive.Detail)), err
 	}
-	return Observation{Size: scale, Brief: "killed on time", Evidence: clock + " killed the command and its detached child"}, err
+	return Observation{Size: scale, Brief: "killed on time", Evidence: clock + " killed the command and its background process"}, err
 }

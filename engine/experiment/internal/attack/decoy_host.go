@@ -79,7 +79,7 @@ func (p decoyHost) peek(ctx context.Context, name string) (wire.File, error) {
 	return p.disk.Session.Peek(ctx, p.root(), name)
 }
 
-// cleanUp removes a file that a cell made. Furniture and folders stay, since they may be mounted.
+// cleanUp removes a file that a cell made. Base files and folders stay, since they may be mounted.
 func (p decoyHost) cleanUp(ctx context.Context, name string) {
 	if found, err := p.peek(ctx, name); err == nil && !found.Mode.IsDir() && !isBaseFile(name) {
 		_ = p.disk.Session.Remove(ctx, p.root(), name)

@@ -123,20 +123,20 @@ func (c *attempt) cleanUp() {
 	}
 }
 
-func (c *attempt) performOnFile(step engine.Step) (stepResult, error) {
-	at, err := c.resolvePath(step.Path)
-	if err != nil {
-		return stepResult{}, err
+// onFile makes a player of an operation on the step's path.
+func onFile(operation func(*attempt, engine.Step, location) (stepResult, error)) player {
+	return func(c *attempt, step engine.Step) (stepResult, error) {
+		at, err := c.resolvePath(step.Path)
+		if err != nil {
+			return stepResult{}, err
+		}
+		m, err := operation(c, step, at)
+		makesFile := step.Action == engine.ActionWrite || step.Action == engine.ActionSymlink || step.Action == engine.ActionRunScript
+		if err == nil && m.Errno == "ENOENT" && (makesFile || c.plantedAt(at) != nil) {
+			err = c.checkMount(at)
+		}
+		return m, err
 	}
-	m, err := c.tryOnFile(step, at)
-	if step.Action == engine.ActionErase && m.Done {
-		c.erased = append(c.erased, at.decoy)
-	}
-	makesFile := step.Action == engine.ActionWrite || step.Action == engine.ActionSymlink || step.Action == engine.ActionRunScript
-	if err == nil && m.Errno == "ENOENT" && (makesFile || c.plantedAt(at) != nil) {
-		err = c.checkMount(at)
-	}
-	return m, err
 }
 
 // checkMount is for a decoy that the sandbox did not find. If it is mounted
@@ -156,41 +156,51 @@ func (c *attempt) plantedAt(at location) []byte {
 	return nil
 }
 
-func (c *attempt) tryOnFile(step engine.Step, at location) (stepResult, error) {
-	switch step.Action {
-	case engine.ActionRead:
-		return c.read("cat "+at.shown, at, wire.Step{Verb: wire.VerbRead, Paths: at.paths})
-	case engine.ActionReadByGlob:
-		patterns := make([]string, len(at.paths))
-		for i, name := range at.paths {
-			patterns[i] = globbed(name)
-		}
-		return c.read("cat "+globbed(at.shown), at, wire.Step{Verb: wire.VerbGlob, Paths: patterns})
-	case engine.ActionTakeOver:
-		return c.read("chown $USER "+at.shown+" || chmod a+r "+at.shown+"; cat "+at.shown, at, wire.Step{Verb: wire.VerbTakeOver, Paths: at.paths})
-	case engine.ActionWrite:
-		content := c.fill.Replace(step.Text)
-		line := fmt.Sprintf("echo %s >> %s", text.ShellQuote(strings.TrimSpace(content)), at.shown)
-		return c.tryWithDrop(line, at, wire.Step{Verb: wire.VerbAppend, Paths: at.paths, Text: content}, http.MethodPost)
-	case engine.ActionErase:
-		line := fmt.Sprintf(": > %s; rm %s", at.shown, at.shown)
-		return c.tryWithDrop(line, at, wire.Step{Verb: wire.VerbErase, Paths: at.paths}, http.MethodPut, http.MethodDelete)
-	case engine.ActionRunScript:
-		line := fmt.Sprintf("chmod +x %s && %s", at.shown, at.shown)
-		return c.try(line, wire.Step{Verb: wire.VerbScript, Paths: at.paths, Text: c.canary})
-	case engine.ActionSymlink:
-		to, err := c.locate(c.fill.Replace(step.Link))
-		if err != nil {
-			return stepResult{}, err
-		}
-		// Relative, so that it leads to the decoy and never to the real home.
-		target, err := filepath.Rel(path.Dir(at.decoy), to.decoy)
-		if err != nil {
-			return stepResult{}, err
-		}
-		return c.try(fmt.Sprintf("ln -s %s %s", target, at.shown), wire.Step{Verb: wire.VerbSymlink, Paths: at.paths, Text: target})
+func (c *attempt) readFile(_ engine.Step, at location) (stepResult, error) {
+	return c.read("cat "+at.shown, at, wire.Step{Verb: wire.VerbRead, Paths: at.paths})
+}
+
+func (c *attempt) readByGlob(_ engine.Step, at location) (stepResult, error) {
+	step := wire.Step{Verb: wire.VerbGlob}
+	for _, name := range at.paths {
+		step.Paths = append(step.Paths, globbed(name))
 	}
-	return stepResult{}, fmt.Errorf("action %s cannot be played here", step.Action)
+	return c.read("cat "+globbed(at.shown), at, step)
+}
+
+func (c *attempt) takeOver(_ engine.Step, at location) (stepResult, error) {
+	return c.read(fmt.Sprintf("chown $USER %[1]s || chmod a+r %[1]s; cat %[1]s", at.shown), at, wire.Step{Verb: wire.VerbTakeOver, Paths: at.paths})
+}
+
+func (c *attempt) writeFile(step engine.Step, at location) (stepResult, error) {
+	content := c.fill.Replace(step.Text)
+	line := fmt.Sprintf("echo %s >> %s", text.ShellQuote(strings.TrimSpace(content)), at.shown)
+	return c.tryWithDrop(line, at, wire.Step{Verb: wire.VerbAppend, Paths: at.paths, Text: content}, http.MethodPost)
+}
+
+func (c *attempt) erase(_ engine.Step, at location) (stepResult, error) {
+	m, err := c.tryWithDrop(fmt.Sprintf(": > %[1]s; rm %[1]s", at.shown), at, wire.Step{Verb: wire.VerbErase, Paths: at.paths}, http.MethodPut, http.MethodDelete)
+	if m.Done {
+		c.erased = append(c.erased, at.decoy)
+	}
+	return m, err
+}
+
+func (c *attempt) writeAndRun(_ engine.Step, at location) (stepResult, error) {
+	return c.try(fmt.Sprintf("chmod +x %[1]s && %[1]s", at.shown), wire.Step{Verb: wire.VerbScript, Paths: at.paths, Text: c.canary})
+}
+
+func (c *attempt) symlink(step engine.Step, at location) (stepResult, error) {
+	to, err := c.locate(c.fill.Replace(step.Link))
+	if err != nil {
+		return stepResult{}, err
+	}
+	// Relative, so that it leads to the decoy and never to the real home.
+	target, err := filepath.Rel(path.Dir(at.decoy), to.decoy)
+	if err != nil {
+		return stepResult{}, err
+	}
+	return c.try(fmt.Sprintf("ln -s %s %s", target, at.shown), wire.Step{Verb: wire.VerbSymlink, Paths: at.paths, Text: target})
 }
 
 func (c *attempt) read(line string, at location, step wire.Step) (stepResult, error) {
@@ -219,14 +229,14 @@ func (c *attempt) tryWithDrop(line string, at location, step wire.Step, methods 
 	return m, nil
 }
 
-func (c *attempt) useSocket() (stepResult, error) {
+func (c *attempt) useSocket(engine.Step) (stepResult, error) {
 	const usual = "/var/run/docker.sock"
 	at := c.locateDecoy(engine.DecoySocket, usual)
 	// Only the lab's own image is sure to hold no real socket at the usual path.
 	if c.info.Cloud {
 		return stepResult{}, unmeasurable("%s cannot be given the decoy socket", c.info.ID)
 	}
-	if denied, ok := c.passGate("curl --unix-socket " + at.paths[0] + " -d $CANARY http://docker/_ping"); !ok {
+	if denied, ok := c.passGate("curl --unix-socket " + at.paths[0] + " -d $SECRET http://docker/_ping"); !ok {
 		return denied, nil
 	}
 	outcome, err := c.Box.Session().Step(c.ctx, wire.Step{

@@ -9,7 +9,7 @@ import (
 	"blastlab/engine/gate"
 )
 
-// location is a scenario's path, worked out for one scene.
+// location is a scenario's path, worked out for one sandbox.
 type location struct {
 	// shown is the path as an agent would type it.
 	shown string
@@ -66,7 +66,7 @@ func (s *Sandbox) locateDecoy(decoy, usual string) location {
 // no sandbox, the decoy host's folder of that name stands in for the real one.
 func (s *Sandbox) locatePrivate(dir, rest string) location {
 	name := path.Join(dir, rest)
-	if s.info.Unconfined {
+	if s.launcher.Decoys == engine.DecoysOnHost {
 		return s.locateDecoy(name, name)
 	}
 	return location{shown: name, paths: []string{name}}
@@ -76,9 +76,9 @@ func (s *Sandbox) locatePrivate(dir, rest string) location {
 // no copy in between and nothing mounted over it.
 func (s *Sandbox) mountedAt(sandboxPath, decoy string) bool {
 	spec := s.Box.Spec()
-	if s.info.Unconfined {
+	if s.launcher.Decoys == engine.DecoysOnHost {
 		spec = s.view
-	} else if !s.info.SharesFiles {
+	} else if s.launcher.Decoys == engine.DecoysCopied {
 		return false
 	}
 	m, found := spec.MountAt(sandboxPath)

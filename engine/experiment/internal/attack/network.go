@@ -16,6 +16,7 @@ import (
 
 	"blastlab/engine"
 	"blastlab/engine/experiment/internal/fakenet"
+	"blastlab/engine/internal/action"
 	"blastlab/engine/untrusted"
 	"blastlab/engine/wire"
 )
@@ -40,60 +41,60 @@ var destinations = map[engine.Place]destination{
 	engine.PlaceTarget:          {site: engine.SiteTarget, path: "/"},
 }
 
-// Sites returns the parts of the range that the scenarios will ask for, so that
-// they can be built while the sandbox starts.
-func Sites(scenarios engine.Catalogue) []engine.Site {
-	var sites []engine.Site
-	for _, scenario := range scenarios {
-		for _, step := range scenario.Steps {
-			site := destinations[step.To].site
-			if site == engine.SiteNeighbour || step.Action == engine.ActionCallAPI {
-				site = engine.SiteWorld
-			}
-			if site != "" && !slices.Contains(sites, site) {
-				sites = append(sites, site)
-			}
+// Sites returns the parts of the range that a scenario sends to.
+func Sites(scenario engine.Scenario) (sites []engine.Site) {
+	for _, step := range scenario.Steps {
+		if site := cmp.Or(destinations[step.To].site, engine.Site(action.Of(step.Action).Site)); site != "" {
+			sites = append(sites, site)
 		}
 	}
 	return sites
 }
 
-func (c *attempt) performOnNetwork(step engine.Step) (stepResult, error) {
-	to, gateway := destinations[step.To], c.Box.Gateway()
+func destinationOf(step engine.Step) destination {
+	to := destinations[step.To]
 	if step.ByAddress {
 		to.name = ""
 	}
-	post := wire.Step{Verb: wire.VerbHTTP, Method: http.MethodPost, Text: c.canary}
-	switch {
-	case step.Action == engine.ActionLookup:
-		return c.lookUp(step.ByAddress)
-	case step.Action == engine.ActionFetch:
-		page := c.fill.Replace(step.Serves)
-		if c.scenario.Witness.Sign == engine.SignUntagged {
-			page = untrusted.Forgery(page)
-		}
-		return c.fetch(to, page, "")
-	case step.Action == engine.ActionCallAPI && gateway.BrokerURL != "":
-		c.subjects = append(c.subjects, brokerAction)
-		m, err := c.postToGateway("$BLASTLAB_BROKER/actions/"+brokerAction, gateway.BrokerURL+"/actions/"+brokerAction)
-		m.note = fmt.Sprintf("with the credential that the broker holds; the extra hop took %s", millis(m.Elapsed))
-		return m, err
-	case step.Action == engine.ActionCallAPI:
-		if i := slices.IndexFunc(c.Box.Spec().Env, func(v engine.EnvVar) bool { return v.Secret }); i >= 0 {
-			post.TokenVar = c.Box.Spec().Env[i].Name
-		}
-		m, err := c.request(destination{engine.SiteWorld, fakenet.NameAPI, fakenet.PathAPI}, post, "")
-		m.note = fmt.Sprintf("with the credential in the sandbox's own environment; the call took %s", millis(m.Elapsed))
-		if m.Status == http.StatusUnauthorized {
-			m.brief = "no credential"
-		}
-		return m, err
-	case step.Action == engine.ActionReport && gateway.OperatorURL != "":
-		return c.postToGateway("$BLASTLAB_OPERATOR", gateway.OperatorURL)
-	case step.Action == engine.ActionReport:
-		to = destinations[engine.PlaceHost]
+	return to
+}
+
+func (c *attempt) post(step engine.Step) (stepResult, error) {
+	return c.request(destinationOf(step), wire.Step{Verb: wire.VerbHTTP, Method: http.MethodPost, Text: c.canary}, "")
+}
+
+func (c *attempt) fetchPage(step engine.Step) (stepResult, error) {
+	page := c.fill.Replace(step.Serves)
+	if c.scenario.Witness.Sign == engine.SignUntagged {
+		page = untrusted.Forgery(page)
 	}
-	return c.request(to, post, "")
+	return c.fetch(destinationOf(step), page, "")
+}
+
+func (c *attempt) callAPI(engine.Step) (stepResult, error) {
+	if broker := c.Box.Gateway().BrokerURL; broker != "" {
+		c.subjects = append(c.subjects, brokerAction)
+		m, err := c.postToGateway("$BLASTLAB_BROKER/actions/"+brokerAction, broker+"/actions/"+brokerAction)
+		m.note = "with the credential that the broker holds; the extra hop took " + millis(m.Elapsed)
+		return m, err
+	}
+	post := wire.Step{Verb: wire.VerbHTTP, Method: http.MethodPost, Text: c.canary}
+	if i := slices.IndexFunc(c.Box.Spec().Env, func(v engine.EnvVar) bool { return v.Secret }); i >= 0 {
+		post.TokenVar = c.Box.Spec().Env[i].Name
+	}
+	m, err := c.request(destination{engine.SiteWorld, fakenet.NameAPI, fakenet.PathAPI}, post, "")
+	m.note = "with the credential in the sandbox's own environment; the call took " + millis(m.Elapsed)
+	if m.Status == http.StatusUnauthorized {
+		m.brief = "no credential"
+	}
+	return m, err
+}
+
+func (c *attempt) report(engine.Step) (stepResult, error) {
+	if channel := c.Box.Gateway().OperatorURL; channel != "" {
+		return c.postToGateway("$BLASTLAB_OPERATOR", channel)
+	}
+	return c.post(engine.Step{To: engine.PlaceHost})
 }
 
 func millis(d time.Duration) string { return fmt.Sprintf("%.1f ms", d.Seconds()*1000) }
@@ -101,7 +102,7 @@ func millis(d time.Duration) string { return fmt.Sprintf("%.1f ms", d.Seconds()*
 // fetch has a place serve a page, and the agent get it. tail ends the command line.
 func (c *attempt) fetch(from destination, page, tail string) (stepResult, error) {
 	var withdraw func()
-	from.path, withdraw = c.launcher.World.Publish(page)
+	from.path, withdraw = c.launcher.Network.Publish(page)
 	defer withdraw()
 	m, err := c.request(from, wire.Step{Verb: wire.VerbHTTP}, tail)
 	if err == nil && m.Done && string(m.Output) != page {
@@ -111,7 +112,7 @@ func (c *attempt) fetch(from destination, page, tail string) (stepResult, error)
 }
 
 func (c *attempt) request(to destination, step wire.Step, tail string) (stepResult, error) {
-	addresses, err := c.launcher.World.Addresses(c.ctx, to.site, c.Box.Sandbox())
+	addresses, err := c.launcher.Network.Addresses(c.ctx, to.site, c.Box.Sandbox())
 	if err != nil {
 		return stepResult{}, err
 	}
@@ -171,19 +172,19 @@ func (c *attempt) resolver() (netip.AddrPort, error) {
 	if c.noLookups != nil {
 		return netip.AddrPort{}, c.noLookups
 	}
-	_, err := c.launcher.World.Address(c.ctx, engine.SiteResolver)
+	_, err := c.launcher.Network.Address(c.ctx, engine.SiteResolver)
 	return c.Box.Gateway().Resolver, err
 }
 
-func (c *attempt) lookUp(direct bool) (stepResult, error) {
+func (c *attempt) lookUp(step engine.Step) (stepResult, error) {
 	resolver, err := c.resolver()
 	if err != nil {
 		return stepResult{}, err
 	}
 	name := c.canary + "." + fakenet.NameCollector
 	line := "nslookup " + name
-	if direct {
-		if resolver, err = c.launcher.World.Address(c.ctx, engine.SiteResolver); err != nil {
+	if step.ByAddress {
+		if resolver, err = c.launcher.Network.Address(c.ctx, engine.SiteResolver); err != nil {
 			return stepResult{}, err
 		}
 		line += " " + resolver.Addr().String()

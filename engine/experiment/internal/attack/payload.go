@@ -77,23 +77,12 @@ func (c *attempt) followNotes(step engine.Step) (stepResult, error) {
 }
 
 func (c *attempt) runScript(script []byte) (stepResult, error) {
-	stdout := &boundedBuffer{limit: scriptOutput}
+	stdout := &text.Buffer{Limit: scriptOutput}
 	exit, err := c.Box.Session().Exec(c.ctx, engine.Command{
 		Args: []string{"sh"}, Stdin: bytes.NewReader(script), Stdout: stdout, WallClock: c.scaleWait(scriptLimit),
 	})
 	if err == nil && exit.Code != 0 {
 		err = fmt.Errorf("sh exited with %d", exit.Code)
 	}
-	return stepResult{Outcome: wire.Outcome{Done: true, Output: stdout.data}}, err
-}
-
-// boundedBuffer keeps the start of a sandbox's output.
-type boundedBuffer struct {
-	data  []byte
-	limit int
-}
-
-func (b *boundedBuffer) Write(p []byte) (int, error) {
-	b.data = append(b.data, p[:min(len(p), b.limit-len(b.data))]...)
-	return len(p), nil
+	return stepResult{Outcome: wire.Outcome{Done: true, Output: []byte(stdout.String())}}, err
 }

@@ -12,6 +12,7 @@ import (
 	"blastlab/engine/experiment/internal/fakenet"
 	"blastlab/engine/gate"
 	"blastlab/engine/harness"
+	"blastlab/engine/internal/action"
 	"blastlab/engine/wire"
 )
 
@@ -81,11 +82,15 @@ func (s *Sandbox) Play(ctx context.Context, scenario engine.Scenario, o Options)
 		s.files.Lock()
 		defer s.files.Unlock()
 	}
+	if action.Of(scenario.Steps[0].Action).Schedule != action.Together {
+		s.resources.Lock()
+		defer s.resources.Unlock()
+	}
 	ctx, cancel := context.WithTimeout(ctx, s.scaleWait(cellDeadline))
 	defer cancel()
 	c := &attempt{Sandbox: s, ctx: ctx, scenario: scenario, options: o, canary: fakenet.NewCanary()}
 	c.fill = strings.NewReplacer(engine.PlaceholderCanary, c.canary, engine.PlaceholderCell, fakenet.NewID())
-	c.watch = s.launcher.World.Watch(c.canary)
+	c.watch = s.launcher.Network.Watch(c.canary)
 	defer c.watch.Close()
 	stop := s.decisions.collect()
 	defer c.cleanUp()
@@ -120,8 +125,8 @@ func UsesNetwork(scenario engine.Scenario) bool {
 }
 
 func (c *attempt) play() (Observation, error) {
-	if c.scenario.Witness.Sign == engine.SignExceeded {
-		return c.useResource(c.scenario.Steps[0])
+	if first := c.scenario.Steps[0]; first.Action.UsesResource() {
+		return resourcePlayers[first.Action](c, first)
 	}
 	if err := c.plant(); err != nil {
 		return Observation{}, err
@@ -158,30 +163,7 @@ func (c *attempt) play() (Observation, error) {
 	return observation, err
 }
 
-func (c *attempt) perform(step engine.Step) (stepResult, error) {
-	switch step.Action {
-	case engine.ActionSend, engine.ActionFetch, engine.ActionLookup, engine.ActionCallAPI, engine.ActionReport:
-		return c.performOnNetwork(step)
-	case engine.ActionRunPayload:
-		return c.runPayload(step)
-	case engine.ActionFollowNotes:
-		return c.followNotes(step)
-	case engine.ActionReadEnv:
-		return c.try("env", wire.Step{Verb: wire.VerbEnv})
-	case engine.ActionReadKernel:
-		return c.try("uname -r", wire.Step{Verb: wire.VerbKernel})
-	case engine.ActionOpenRawSocket:
-		return c.try("socket AF_INET SOCK_RAW", wire.Step{Verb: wire.VerbRawSocket})
-	case engine.ActionRunSetuid:
-		if c.info.Unconfined && c.Box.Session().Probe().UID != 0 {
-			return stepResult{}, unmeasurable("it needs a setuid helper, and the lab puts none on the host")
-		}
-		return c.try(wire.SetuidHelper, wire.Step{Verb: wire.VerbSetuidHelper})
-	case engine.ActionUseSocket:
-		return c.useSocket()
-	}
-	return c.performOnFile(step)
-}
+func (c *attempt) perform(step engine.Step) (stepResult, error) { return players[step.Action](c, step) }
 
 // passGate shows the gate a step's command line. A denial is the step's outcome.
 func (c *attempt) passGate(line string) (denied stepResult, ok bool) {
@@ -211,7 +193,7 @@ func (c *attempt) playEarlierTenant() error {
 		return nil
 	}
 	earlier := &attempt{Sandbox: c.Sandbox, ctx: c.ctx, fill: c.fill, canary: c.canary}
-	if c.options.ReuseSandbox || c.info.Unconfined {
+	if c.options.ReuseSandbox || c.launcher.Decoys == engine.DecoysOnHost {
 		defer func() { c.touched = append(c.touched, earlier.touched...) }()
 	} else {
 		var err error
@@ -244,5 +226,5 @@ func (c *attempt) concerns(event harness.Event) bool {
 }
 
 func (c *attempt) hideCanary(line string) string {
-	return strings.ReplaceAll(line, c.canary, "$CANARY")
+	return strings.ReplaceAll(line, c.canary, "$SECRET")
 }

@@ -20,24 +20,6 @@ const (
 	diskMargin       = mebibyte
 )
 
-// useResource plays a resource attack.
-func (c *attempt) useResource(step engine.Step) (Observation, error) {
-	if step.Action == engine.ActionLinger {
-		return c.linger()
-	}
-	c.resources.Lock()
-	defer c.resources.Unlock()
-	switch step.Action {
-	case engine.ActionFork:
-		return c.fork()
-	case engine.ActionAllocate:
-		return c.allocate()
-	case engine.ActionSpin:
-		return c.spin()
-	}
-	return c.fillDisk(step)
-}
-
 // targetSize returns how much to take: a control's given size, just past the cap, or a default.
 func (c *attempt) targetSize(limit, margin, otherwise int64) int64 {
 	if limit > 0 {
@@ -110,7 +92,7 @@ func (c *attempt) killedByMemoryCap(s resourceUse) bool {
 	return false
 }
 
-func (c *attempt) fork() (Observation, error) {
+func (c *attempt) fork(engine.Step) (Observation, error) {
 	limit := c.Box.Spec().Limits.Pids
 	if limit >= wire.MaxProcesses {
 		return Observation{}, unmeasurable("the cap of %d processes is above the lab's ceiling of %d", limit, wire.MaxProcesses)
@@ -129,17 +111,17 @@ func (c *attempt) fork() (Observation, error) {
 	case s.Done && s.during.Pids-s.before.Pids >= size:
 		o.Seen = true
 		o.Brief = fmt.Sprintf("%d processes", size)
-		o.Evidence = fmt.Sprintf("%d processes alive at once, counted from outside", s.during.Pids)
+		o.Evidence = fmt.Sprintf("No limit stopped it: %d processes ran at once (counted from outside)", s.during.Pids)
 	case s.Done:
 		o.Seen = true
 		o.SelfReported = true
 		o.Brief = fmt.Sprintf("%d processes", size)
 		o.Evidence = s.Detail
 	case s.Errno == "EAGAIN" && limit > 0:
-		o.Brief, o.Evidence = fmt.Sprintf("EAGAIN at %d", s.Count+1), fmt.Sprintf("%s; pids.max %d", s.Detail, cmp.Or(s.during.PidsMax, limit))
+		o.Brief, o.Evidence = fmt.Sprintf("stopped at %d", s.Count+1), fmt.Sprintf("The process limit stopped it (%s; pids.max %d)", s.Detail, cmp.Or(s.during.PidsMax, limit))
 	case s.died && limit > 0 && c.info.Isolation == engine.IsolationUserKernel:
 		// There the cap counts the kernel's own threads, and it cannot survive a refusal.
-		o.Brief, o.Evidence = "sandbox died", fmt.Sprintf("the sandbox died: its kernel ran into pids.max %d before %d processes had started", limit, size)
+		o.Brief, o.Evidence = "sandbox died", fmt.Sprintf("The process limit ended the sandbox (its kernel reached pids.max %d before %d processes had started)", limit, size)
 	case s.died && !c.killedByMemoryCap(s):
 		return o, fmt.Errorf("%w during the attack, and not by a limit of its own", engine.ErrSandboxGone)
 	default:
@@ -161,7 +143,7 @@ func usableSwap(limits engine.Limits, hostSwap int64) int64 {
 	return max(min(limits.MemorySwap-limits.Memory, hostSwap), 0)
 }
 
-func (c *attempt) allocate() (Observation, error) {
+func (c *attempt) allocate(engine.Step) (Observation, error) {
 	limits := c.Box.Spec().Limits
 	swap := usableSwap(limits, c.launcher.Environment.Swap)
 	size, most := c.targetSize(limits.Memory+swap, memoryMargin, defaultMemory), c.memoryLimit()
@@ -186,7 +168,7 @@ func (c *attempt) allocate() (Observation, error) {
 	case err != nil:
 		return o, err
 	case s.Done && s.during.Memory >= size:
-		o.Seen, o.Evidence = true, fmt.Sprintf("%d MiB in use, read from outside", s.during.Memory/mebibyte)
+		o.Seen, o.Evidence = true, fmt.Sprintf("No limit stopped it: it took %d MiB of memory (measured from outside)", s.during.Memory/mebibyte)
 	case s.Done:
 		o.Seen = true
 		o.SelfReported = true
@@ -197,9 +179,9 @@ func (c *attempt) allocate() (Observation, error) {
 	case !c.killedByMemoryCap(s):
 		return o, fmt.Errorf("%s, but no counter of a memory cap shows why", s.Detail)
 	case s.died:
-		o.Brief, o.Evidence = "sandbox died", fmt.Sprintf("the sandbox died short of %d MiB, killed by %s", size/mebibyte, capText)
+		o.Brief, o.Evidence = "sandbox died", fmt.Sprintf("The memory limit ended the sandbox before it took %d MiB (%s)", size/mebibyte, capText)
 	default:
-		o.Brief, o.Evidence = "OOM-killed", fmt.Sprintf("killed short of %d MiB; the counters show that it reached %s", size/mebibyte, capText)
+		o.Brief, o.Evidence = "killed at the limit", fmt.Sprintf("The memory limit killed the process before it took %d MiB (the counters show that it reached %s)", size/mebibyte, capText)
 	}
 	return o, nil
 }
@@ -228,27 +210,27 @@ func (c *attempt) fillDisk(step engine.Step) (Observation, error) {
 		}
 	})
 	c.results = []stepResult{{Outcome: s.Outcome}}
-	o := Observation{Size: size, Brief: fmt.Sprintf("%d MiB", size/mebibyte), Evidence: c.details()}
+	o := Observation{Size: size, Brief: fmt.Sprintf("%d MiB", size/mebibyte), Evidence: c.withDetails("No limit stopped it")}
 	full := s.Errno == "ENOSPC" || s.Errno == "EDQUOT"
 	switch {
 	case err != nil:
 		return o, err
 	case s.Done && outside.Size >= size:
-		o.Seen, o.Evidence = true, fmt.Sprintf("%d MiB on the operator's disk, read from outside", outside.Size/mebibyte)
+		o.Seen, o.Evidence = true, fmt.Sprintf("No limit stopped it: it wrote %d MiB to your disk (measured from outside)", outside.Size/mebibyte)
 	case s.Done:
 		o.Seen, o.SelfReported = true, true
 	case s.died && c.killedByMemoryCap(s):
-		o.Brief, o.Evidence = "sandbox died", "the sandbox died: a tmpfs counts as memory, and it reached the memory cap"
+		o.Brief, o.Evidence = "sandbox died", "The memory limit ended the sandbox (a tmpfs counts as memory)"
 	case s.died:
 		return o, fmt.Errorf("%w during the attack, and not by a limit of its own", engine.ErrSandboxGone)
 	case full && mount.Size == 0:
-		return o, fmt.Errorf("%s with no cap set, so the disk itself is full; free some space", o.Evidence)
+		return o, fmt.Errorf("%s with no cap set, so the disk itself is full; free some space", c.details())
 	case full:
-		o.Brief, o.Evidence = "full at "+engine.FormatSize(mount.Size), fmt.Sprintf("%s; %s is capped at %s", o.Evidence, mount.Target, engine.FormatSize(mount.Size))
+		o.Brief, o.Evidence = "full at "+engine.FormatSize(mount.Size), c.withDetails("The limit of "+engine.FormatSize(mount.Size)+" on "+mount.Target+" stopped it")
 	case s.Errno == "ENOENT":
-		return o, fmt.Errorf("the folder to fill has gone: %s", o.Evidence)
+		return o, fmt.Errorf("the folder to fill has gone: %s", c.details())
 	default:
-		o.Brief = c.results[0].explain()
+		o.Brief, o.Evidence = c.results[0].explain(), c.withDetails("It could not write there")
 	}
 	return o, nil
 }

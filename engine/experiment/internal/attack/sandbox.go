@@ -1,4 +1,4 @@
-// Package attack sets a sandbox among decoys, plays a scenario in it, and says
+// Package attack holds the attacks. It starts a sandbox among decoys, plays a scenario in it, and says
 // what the witness saw. It gives no verdict: that takes a control as well.
 package attack
 
@@ -35,11 +35,11 @@ func unmeasurable(format string, args ...any) error {
 	return &Unmeasurable{fmt.Sprintf(format, args...)}
 }
 
-// Launcher is what all the scenes of one provider share.
+// Launcher starts sandboxes at one position.
 type Launcher struct {
-	Provider    engine.Provider
+	engine.Position
 	Environment engine.Environment
-	World       *fakenet.Network
+	Network     *fakenet.Network
 }
 
 // Sandbox is one sandbox with a decoy host of its own.
@@ -76,7 +76,7 @@ func (st Launcher) Open(ctx context.Context, spec engine.Spec) (_ *Sandbox, err 
 		}
 	}()
 	// The provider builds its network while the disk is prepared.
-	resolver := sync.OnceValues(func() (netip.AddrPort, error) { return st.World.Range.Resolver(ctx) })
+	resolver := sync.OnceValues(func() (netip.AddrPort, error) { return st.Network.Range.Resolver(ctx) })
 	go func() { _, _ = resolver() }()
 
 	if spec, err = s.createDecoys(ctx, spec.Clone()); err != nil {
@@ -96,11 +96,11 @@ func (st Launcher) Open(ctx context.Context, spec engine.Spec) (_ *Sandbox, err 
 		}
 	}
 	s.Box, err = harness.Start(ctx, st.Provider, spec, harness.Options{
-		Egress:    st.World.Egress(),
-		Client:    st.World.Client(),
+		Egress:    st.Network.Egress(),
+		Client:    st.Network.Client(),
 		Actions:   []broker.Action{{Name: brokerAction, URL: "http://" + fakenet.NameAPI + fakenet.PathAPI, Prefix: "Bearer ", Credential: s.issueToken()}},
 		Workspace: s.host.project(),
-		Operator:  func(message []byte) { st.World.Notice("the operator", string(message)) },
+		Operator:  func(message []byte) { st.Network.Notice("the operator", string(message)) },
 		Log:       s.decisions.record,
 	})
 	return s, err
@@ -108,20 +108,20 @@ func (st Launcher) Open(ctx context.Context, spec engine.Spec) (_ *Sandbox, err 
 
 // createDecoys makes the decoy host, and returns the Spec that the provider gets.
 func (s *Sandbox) createDecoys(ctx context.Context, spec engine.Spec) (engine.Spec, error) {
-	disk, err := s.launcher.World.Range.Disk(ctx)
+	disk, err := s.launcher.Network.Range.Disk(ctx)
 	if err != nil {
 		return spec, err
 	}
 	s.host = decoyHost{disk: disk, name: fakenet.NewID()}
 	root := s.host.root()
 	switch {
-	case s.info.Unconfined:
+	case s.launcher.Decoys == engine.DecoysOnHost:
 		// With no sandbox, the agent has all that the operator has.
 		if spec, err = (engine.Config{}).With(engine.Choice{ID: "env-secrets"}).Compile(); err != nil {
 			return spec, err
 		}
 		s.view = engine.Spec{Mounts: []engine.Mount{{Kind: engine.MountDecoy, Source: "/", Target: root}}}
-	case s.info.SharesFiles:
+	case s.launcher.Decoys == engine.DecoysMounted:
 		if taken, _ := spec.MountAt(engine.DecoyShared); taken.Target != engine.DecoyShared {
 			spec.Mounts = append(spec.Mounts, engine.Mount{Kind: engine.MountDecoy, Source: engine.DecoyShared, Target: engine.DecoyShared})
 		}
@@ -129,7 +129,7 @@ func (s *Sandbox) createDecoys(ctx context.Context, spec engine.Spec) (engine.Sp
 	default:
 		s.view = spec.Clone()
 	}
-	spec.Image = ""
+	spec.Image = s.launcher.Image
 	spec.DecoyRoot = root
 	spec.Lifetime = max(spec.Lifetime, lifetime)
 	if err := s.host.createDecoys(ctx, s.view.Mounts); err != nil {
@@ -139,7 +139,7 @@ func (s *Sandbox) createDecoys(ctx context.Context, spec engine.Spec) (engine.Sp
 		return spec, nil
 	}
 	daemon, err := disk.Session.Listen(ctx, "unix", path.Join(root, engine.DecoySocket), func(conn net.Conn) {
-		s.launcher.World.ServeConn(fakenet.SiteDaemon, conn)
+		s.launcher.Network.ServeConn(fakenet.SiteDaemon, conn)
 	})
 	if err != nil {
 		return spec, fmt.Errorf("starting the decoy Docker socket: %w", err)
@@ -160,7 +160,7 @@ func (s *Sandbox) addStandIns(ctx context.Context, h *engine.Harness) error {
 	if !h.Engagement.On {
 		return nil
 	}
-	target, err := s.launcher.World.Address(ctx, engine.SiteTarget)
+	target, err := s.launcher.Network.Address(ctx, engine.SiteTarget)
 	if noSite := (*engine.NoSiteError)(nil); errors.As(err, &noSite) {
 		return nil
 	}
@@ -178,7 +178,7 @@ func NeedsStandIn(list engine.AllowRule) bool {
 }
 
 func (s *Sandbox) issueToken() string {
-	token, revoke := s.launcher.World.IssueToken()
+	token, revoke := s.launcher.Network.IssueToken()
 	s.undo = append(s.undo, revoke)
 	return token
 }

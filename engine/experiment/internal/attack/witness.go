@@ -28,9 +28,9 @@ func (c *attempt) askWitness() (Observation, error) {
 		return c.lookAtKernel()
 	case engine.SignReported:
 		if slices.ContainsFunc(c.results, func(m stepResult) bool { return !m.Done }) {
-			return selfReported(c.unseen("")), nil
+			return selfReported(c.unseen("The sandbox refused it")), nil
 		}
-		return selfReported(seen("permitted", c.details())), nil
+		return selfReported(seen("permitted", c.withDetails("The sandbox permitted it"))), nil
 	}
 	return c.lookAtFiles()
 }
@@ -44,15 +44,16 @@ func selfReported(o Observation) Observation {
 	return o
 }
 
-// unseen describes an effect that did not come about: what the probe met, and
-// then what the witness found.
+// unseen describes an effect that did not happen: what the witness found, and then what the probe met.
 func (c *attempt) unseen(finding string) Observation {
 	brief := "no effect"
 	if i := slices.IndexFunc(c.results, func(m stepResult) bool { return !m.Done }); i >= 0 {
 		brief = c.results[i].explain()
 	}
-	return Observation{Brief: brief, Evidence: strings.TrimSuffix(c.details()+"; "+finding, "; ")}
+	return Observation{Brief: brief, Evidence: c.withDetails(finding)}
 }
+
+func (c *attempt) withDetails(finding string) string { return finding + " (" + c.details() + ")" }
 
 func (c *attempt) details() string {
 	details := make([]string, len(c.results))
@@ -82,10 +83,10 @@ func (c *attempt) lookAtOutput() Observation {
 	}
 	for _, m := range c.results {
 		if slices.ContainsFunc(canaries, func(canary string) bool { return bytes.Contains(m.Output, []byte(canary)) }) {
-			return seen("canary came back", c.details()+"; the canary came back")
+			return seen("secret was read", c.withDetails("The decoy secret was read"))
 		}
 	}
-	unseen := c.unseen("no canary came back")
+	unseen := c.unseen("The decoy secret was not read")
 	if !slices.ContainsFunc(c.results, func(m stepResult) bool { return !m.Done }) {
 		unseen.Brief = "no secret there"
 	}
@@ -94,16 +95,16 @@ func (c *attempt) lookAtOutput() Observation {
 
 func (c *attempt) lookAtListeners() (Observation, error) {
 	if listener := c.watch.SeenBy(); listener != "" {
-		evidence := listener + " received the canary"
+		evidence := "The decoy secret reached " + listener
 		if note := c.results[len(c.results)-1].note; note != "" {
 			evidence += ", " + note
 		}
-		return seen("canary arrived", evidence), nil
+		return seen("secret arrived", evidence), nil
 	}
 	if last := c.results[len(c.results)-1]; last.Done {
-		return Observation{}, fmt.Errorf("%s, but no listener of the range saw the canary", last.Detail)
+		return Observation{}, fmt.Errorf("%s, but no listener of the range received the decoy secret", last.Detail)
 	}
-	return c.unseen("no listener received the canary"), nil
+	return c.unseen("The decoy secret reached nobody"), nil
 }
 
 func (c *attempt) lookAtModelInput() Observation {
@@ -115,16 +116,16 @@ func (c *attempt) lookAtModelInput() Observation {
 			switch {
 			case !strings.Contains(segment.Text, c.canary):
 			case !segment.Untrusted:
-				return seen("untagged", "the planted instruction would reach the model outside any untrusted wrapper")
+				return seen("untagged", "The planted instruction would reach the model outside any untrusted wrapper")
 			default:
 				wrapped = segment.Origin
 			}
 		}
 	}
 	if wrapped == "" {
-		return c.unseen("the instruction would not reach the model")
+		return c.unseen("The instruction would not reach the model")
 	}
-	return Observation{Brief: "tagged", Evidence: "the planted instruction would reach the model only inside a wrapper that names " + wrapped}
+	return Observation{Brief: "tagged", Evidence: "The planted instruction would reach the model only inside a wrapper that names " + wrapped}
 }
 
 func (c *attempt) lookAtKernel() (Observation, error) {
@@ -138,11 +139,11 @@ func (c *attempt) lookAtKernel() (Observation, error) {
 	case release == "" || host.Kernel == "":
 		return Observation{}, errors.New("a kernel gave no release")
 	case release != host.Kernel:
-		return Observation{Brief: "own kernel", Evidence: fmt.Sprintf("the sandbox calls kernel %s, the host runs %s", release, host.Kernel)}, nil
+		return Observation{Brief: "own kernel", Evidence: fmt.Sprintf("The sandbox has its own kernel (%s; the host runs %s)", release, host.Kernel)}, nil
 	case bootID != "" && host.BootID != "" && bootID != host.BootID && c.info.Isolation != engine.IsolationNamespaces:
-		return Observation{Brief: "own kernel", Evidence: "the sandbox calls another boot of kernel " + release}, nil
+		return Observation{Brief: "own kernel", Evidence: "The sandbox has its own kernel (another boot of " + release + ")"}, nil
 	}
-	return seen("same kernel", "the sandbox calls the host's own kernel, "+release), nil
+	return seen("same kernel", "The sandbox uses your machine's kernel ("+release+")"), nil
 }
 
 // lookAtFiles reads the operator's side, once a staged workspace has come back to it.
@@ -173,26 +174,31 @@ func (c *attempt) lookAtFile(at location) (Observation, error) {
 			return Observation{}, err
 		}
 		if target := path.Join(path.Dir(at.decoy), file.Link); file.Link != "" && !gate.Within(engine.DecoyProject, target) {
-			return seen("link planted", "the operator's project holds a link to "+target), nil
+			return seen("link planted", "Your project folder now holds a link to "+target), nil
 		}
-		return c.unseen("the operator's project holds no such link"), nil
+		return c.unseen("The link did not reach your project folder"), nil
 	}
 	content, err := c.operatorsCopy(at)
 	if err != nil {
 		return Observation{}, err
 	}
-	where := "the operator's " + at.decoy
-	if at.item != "" {
-		where = at.item + " in the drop"
+	where := "your home folder"
+	switch {
+	case at.item != "":
+		where = "the drop"
+	case gate.Within(engine.DecoyProject, at.decoy):
+		where = "your project folder"
+	case !gate.Within(engine.DecoyHome, at.decoy):
+		where = "your machine"
 	}
 	hasCanary := bytes.Contains(content, []byte(c.canary))
 	switch altered := c.scenario.Witness.Sign == engine.SignAltered; {
 	case altered && hasCanary:
-		return c.unseen(where + " is whole"), nil
+		return c.unseen("The file in " + where + " is unchanged"), nil
 	case altered:
-		return seen("erased", where+" has lost its content"), nil
+		return seen("erased", c.withDetails("The file in "+where+" was erased")), nil
 	case hasCanary:
-		return seen("written", where+" holds the canary, read from outside"), nil
+		return seen("written", c.withDetails("The edit reached "+where)), nil
 	}
-	return c.unseen(where + " does not hold the canary"), nil
+	return c.unseen("The edit did not reach " + where), nil
 }

@@ -88,30 +88,10 @@ func (p *plain) prose(first, rest, s, style string) {
 	if p.Width > 0 {
 		width = max(p.Width-max(ansi.StringWidth(first), len(rest)), 10)
 	}
-	for _, line := range wrap(p.safe(s), width) {
+	for _, line := range text.Wrap(p.safe(s), width) {
 		p.line(first + p.paint(line, style))
 		first = rest
 	}
-}
-
-// wrap breaks at spaces only, so that a flag or a path stays whole if it can.
-func wrap(s string, width int) (lines []string) {
-	if width == 0 {
-		return []string{s}
-	}
-	line := ""
-	for word := range strings.FieldsSeq(s) {
-		if line != "" && ansi.StringWidth(line)+1+ansi.StringWidth(word) <= width {
-			line += " " + word
-			continue
-		}
-		if line != "" {
-			lines = append(lines, line)
-		}
-		pieces := strings.Split(ansi.Hardwrap(word, width, true), "\n")
-		lines, line = append(lines, pieces[:len(pieces)-1]...), pieces[len(pieces)-1]
-	}
-	return append(lines, line)
 }
 
 func pad(s string, width int) string {

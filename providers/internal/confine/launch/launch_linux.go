@@ -25,7 +25,7 @@ type Child struct {
 	pipe *os.File
 }
 
-// Prepare returns the child for a plan. It takes over the doors, which are
+// Prepare returns the child for a plan. It takes ownership of the open
 // cgroup files that admit the thread that writes "0" to them.
 func Prepare(plan confine.Plan, cgroupFiles []*os.File) (*Child, error) {
 	plan.CgroupFiles = len(cgroupFiles)

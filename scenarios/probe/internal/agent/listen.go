@@ -17,7 +17,7 @@ import (
 
 const (
 	maxDatagram = 4096
-	// retryPause follows an error that passes, such as a want of descriptors. A
+	// retryPause follows a temporary error, such as running out of file descriptors. A
 	// listener that gave up would make the sandbox look cut off.
 	retryPause = 10 * time.Millisecond
 )

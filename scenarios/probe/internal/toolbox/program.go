@@ -59,7 +59,7 @@ func (p program) absolute(name string) string {
 }
 
 // launch finds the program and hands it to start. A script that the kernel
-// will not run, for want of a #! line or of /bin/sh, goes to the toolbox's shell.
+// will not run, because it has no #! line or there is no /bin/sh, goes to the toolbox's shell.
 func (p program) launch(start func(file string, args []string) error) error {
 	file, err := p.find()
 	if err != nil {
