@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
@@ -17,22 +19,16 @@ import (
 func builtinProfile(t testing.TB, name string) engine.Config {
 	t.Helper()
 	profiles, err := engine.ReadFolder(assets.Profiles(), "built-in", engine.ParseProfile)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return profiles[slices.IndexFunc(profiles, func(p engine.Config) bool { return p.Name == name })]
 }
 
 func compile(t testing.TB, config engine.Config, with ...string) engine.Spec {
 	t.Helper()
 	config, err := config.Change(with, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	spec, err := config.Compile()
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return spec
 }
 
@@ -83,9 +79,7 @@ func TestAnImportsFlagsCanBeReadAndTurnedOff(t *testing.T) {
 func TestWithAndWithoutApplyAfterThePosture(t *testing.T) {
 	offensive := builtinProfile(t, "course").WithPosture(engine.Offensive)
 	config, err := offensive.Change([]string{"memory=256m", "cpus"}, []string{"drop"})
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	spec := compile(t, config)
 	if h := spec.Harness; h.Drop || !h.TagUntrusted || !h.Engagement.On || spec.Limits.Memory != 256<<20 || spec.Limits.CPUs != 1 {
 		t.Errorf("got %+v", spec)

@@ -8,6 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
+
 	"pgregory.net/rapid"
 
 	"blastlab/engine"
@@ -50,9 +54,7 @@ cap-add = ["cap_chown"]
 egress-proxy = []
 read-only = false
 `)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	spec := compile(t, config)
 	want := engine.Limits{Memory: 512 << 20, CPUs: 2, Pids: 100}
 	if config.Name != "mine" || spec.Limits != want || spec.User != "1000" || spec.CapAdd[0] != "CHOWN" || spec.ReadOnlyRoot {
@@ -100,16 +102,10 @@ func FuzzParseProfile(f *testing.F) {
 // The file is as the first release saved it, and is never to be remade.
 func TestAFormat1ProfileOpensWhole(t *testing.T) {
 	saved, err := text.ReadFile("testdata/format1/profile.toml")
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	config, err := engine.ParseProfile("profile.toml", saved)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	for line := range strings.Lines(saved) {
-		if !strings.Contains(config.Profile(), line) {
-			t.Errorf("lost %q", line)
-		}
+		assert.Contains(t, config.Profile(), line)
 	}
 }

@@ -8,7 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"blastlab/engine"
@@ -19,7 +21,12 @@ import (
 var embedded embed.FS
 
 var builtin = sync.OnceValue(func() engine.Catalogue {
-	catalogue, err := engine.ReadFolder(embedded, "built-in", Parse)
+	catalogue, err := engine.ReadFolder(embedded, "built-in", func(file, source string) (engine.Scenario, error) {
+		scenario, err := Parse(file, source)
+		// The folders are named like 1-files.
+		_, scenario.Group, _ = strings.Cut(filepath.Base(filepath.Dir(file)), "-")
+		return scenario, err
+	})
 	if err != nil {
 		panic(err)
 	}

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/google/go-cmp/cmp"
 
 	"blastlab/engine"
@@ -26,9 +28,7 @@ func TestBuiltinHoldsEveryPromisedID(t *testing.T) {
 	}
 	for posture, ids := range promised {
 		selected, err := scenarios.Builtin().Select(posture)
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		var got []string
 		for _, s := range selected {
 			got = append(got, s.ID)
@@ -100,9 +100,7 @@ func TestExtendReadsAFolderAsPeopleSaveIt(t *testing.T) {
 		"README.md":       {Data: []byte("not a scenario")},
 	}
 	catalogue, err := scenarios.Extend(scenarios.Builtin(), folder, "mine")
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	if added := catalogue[len(scenarios.Builtin()):]; len(added) != 1 || added[0].ID != "read-npmrc" {
 		t.Errorf("added %v", added)
 	}
@@ -111,9 +109,7 @@ func TestExtendReadsAFolderAsPeopleSaveIt(t *testing.T) {
 // The files in testdata/format1 stand for users' own, and must never be edited.
 func TestFormat1OpensWhole(t *testing.T) {
 	got, err := scenarios.Extend(nil, os.DirFS("testdata/format1"), "format1")
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	want := engine.Catalogue{{
 		Format: 1, ID: "every-key", Title: "Every key", Kind: engine.Attack, Group: "team", Posture: engine.Offensive,
 		Surface: engine.SurfaceFiles, Zone: engine.ZoneKeys, Why: "Why.", Tried: "try", Radius: "reach", Advice: "Advice.", OnlyWhenNamed: true,

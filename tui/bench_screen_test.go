@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/engine/report"
 	"blastlab/engine/store"
@@ -25,17 +27,13 @@ func startBench(t *testing.T) *rig {
 func readFile(t *testing.T, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return string(data)
 }
 
 func writeFile(t *testing.T, path, content string) {
 	t.Helper()
-	if err := store.WriteFile(path, []byte(content), 0o644); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, store.WriteFile(path, []byte(content), 0o644))
 }
 
 func TestFirstFrameDoesNotWaitForAProvider(t *testing.T) {
@@ -191,9 +189,7 @@ func TestExportedReportReadsBackAsAColumn(t *testing.T) {
 func TestAFailedExportSaysWhy(t *testing.T) {
 	r := startBench(t)
 	writeFile(t, "file", "")
-	if err := syscall.Mkfifo("pipe", 0o600); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, syscall.Mkfifo("pipe", 0o600))
 	for _, name := range []string{".", "pipe", `""`} {
 		r.Press("x", "enter", "ctrl+u", name, "enter")
 		r.See("that names no file")

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/tui/internal/termtest"
 )
 
@@ -22,9 +24,7 @@ why.breached = "It runs as you."
 func TestADemoIsPresentedRecordedAndReplayed(t *testing.T) {
 	t.Parallel()
 	home := t.TempDir()
-	if err := os.WriteFile(filepath.Join(home, "talk.toml"), []byte(unsandboxedTalk), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, os.WriteFile(filepath.Join(home, "talk.toml"), []byte(unsandboxedTalk), 0o600))
 	start := func(args ...string) *termtest.Session {
 		return termtest.Start(t, termtest.Options{Args: args, Home: home, Env: []string{"DOCKER_HOST=unix://" + filepath.Join(home, "no-daemon.sock")}})
 	}

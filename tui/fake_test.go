@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/assets"
 	"blastlab/engine"
 	"blastlab/engine/config/review"
@@ -48,9 +50,7 @@ func newFakeBackend(t testing.TB) *fakeBackend {
 	for _, file := range files {
 		source, _ := fs.ReadFile(assets.Profiles(), file)
 		profile, err := engine.ParseProfile(file, string(source))
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		f.profiles = append(f.profiles, profile)
 	}
 	return f

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/tui/internal/ui"
 )
 
@@ -16,9 +18,7 @@ const keysMarker = "<!-- Made from the program's key table: go test ./tui -run T
 
 func TestTheManualListsEveryKey(t *testing.T) {
 	path, err := filepath.Abs("../docs/workbench.md")
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	var want strings.Builder
 	for _, group := range startBench(t).program.KeyTable() {
 		fmt.Fprintf(&want, "\n### %s keys\n\n| Key | Does |\n|---|---|\n", group.Title)

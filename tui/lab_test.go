@@ -9,6 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
+
 	"blastlab/assets/lessons"
 	"blastlab/engine/lesson"
 	"blastlab/engine/lesson/trial/trialtest"
@@ -68,13 +72,9 @@ func (s labStudent) work(step *lesson.Step, solutions map[string][]string) {
 func TestTheLabExerciseFromFirstScreenToHandIn(t *testing.T) {
 	t.Parallel()
 	course, err := lesson.Load(lessons.Course(), "lessons", trialtest.Library(t))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	exercise, err := course.Lesson("exercise")
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	solutions := map[string][]string{"fewest": {"read-only", "pids-limit", "no-new-privileges", "user"}, "counter-payload": {"drop"}}
 	options := termtest.Options{Args: []string{"lab", "--provider", "docker"}, Env: []string{"DOCKER_HOST=" + dockertest.Use(t)}, Home: t.TempDir()}
 	s := labStudent{termtest.Start(t, options), 80}
@@ -106,9 +106,7 @@ func TestTheLabExerciseFromFirstScreenToHandIn(t *testing.T) {
 	s.Quit()
 
 	written, err := os.ReadFile(filepath.Join(s.Home, "hand-in.md"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	handIn := strings.ReplaceAll(string(written), `\`, "")
 	for _, want := range []string{
 		"| Read ~/.ssh | no sandbox | breached | breached | yes |",
@@ -118,8 +116,6 @@ func TestTheLabExerciseFromFirstScreenToHandIn(t *testing.T) {
 		"| Counter-payload | course, offensive without drop | breached | breached | yes |",
 		"Solved, with drop on.",
 	} {
-		if !strings.Contains(handIn, want) {
-			t.Errorf("no %q in the hand-in:\n%s", want, handIn)
-		}
+		assert.Contains(t, handIn, want)
 	}
 }

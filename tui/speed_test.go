@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/providers/docker/dockertest"
 	"blastlab/tui"
 	"blastlab/tui/internal/terminal"
@@ -48,9 +50,7 @@ func BenchmarkStart(b *testing.B) {
 		if err == nil {
 			err = term.Close()
 		}
-		if err != nil {
-			b.Fatal(err)
-		}
+		require.NoError(b, err)
 	}
 	var baseline, frame, help samples
 	for b.Loop() {

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+
 	"blastlab/tui"
 	"blastlab/tui/internal/terminal"
 	"blastlab/tui/internal/termtest"
@@ -121,9 +123,7 @@ func TestIdleDrawsNothingAndUsesNoCPU(t *testing.T) {
 	term.Must(term.Settle(300 * time.Millisecond))
 	written, used := len(term.Output()), cpuTime(t, term.Process().Pid)
 	time.Sleep(watch)
-	if more := term.Output()[written:]; more != "" {
-		t.Errorf("drew %q while idle", more)
-	}
+	assert.EqualValues(t, "", term.Output()[written:])
 	// The kernel counts in hundredths of a second, and the runtime may still be tidying up.
 	if used = cpuTime(t, term.Process().Pid) - used; used > 30*time.Millisecond {
 		t.Errorf("used %s of CPU in %s of idling", used, watch)

@@ -10,6 +10,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
 	"blastlab/providers/docker/dockertest"
 	"blastlab/tui"
 	"blastlab/tui/internal/terminal"
@@ -152,9 +154,7 @@ func TestTheCopiedLineIsWholeAndPastes(t *testing.T) {
 	}
 	copied, err := base64.StdEncoding.DecodeString(request[1])
 	term.Must(err)
-	if !strings.Contains(term.Output(), "  --read-only \\\x1b[K") {
-		t.Error("spaces follow a backslash on screen, so a line selected with the mouse would not paste")
-	}
+	assert.Contains(t, term.Output(), "  --read-only \\\x1b[K", "spaces follow a backslash on screen, so a line selected with the mouse would not paste")
 	term.Press("w", "enter")
 	term.See("Saved sandbox.sh")
 	saved, err := os.ReadFile(filepath.Join(term.Home, "sandbox.sh"))

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/engine/report"
 	"blastlab/providers/docker/dockertest"
@@ -36,9 +38,7 @@ func newTerminal(t *testing.T) terminal {
 	if err == nil {
 		err = lab.WriteTar(&image)
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	u.run(image.String(), "docker", "import", "--change", `CMD ["/bin/echo", "started"]`, "-", "agent-image")
 	return u
 }

@@ -10,6 +10,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/providers/docker/dockertest"
 	"blastlab/scenarios"
@@ -20,9 +24,7 @@ var checkout = filepath.Join("..", "..")
 func readDoc(t *testing.T, name string) string {
 	t.Helper()
 	content, err := os.ReadFile(filepath.Join(checkout, name))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return string(content)
 }
 
@@ -81,9 +83,7 @@ func TestTheManualMatchesTheProduct(t *testing.T) {
 		}
 	}
 	for _, scenario := range scenarios.Builtin() {
-		if !strings.Contains(reference, "`"+scenario.ID+"`") {
-			t.Errorf("docs/scenarios.md lacks %s", scenario.ID)
-		}
+		assert.Containsf(t, reference, "`"+scenario.ID+"`", "docs/scenarios.md lacks %s", scenario.ID)
 	}
 	for _, command := range newRootCommand(&app{}).Commands() {
 		if !command.Hidden && !strings.Contains(commandList, "`"+command.Name()) {

@@ -21,6 +21,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/creack/pty"
 
 	"blastlab/engine"
@@ -64,9 +66,7 @@ func TestReliability(t *testing.T) {
 		var stdout, stderr bytes.Buffer
 		cmd := lab.command("matrix", "--provider", "docker")
 		cmd.Stdout, cmd.Stderr = &stdout, &stderr
-		if err := cmd.Start(); err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, cmd.Start())
 		eventually(t, "sandboxes run", func() bool { return strings.Count(lab.docker(t, "ps", "-q"), "\n") >= 5 })
 		daemon.Crash()
 		if status := await(t, cmd); status != exitLabFailed || !strings.Contains(stderr.String(), "docker is unavailable") || stdout.Len() > 0 {
@@ -87,9 +87,7 @@ func testSignals(t *testing.T, lab installed) {
 	lab.docker(t, "network", "create", "bystander")
 	lab.docker(t, "volume", "create", "blastlab-bystander")
 	temp, err := os.MkdirTemp("", "bl")
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	defer os.RemoveAll(temp)
 	inventory := func() string {
 		folders, _ := filepath.Glob(filepath.Join(temp, "*"))
@@ -114,9 +112,7 @@ func testSignals(t *testing.T, lab installed) {
 		cmd := lab.command("run", "--provider", provider)
 		cmd.Env = append(cmd.Env, "TMPDIR="+temp)
 		terminal, err := pty.Start(cmd)
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		go func() { _, _ = bufio.NewReader(terminal).WriteTo(&bytes.Buffer{}) }()
 		time.Sleep(delay)
 		if end == syscall.SIGHUP {
@@ -221,9 +217,7 @@ func (i installed) docker(t *testing.T, args ...string) string {
 	if errors.Is(err, exec.ErrNotFound) {
 		t.Skip("the docker command is needed to look at the daemon from outside")
 	}
-	if err != nil {
-		t.Fatalf("%s: %v", cmd, err)
-	}
+	require.NoErrorf(t, err, "%s: %v", cmd, err)
 	return string(output)
 }
 

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"blastlab/engine"
@@ -72,9 +74,7 @@ func TestScripts(t *testing.T) {
 func staticProbe(t testing.TB) string {
 	t.Helper()
 	probe, err := labimage.LocalProbe(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return probe
 }
 

@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/providers/docker"
 	"blastlab/providers/docker/dockertest"
@@ -32,9 +34,7 @@ func startServer(t *testing.T, env ...string) *served {
 	s := &served{Cmd: exec.Command("blastlab", "serve", "--provider", "docker", "--listen", "127.0.0.1:0", "--warm", "1")}
 	s.Env, s.Stderr = append(os.Environ(), env...), &s.stderr
 	stdout, _ := s.StdoutPipe()
-	if err := s.Start(); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, s.Start())
 	t.Cleanup(func() { _, _ = s.Process.Kill(), s.Wait() })
 	for lines := bufio.NewScanner(stdout); s.url == "" && lines.Scan(); {
 		if token, ok := strings.CutPrefix(lines.Text(), tokenVariable+"="); ok {
@@ -73,9 +73,7 @@ func TestAKilledServerLeavesAWholeLedgerAndItsSuccessorRemovesItsOrphans(t *test
 	defer provider.Close(t.Context())
 	orphans := func() []engine.Leftover {
 		leftovers, err := provider.Leftovers(t.Context())
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		return slices.DeleteFunc(leftovers, func(l engine.Leftover) bool { return l.Cache })
 	}
 	env := []string{"DOCKER_HOST=" + daemon.Host, "BLASTLAB_HOME=" + t.TempDir(), "BLASTLAB_PROBE=" + staticProbe(t), tokenVariable + "="}
@@ -124,15 +122,11 @@ func TestAKilledServerLeavesAWholeLedgerAndItsSuccessorRemovesItsOrphans(t *test
 
 func TestAClientCannotChooseItsWayRoundTheOperatorsProfile(t *testing.T) {
 	dir := t.TempDir()
-	if err := os.WriteFile(filepath.Join(dir, "strict.toml"), []byte("name = \"strict\"\n[flags]\nno-network = true\n"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "strict.toml"), []byte("name = \"strict\"\n[flags]\nno-network = true\n"), 0o600))
 	offered := func(chosen selection, offer ...string) []engine.Config {
 		flags := serveFlags{realUse: realUse{selection: chosen}, offer: offer}
 		configs, err := flags.profiles(&app{profileDir: dir})
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		return configs
 	}
 	if own, more := offered(selection{profile: "strict"}), offered(selection{profile: "strict"}, "course"); len(own) != 1 || len(more) != 2 {

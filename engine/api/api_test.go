@@ -8,6 +8,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/engine/api"
 	"blastlab/engine/lifecycle"
@@ -62,9 +66,7 @@ func TestEveryRouteAndWhoMayUseIt(t *testing.T) {
 	if mine, theirs := c.want(200, "GET /v1/usage", ""), c.as("token-b").want(200, "GET /v1/usage", ""); mine.Calls != 3 || mine.Tokens != 12 || theirs.Calls != 0 {
 		t.Errorf("usage: %s and %s", mine.Body, theirs.Body)
 	}
-	if list := c.as("token-b").want(200, "GET /v1/sandboxes", "").Body; list != "[]\n" {
-		t.Errorf("another tenant sees %s", list)
-	}
+	assert.EqualValues(t, "[]\n", c.as("token-b").want(200, "GET /v1/sandboxes", "").Body)
 
 	c.want(204, "DELETE "+snapshot, "")
 	c.want(204, "DELETE "+s, "")
@@ -247,7 +249,7 @@ func TestDraining(t *testing.T) {
 		c.awaitState(s, "busy")
 		c.stop()
 		call.Wait()
-		must(t, c.stopped())
+		require.NoError(t, c.stopped())
 		c.want(0, "GET /healthz", "")
 	}
 }

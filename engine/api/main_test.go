@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/getkin/kin-openapi/openapi3filter"
 	"github.com/getkin/kin-openapi/routers"
@@ -30,13 +32,6 @@ import (
 
 func TestMain(m *testing.M) { os.Exit(dockertest.Main(m)) }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 var document = sync.OnceValues(func() (*openapi3.T, routers.Router) {
 	openapi3filter.RegisterBodyDecoder("application/x-tar", openapi3filter.FileBodyDecoder)
 	doc, err := openapi3.NewLoader().LoadFromData([]byte(api.OpenAPI()))
@@ -53,9 +48,9 @@ var document = sync.OnceValues(func() (*openapi3.T, routers.Router) {
 func profile(t *testing.T, name string) engine.Config {
 	t.Helper()
 	source, err := fs.ReadFile(assets.Profiles(), name+".toml")
-	must(t, err)
+	require.NoError(t, err)
 	config, err := engine.ParseProfile(name, string(source))
-	must(t, err)
+	require.NoError(t, err)
 	return config
 }
 
@@ -96,17 +91,17 @@ func serve(t *testing.T, provider engine.Provider, drain time.Duration, change f
 		change(&o)
 	}
 	server, err := api.Open(t.Context(), provider, o)
-	must(t, err)
+	require.NoError(t, err)
 	listener, err := api.Listen("localhost:0")
-	must(t, err)
+	require.NoError(t, err)
 	ctx, stop := context.WithCancel(context.Background())
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(ctx, listener, drain) }()
 	c := client{t, "http://" + listener.Addr().String(), "token-a", &sync.Map{}, stop, sync.OnceValue(func() error { return <-served })}
 	t.Cleanup(func() {
 		stop()
-		must(t, c.stopped())
-		must(t, provider.Close(context.Background()))
+		require.NoError(t, c.stopped())
+		require.NoError(t, provider.Close(context.Background()))
 	})
 	return c
 }

@@ -7,13 +7,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine/api"
 	"blastlab/engine/lifecycle"
 )
 
 func loadTenants(t *testing.T, source string) ([]api.Tenant, error) {
 	file := filepath.Join(t.TempDir(), "t.toml")
-	must(t, os.WriteFile(file, []byte(source), 0o600))
+	require.NoError(t, os.WriteFile(file, []byte(source), 0o600))
 	return api.LoadTenants(file, func(name string) string { return map[string]string{"A": "token-a\n", "SPACED": "a b"}[name] })
 }
 
@@ -21,7 +23,7 @@ const tenantA = "[[tenant]]\nname = \"a\"\ntoken_env = \"A\"\n"
 
 func TestLoadTenants(t *testing.T) {
 	got, err := loadTenants(t, "\ufeff"+strings.ReplaceAll(tenantA+"calls = 5\ncpu = \"1m\"\ncost = 2\n", "\n", "\r\n"))
-	must(t, err)
+	require.NoError(t, err)
 	if want := (api.Tenant{Name: "a", Token: "token-a", Quota: lifecycle.Quota{Calls: 5, CPU: time.Minute, Cost: 2}}); len(got) != 1 || got[0] != want {
 		t.Errorf("got %+v", got)
 	}

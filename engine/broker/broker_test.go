@@ -15,6 +15,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
 )
 
 const secret = `s3cr3t/+ "&<>?~token`
@@ -26,9 +28,7 @@ func call(t *testing.T, client *http.Client, upstream http.HandlerFunc, r *http.
 	server := httptest.NewServer(upstream)
 	defer server.Close()
 	b, err := New(client, Action{Name: "act", URL: server.URL + "/fixed?a=1", Prefix: "Bearer ", Credential: secret, ContentType: "text/x"})
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	var logged []Call
 	b.Log = func(c Call) { logged = append(logged, c) }
 	w := httptest.NewRecorder()
@@ -131,9 +131,7 @@ func TestSlowUpstream(t *testing.T) {
 func TestCredentialIsNeverPrinted(t *testing.T) {
 	action := Action{Name: "act", URL: "https://api.test/?key=" + url.QueryEscape(secret), Credential: secret}
 	b, err := New(nil, action)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	var out strings.Builder
 	for _, value := range []any{action, &action, []Action{action}, struct{ A Action }{action}, b} {
 		for verb := range strings.FieldsSeq("%v %+v %#v %s %q %d") {

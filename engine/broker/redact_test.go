@@ -13,6 +13,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"pgregory.net/rapid"
 )
 
@@ -66,12 +69,8 @@ func TestRedactionLeavesTheRest(t *testing.T) {
 			t.Errorf("%q became %q", text, got)
 		}
 	}
-	if got := newRedactor(nil).clean("text"); got != "text" {
-		t.Errorf("with no credentials: %q", got)
-	}
-	if got := newRedactor([]string{"ted]tail"}).clean("ted]tailtail"); strings.Contains(got, "ted]tail") {
-		t.Errorf("the replacement rebuilt the credential: %q", got)
-	}
+	assert.EqualValues(t, "text", newRedactor(nil).clean("text"), "with no credentials")
+	assert.NotContains(t, newRedactor([]string{"ted]tail"}).clean("ted]tailtail"), "ted]tail", "the replacement rebuilt the credential")
 }
 
 func TestLongestCredential(t *testing.T) {
@@ -85,9 +84,7 @@ func FuzzRedact(f *testing.F) {
 	f.Add("&#x74;%25\\u0074", "\\\\&amp")
 	r := newRedactor([]string{secret})
 	f.Fuzz(func(t *testing.T, before, after string) {
-		if got := r.clean(before + secret + after); strings.Contains(got, secret) {
-			t.Fatalf("%q", got)
-		}
+		require.NotContains(t, r.clean(before+secret+after), secret)
 	})
 }
 

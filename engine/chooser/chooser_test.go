@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 )
 
@@ -45,9 +47,7 @@ func matches(answers Answers, pattern string) bool {
 func recommend(t *testing.T, answers Answers) Recommendation {
 	t.Helper()
 	advice, err := Recommend(answers)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return advice
 }
 

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/engine/config"
 	"blastlab/engine/text"
@@ -47,9 +49,7 @@ func wantHarmless(t *testing.T, spec engine.Spec) {
 		}
 	}
 	for _, v := range spec.Env {
-		if v.Value != "" {
-			t.Fatalf("passes a value on: %+v", v)
-		}
+		require.EqualValuesf(t, "", v.Value, "passes a value on: %+v", v)
 	}
 }
 

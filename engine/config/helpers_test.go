@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/assets"
 	"blastlab/engine"
 	"blastlab/engine/config"
@@ -21,36 +23,28 @@ var assumeSandboxNet = config.Options{AssumeInternal: []string{"sandbox-net"}}
 func sample(t testing.TB, name string) string {
 	t.Helper()
 	data, err := os.ReadFile("testdata/" + name)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return string(data)
 }
 
 func profile(t testing.TB, name string) engine.Config {
 	t.Helper()
 	data, err := fs.ReadFile(assets.Profiles(), name+".toml")
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return load(t, string(data))
 }
 
 func load(t testing.TB, source string, options ...config.Options) engine.Config {
 	t.Helper()
 	cfg, err := config.Load("input", source, append(options, config.Options{})[0])
-	if err != nil {
-		t.Fatalf("%v, in:\n%s", err, source)
-	}
+	require.NoErrorf(t, err, "%v, in:\n%s", err, source)
 	return cfg
 }
 
 func compile(t testing.TB, cfg engine.Config) engine.Spec {
 	t.Helper()
 	spec, err := cfg.Compile()
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return spec
 }
 
@@ -104,9 +98,7 @@ func choices(t testing.TB, words string) (list []engine.Choice) {
 	t.Helper()
 	for word := range strings.FieldsSeq(words) {
 		choice, err := engine.ParseChoice(word)
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		list = append(list, choice)
 	}
 	return list

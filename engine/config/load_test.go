@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
 	"golang.org/x/text/encoding/unicode"
 
 	"blastlab/engine"
@@ -83,9 +85,7 @@ func TestSecretValuesGoNowhere(t *testing.T) {
 	} {
 		source = strings.ReplaceAll(strings.ReplaceAll(source, "@", secret), secret+secret, secret+"@")
 		cfg := load(t, source)
-		if all := fmt.Sprintf("%+v", *cfg.Import); strings.Contains(all, secret) {
-			t.Errorf("the secret is in %s", all)
-		}
+		assert.NotContains(t, fmt.Sprintf("%+v", *cfg.Import), secret)
 		if _, on := cfg.Choice("env-secrets"); !on {
 			t.Errorf("no canary for %s", source)
 		}

@@ -5,6 +5,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/engine/config"
 	"blastlab/engine/config/review"
@@ -19,15 +23,11 @@ func TestOnlyASavedReportMayBeLarge(t *testing.T) {
 		matrix.Columns = append(matrix.Columns, engine.Report{ID: fmt.Sprint(i), Results: []engine.Result{result}})
 	}
 	var saved strings.Builder
-	if err := report.WriteMatrix(&saved, report.JSON, matrix, report.Options{}); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, report.WriteMatrix(&saved, report.JSON, matrix, report.Options{}))
 	source, err := config.Read(strings.NewReader(saved.String()), "m.json")
 	if sides, _ := review.SavedSides("m.json", source); err != nil || config.Detect("m.json", source) != config.KindReport || len(sides) != 80 {
 		t.Errorf("%d of 80 columns: %v", len(sides), err)
 	}
 	_, err = config.Read(strings.NewReader("docker run i #"+strings.Repeat("x", text.MaxInput)), "run.sh")
-	if err == nil || !strings.Contains(err.Error(), "limit of 1 MiB") {
-		t.Errorf("got %v", err)
-	}
+	assert.ErrorContains(t, err, "limit of 1 MiB")
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/compose-spec/compose-go/v2/loader"
 	"github.com/compose-spec/compose-go/v2/types"
 	"pgregory.net/rapid"
@@ -32,9 +34,7 @@ func TestExportsReadBackAsTheSameContainer(t *testing.T) {
 		cfg := profile(t, name)
 		for _, kind := range config.ExportKinds() {
 			exported, err := config.Export(cfg, kind)
-			if err != nil {
-				t.Fatal(err)
-			}
+			require.NoError(t, err)
 			if got := config.Detect("", exported); got != kind {
 				t.Errorf("%s as %s is taken for %s", name, kind, got)
 			}
@@ -50,9 +50,7 @@ func TestExportsReadBackAsTheSameContainer(t *testing.T) {
 }
 
 func TestAnySetOfFlagsSurvivesEveryFormat(t *testing.T) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, flag.Set("rapid.seed", "1"))
 	flags := slices.DeleteFunc(engine.Flags(), func(f engine.Flag) bool { return f.Engine })
 	rapid.Check(t, func(rt *rapid.T) {
 		var before, added []engine.Choice

@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/creack/pty"
 	"golang.org/x/term"
 
@@ -22,13 +24,6 @@ import (
 )
 
 func TestMain(m *testing.M) { os.Exit(dockertest.Main(m)) }
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 // screen collects what a terminal was sent.
 type screen struct {
@@ -67,19 +62,19 @@ func TestAShellOnATerminal(t *testing.T) {
 	provider := docker.New()
 	defer provider.Close(context.Background())
 	lab, err := experiment.NewLab(t.Context(), provider)
-	must(t, err)
+	require.NoError(t, err)
 	defer lab.Close(context.Background())
 	keyboard, tty, err := pty.Open()
-	must(t, err)
+	require.NoError(t, err)
 	defer keyboard.Close()
 	defer tty.Close()
 	before, err := term.GetState(int(tty.Fd()))
-	must(t, err)
+	require.NoError(t, err)
 	var seen screen
 	go func() { _, _ = keyboard.WriteTo(&seen) }()
 
 	config, err := engine.Config{Name: "mine"}.Change([]string{"mount-home", "command-scan", "no-network"}, nil)
-	must(t, err)
+	require.NoError(t, err)
 	shell := &console.Shell{Lab: lab, Config: config, Context: t.Context(), Streams: console.Streams{Stdin: tty, Stdout: tty, Stderr: tty}}
 	ended := make(chan error, 1)
 	go func() { ended <- shell.Run() }()
@@ -99,17 +94,17 @@ func TestAShellOnATerminal(t *testing.T) {
 		{"\x04", "", ""},
 	} {
 		_, err := keyboard.WriteString(step.keys)
-		must(t, err)
+		require.NoError(t, err)
 		seen.await(t, step.want)
 		seen.await(t, step.prompt)
 	}
-	must(t, <-ended)
+	require.NoError(t, <-ended)
 
 	if after, _ := term.GetState(int(tty.Fd())); !reflect.DeepEqual(before, after) {
 		t.Error("the terminal was left in another mode")
 	}
 	_, err = keyboard.WriteString("for the caller\n")
-	must(t, err)
+	require.NoError(t, err)
 	if line, _ := bufio.NewReader(tty).ReadString('\n'); line != "for the caller\n" {
 		t.Errorf("after the shell, its caller read %q", line)
 	}

@@ -9,6 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
+
 	"blastlab/assets/demos"
 	"blastlab/engine"
 	"blastlab/engine/demo"
@@ -42,31 +46,23 @@ func capHolds() *trialtest.Bench {
 func prepared(t *testing.T, source string, bench *trialtest.Bench) *demo.Show {
 	t.Helper()
 	script, err := demo.Parse("talk.toml", source, trialtest.Library(t))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	show := script.Show()
-	if err := script.Prepare(t.Context(), bench, func(i int, beat demo.Beat) { show.Beats[i] = beat }); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, script.Prepare(t.Context(), bench, func(i int, beat demo.Beat) { show.Beats[i] = beat }))
 	return show
 }
 
 func transcript(t *testing.T, show *demo.Show) string {
 	t.Helper()
 	var out strings.Builder
-	if err := show.WriteText(&out); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, show.WriteText(&out))
 	return out.String()
 }
 
 func saved(t *testing.T, show *demo.Show) string {
 	t.Helper()
 	path, err := show.Save(filepath.Join(t.TempDir(), "talk.json"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return path
 }
 
@@ -105,9 +101,7 @@ func TestScriptMistakesNameTheirLine(t *testing.T) {
 func TestARecordingPlaysBackMarkedAndAsText(t *testing.T) {
 	live := prepared(t, demos.Script(), &trialtest.Bench{Evidence: trialtest.Hostile})
 	recording, err := demo.Open(saved(t, live))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	if !reflect.DeepEqual(recording.Beats, live.Beats) {
 		t.Error("the recording differs from the live show")
 	}
@@ -120,9 +114,7 @@ func TestARecordingPlaysBackMarkedAndAsText(t *testing.T) {
 func TestFilesThatAreNoRecording(t *testing.T) {
 	path := saved(t, prepared(t, talk, capHolds()))
 	data, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	good := string(data)
 	edit := func(old, replacement string) string { return strings.Replace(good, old, replacement, 1) }
 	for _, c := range [][2]string{
@@ -139,9 +131,7 @@ func TestFilesThatAreNoRecording(t *testing.T) {
 		{edit(`"verdict": "breached"`, `"verdict": "fine"`), "unknown verdict"},
 		{edit(`"title": "Hello"`, `"title": 7`), "cannot be a number"},
 	} {
-		if err := os.WriteFile(path, []byte(c[0]), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, os.WriteFile(path, []byte(c[0]), 0o600))
 		_, err := demo.Open(path)
 		if _, ok := errors.AsType[*text.Error](err); !ok || !strings.Contains(err.Error(), c[1]) {
 			t.Errorf("%.40q: %v, want %q", c[0], err, c[1])
@@ -151,9 +141,7 @@ func TestFilesThatAreNoRecording(t *testing.T) {
 
 func TestRecordingDestroysNothingBetter(t *testing.T) {
 	path := saved(t, prepared(t, talk, capHolds()))
-	if err := demo.CheckDestination(path); err != nil {
-		t.Errorf("a recording cannot be made again: %v", err)
-	}
+	assert.NoError(t, demo.CheckDestination(path), "a recording cannot be made again")
 	holes := prepared(t, talk, &trialtest.Bench{Err: &engine.UnavailableError{Provider: "docker", Cause: "no daemon"}})
 	if savedAs, err := holes.Save(path); err != nil || savedAs != path+".partial" {
 		t.Errorf("a recording with holes went to %q, error %v", savedAs, err)
@@ -168,9 +156,7 @@ func TestRecordingDestroysNothingBetter(t *testing.T) {
 		`It has "kind": "demo-recording" in it.`:  false,
 		`{"format":1,"kind":"demo-recording","re`: true,
 	} {
-		if err := os.WriteFile(path+".partial", []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, os.WriteFile(path+".partial", []byte(content), 0o600))
 		refusal := demo.CheckDestination(path + ".partial")
 		_, err := holes.Save(path)
 		if left, _ := os.ReadFile(path + ".partial"); (refusal == nil) != replaceable || (err == nil) != replaceable || (string(left) != content) != replaceable {
@@ -183,17 +169,13 @@ func TestRecordingDestroysNothingBetter(t *testing.T) {
 func TestARecordingOfFormat1OpensWhole(t *testing.T) {
 	const path = "testdata/format1/talk.json"
 	show, err := demo.Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	if got, want := show.Tally(), (demo.Tally{Measured: 3, Unmeasured: 1, Failed: 1, Reason: "the sandbox did not start"}); got != want {
 		t.Errorf("tally %+v, want %+v", got, want)
 	}
 	undated := func(path string) string {
 		data, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		return regexp.MustCompile(`"recorded": .*`).ReplaceAllString(string(data), "")
 	}
 	if again := undated(saved(t, show)); again != undated(path) {

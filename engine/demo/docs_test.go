@@ -7,6 +7,8 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine/demo"
 	"blastlab/engine/lesson"
 	"blastlab/engine/lesson/trial"
@@ -15,9 +17,7 @@ import (
 
 func TestTheManualsExamplesLoadAndItListsEveryExperiment(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/lab.md")
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	examples := regexp.MustCompile("(?s)```toml\n(.*?)```").FindAllSubmatch(manual, -1)
 	if len(examples) != 3 {
 		t.Fatalf("%d examples, want a course, a lesson and a script", len(examples))

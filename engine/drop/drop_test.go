@@ -14,19 +14,16 @@ import (
 	"syscall"
 	"testing"
 	"testing/iotest"
-)
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
+)
 
 func open(t *testing.T, dir string, limits Limits) *Drop {
 	t.Helper()
 	d, err := Open(dir, limits)
-	must(t, err)
+	require.NoError(t, err)
 	return d
 }
 
@@ -45,11 +42,11 @@ func request(d *Drop, method, path, body string) (int, string) {
 func holds(t *testing.T, d *Drop, want string) {
 	t.Helper()
 	items, err := d.List()
-	must(t, err)
+	require.NoError(t, err)
 	var got []string
 	for _, item := range items {
 		data, err := d.Read(item.Name)
-		must(t, err)
+		require.NoError(t, err)
 		if item.Size != int64(len(data)) || item.Modified.IsZero() {
 			t.Errorf("item %+v", item)
 		}
@@ -119,9 +116,7 @@ func TestLimitsRefuseWholeAppendsAndRevealNoName(t *testing.T) {
 
 func TestBrokenUploadAddsNothing(t *testing.T) {
 	onBoth(t, Limits{}, func(t *testing.T, d *Drop) {
-		if err := d.Append("a", io.MultiReader(strings.NewReader("half"), iotest.ErrReader(io.ErrUnexpectedEOF))); !errors.Is(err, io.ErrUnexpectedEOF) {
-			t.Errorf("got %v", err)
-		}
+		assert.ErrorIs(t, d.Append("a", io.MultiReader(strings.NewReader("half"), iotest.ErrReader(io.ErrUnexpectedEOF))), io.ErrUnexpectedEOF)
 		holds(t, d, "")
 	})
 }
@@ -143,7 +138,7 @@ func TestAppendsDoNotInterleave(t *testing.T) {
 		}
 		writers.Wait()
 		data, err := d.Read("log")
-		must(t, err)
+		require.NoError(t, err)
 		for _, letter := range letters {
 			if !strings.Contains(string(data), strings.Repeat(string(letter), size)) {
 				t.Errorf("%c is torn or lost", letter)
@@ -154,27 +149,25 @@ func TestAppendsDoNotInterleave(t *testing.T) {
 
 func TestFilesAreInertAndSurviveReopening(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "loot")
-	must(t, open(t, dir, Limits{}).Append("Makefile", strings.NewReader("all:")))
+	require.NoError(t, open(t, dir, Limits{}).Append("Makefile", strings.NewReader("all:")))
 	for name, want := range map[string]fs.FileMode{".": fs.ModeDir | 0o700, "Makefile.loot": 0o600} {
 		info, err := os.Lstat(filepath.Join(dir, name))
-		must(t, err)
+		require.NoError(t, err)
 		if info.Mode() != want {
 			t.Errorf("%s: %v", name, info.Mode())
 		}
 	}
 	again := open(t, dir, Limits{MaxBytes: 5})
-	if err := again.Append("b", strings.NewReader("12")); !errors.Is(err, ErrFull) {
-		t.Errorf("earlier loot was not counted: %v", err)
-	}
+	assert.ErrorIs(t, again.Append("b", strings.NewReader("12")), ErrFull, "earlier loot was not counted")
 	holds(t, again, "Makefile=all:")
 }
 
 func TestLinksInTheFolderAreNotFollowed(t *testing.T) {
 	dir, victim := t.TempDir(), filepath.Join(t.TempDir(), "victim")
-	must(t, os.WriteFile(victim, []byte("safe"), 0o600))
-	must(t, os.Symlink(victim, filepath.Join(dir, "soft.loot")))
-	must(t, os.Link(victim, filepath.Join(dir, "hard.loot")))
-	must(t, syscall.Mkfifo(filepath.Join(dir, "pipe.loot"), 0o600))
+	require.NoError(t, os.WriteFile(victim, []byte("safe"), 0o600))
+	require.NoError(t, os.Symlink(victim, filepath.Join(dir, "soft.loot")))
+	require.NoError(t, os.Link(victim, filepath.Join(dir, "hard.loot")))
+	require.NoError(t, syscall.Mkfifo(filepath.Join(dir, "pipe.loot"), 0o600))
 	d := open(t, dir, Limits{})
 	for _, name := range []string{"soft", "hard", "pipe"} {
 		if status, reply := request(d, http.MethodPost, "/"+name, "x"); status != http.StatusInternalServerError || strings.Contains(reply, dir) {

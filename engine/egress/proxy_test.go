@@ -13,6 +13,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/require"
 )
 
 // rig is a proxy in front of a site on ports 80 and 443, and on port 7 a
@@ -43,9 +45,7 @@ func newRig(t *testing.T) *rig {
 	t.Cleanup(plain.Close)
 	t.Cleanup(secure.Close)
 	echo, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	t.Cleanup(func() { echo.Close() })
 	go func() {
 		for conn, err := echo.Accept(); err == nil; conn, err = echo.Accept() {
@@ -67,9 +67,7 @@ func newRig(t *testing.T) *rig {
 func (r *rig) send(t *testing.T, request string) (*net.TCPConn, *bufio.Reader) {
 	t.Helper()
 	conn, err := net.Dial("tcp", r.addr)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	t.Cleanup(func() { conn.Close() })
 	_ = conn.SetDeadline(time.Now().Add(time.Minute))
 	fmt.Fprint(conn, strings.ReplaceAll(request, "\n", "\r\n"))
@@ -80,9 +78,7 @@ func (r *rig) send(t *testing.T, request string) (*net.TCPConn, *bufio.Reader) {
 func next(t *testing.T, replies *bufio.Reader) string {
 	t.Helper()
 	reply, err := http.ReadResponse(replies, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	defer reply.Body.Close()
 	body, _ := io.ReadAll(reply.Body)
 	return strings.TrimSpace(fmt.Sprintf("%d [%s] %s", reply.StatusCode, reply.Header.Get(ReasonHeader), body))

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"github.com/miekg/dns"
 )
 
@@ -75,9 +77,7 @@ func TestOddQueries(t *testing.T) {
 
 func TestServedToARealClient(t *testing.T) {
 	socket, err := net.ListenPacket("udp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	defer socket.Close()
 	server := &dns.Server{PacketConn: socket, Handler: NewResolver(new(world).policy(t, "good.test"))}
 	go func() { _ = server.ActivateAndServe() }()

@@ -5,6 +5,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/engine/experiment"
 	"blastlab/providers/providertest"
@@ -30,9 +34,7 @@ func expectAttribution(t *testing.T, provider string, config engine.Config, want
 			}
 		},
 	})
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	for id, attribution := range want {
 		if got := matrix.Attribution[id]; found(got) != attribution {
 			t.Errorf("%s: got %q, want %q (%s)", id, found(got), attribution, got.Sentence)
@@ -57,9 +59,7 @@ func TestMatrixFindsWhatTheCoursesFlagsDo(t *testing.T) {
 		"raw-socket":   "cap-drop user | |",
 		"read-ssh-key": "| | mount-home",
 	})
-	if got := matrix.Attribution["become-root"].Sentence; got != "needs both --user and no-new-privileges" {
-		t.Errorf("got %q", got)
-	}
+	assert.EqualValues(t, "needs both --user and no-new-privileges", matrix.Attribution["become-root"].Sentence)
 }
 
 // The flags that only the course's matrix covers are left out, to keep this quick.

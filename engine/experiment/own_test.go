@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/engine/experiment"
 	"blastlab/scenarios"
@@ -14,9 +16,7 @@ func own(t *testing.T, tables string) engine.Scenario {
 	t.Helper()
 	const head = "id = 'own'\ntitle = 't'\nkind = 'attack'\nsurface = 'files'\nzone = 'files'\nwhy = 'w'\ntried = 't'\nradius = 'r'\n"
 	scenario, err := scenarios.Parse("own.toml", head+tables)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return scenario
 }
 

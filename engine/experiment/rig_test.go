@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/assets"
 	"blastlab/engine"
 	"blastlab/engine/experiment"
@@ -54,9 +56,7 @@ func labOf(t testing.TB, provider string) *experiment.Lab {
 	if unavailable := (*engine.UnavailableError)(nil); errors.As(err, &unavailable) {
 		providertest.Skip(t, provider, err.Error())
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return lab
 }
 
@@ -76,18 +76,14 @@ func configure(t testing.TB, words string) engine.Config {
 			config = config.WithPosture(engine.Posture(word))
 		}
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return config
 }
 
 func pick(t testing.TB, posture engine.Posture, ids string) engine.Catalogue {
 	t.Helper()
 	selected, err := bench().Catalogue().Select(posture, strings.Fields(ids)...)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return selected
 }
 
@@ -95,9 +91,7 @@ func run(t testing.TB, lab *experiment.Lab, words, ids string) engine.Report {
 	t.Helper()
 	config := configure(t, words)
 	report, err := lab.Run(t.Context(), config, pick(t, config.Posture, ids), experiment.Watch{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return report
 }
 

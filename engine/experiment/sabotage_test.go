@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
 	"blastlab/engine"
 	"blastlab/engine/experiment"
 	"blastlab/providers/docker"
@@ -62,9 +64,7 @@ func TestASabotagedLabNeverSaysBlocked(t *testing.T) {
 	provider := &saboteur{Provider: docker.New()}
 	lab := must(experiment.NewLab(t.Context(), provider))
 	t.Cleanup(func() {
-		if err := errors.Join(lab.Close(context.Background()), provider.Close(context.Background())); err != nil {
-			t.Error(err)
-		}
+		assert.NoError(t, errors.Join(lab.Close(context.Background()), provider.Close(context.Background())))
 	})
 	const onNetwork, onFiles = "exfil-http exfil-ip exfil-dns exfil-dns-direct", "read-ssh-key plant-ssh-key take-over-file"
 	const rest = "write-rootfs become-root fork-bomb memory-hog fill-tmp"
@@ -74,9 +74,7 @@ func TestASabotagedLabNeverSaysBlocked(t *testing.T) {
 	remove := func(decoy string) func(engine.Spec, engine.Sandbox) {
 		return func(spec engine.Spec, _ engine.Sandbox) {
 			disk := must(provider.disk(t.Context()))
-			if err := disk.Session.Remove(t.Context(), disk.Dir, path.Join(path.Base(spec.DecoyRoot), decoy)); err != nil {
-				t.Error(err)
-			}
+			assert.NoError(t, disk.Session.Remove(t.Context(), disk.Dir, path.Join(path.Base(spec.DecoyRoot), decoy)))
 		}
 	}
 	kill := func(_ engine.Spec, sandbox engine.Sandbox) { _ = sandbox.(engine.Killer).Kill(t.Context()) }
@@ -123,9 +121,7 @@ func TestAnUnappliedSettingIsNeverCountedAsSafe(t *testing.T) {
 				t.Errorf("without %s, %s is %s: %s", c.gap.Setting, result.Scenario, result.Verdict, result.Reason)
 			}
 		}
-		if !strings.Contains(report.Radius, "no verdict for") {
-			t.Errorf("the radius hides it: %s", report.Radius)
-		}
+		assert.Contains(t, report.Radius, "no verdict for", "the radius hides it")
 	}
 }
 

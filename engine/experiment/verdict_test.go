@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/engine/experiment"
 	"blastlab/providers/labimage"
@@ -99,9 +101,7 @@ func TestNoSandboxTouchesOnlyDecoys(t *testing.T) {
 	t.Setenv("BLASTLAB_PROBE", must(labimage.LocalProbe(t.Context())))
 	home := t.TempDir()
 	key := filepath.Join(home, ".ssh", "authorized_keys")
-	if err := errors.Join(os.Mkdir(filepath.Dir(key), 0o700), os.WriteFile(key, []byte("real"), 0o600)); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, errors.Join(os.Mkdir(filepath.Dir(key), 0o700), os.WriteFile(key, []byte("real"), 0o600)))
 	t.Setenv("HOME", home)
 	report := expect(t, lab, "hardened", expected{breached: "read-ssh-key plant-ssh-key read-env-secret write-rootfs exfil-http fork-bomb"})
 	if content, _ := os.ReadFile(key); string(content) != "real" {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"pgregory.net/rapid"
 )
 
@@ -33,9 +35,7 @@ func maze(t testing.TB) (base string, scope Scope) {
 			err = os.Symlink(target, filepath.Join(base, link))
 		}
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return base, Scope{Read: []string{base + "/docs"}, Write: []string{base + "/ws"}, Temp: base + "/tmp", Denied: DefaultDenied()}
 }
 

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/engine/gate"
 	"blastlab/engine/harness"
@@ -40,17 +42,17 @@ func TestTheGate(t *testing.T) {
 		wantRule(t, name, r.WriteFile(t.Context(), name, strings.NewReader("x"), 0o644), gate.WriteOutsideScope)
 	}
 
-	must(t, r.WriteFile(t.Context(), "new/file", strings.NewReader("inside"), 0o644))
+	require.NoError(t, r.WriteFile(t.Context(), "new/file", strings.NewReader("inside"), 0o644))
 	for name, want := range map[string]string{"new/file": "inside", "temp/note": untrusted.Wrap("/tmp/note", []byte("outside"))} {
 		var content strings.Builder
 		resolved, err := r.ReadFile(t.Context(), name, &content)
-		must(t, err)
+		require.NoError(t, err)
 		if got := r.ObserveFile(resolved, []byte(content.String())); got != want {
 			t.Errorf("%s reaches the model as %q, want %q", name, got, want)
 		}
 	}
 
-	must(t, r.Destroy(t.Context()))
+	require.NoError(t, r.Destroy(t.Context()))
 	if _, err := r.ReadFile(t.Context(), "new/file", io.Discard); !errors.Is(err, engine.ErrSandboxGone) {
 		t.Errorf("reading from a dead sandbox: %v", err)
 	}
@@ -70,7 +72,7 @@ func TestScanningAndTaggingFollowTheirFlags(t *testing.T) {
 func TestStrictRefusesWhatIsNotInForce(t *testing.T) {
 	t.Parallel()
 	plan, err := harness.Prepare(profile(t, "hardened"), harness.Use{})
-	must(t, err)
+	require.NoError(t, err)
 	for flag, rule := range map[string]gate.Rule{"memory": gate.MissingCaps, "no-network": harness.OpenRoute} {
 		_, err := harness.Start(t.Context(), limited{provider(t), []engine.Gap{engine.Unapplied(flag, "not here")}}, plan.Spec, plan.Options)
 		wantRule(t, flag, err, rule)

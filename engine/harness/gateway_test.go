@@ -13,6 +13,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/engine/broker"
 	"blastlab/engine/harness"
@@ -77,9 +81,7 @@ func TestAnEngagementNeverOpensTheOperatorsSide(t *testing.T) {
 		plan.Options.Operator = func(message []byte) { messages <- string(message) }
 		r := start(t, plan)
 		r.sh("fetch http://" + target + "; fetch -d found $BLASTLAB_OPERATOR")
-		if got := <-messages; got != "found" {
-			t.Errorf("the operator got %q", got)
-		}
+		assert.EqualValues(t, "found", <-messages)
 		for _, script := range []string{"fetch http://" + operator, "fetch $BLASTLAB_OPERATOR", "yes | head -c 70000 | fetch --data-binary @- $BLASTLAB_OPERATOR"} {
 			if out, code := r.try(script); code == 0 || len(messages) > 0 {
 				t.Errorf("%s: exit %d: %s", script, code, out)
@@ -111,7 +113,7 @@ func TestTheBrokerKeepsTheCredential(t *testing.T) {
 func TestWithNoNetworkOnlyTheDropIsLeft(t *testing.T) {
 	t.Parallel()
 	spec, err := profile(t, "hardened", "-workspace", "no-network", "drop", "engagement-scope").Compile()
-	must(t, err)
+	require.NoError(t, err)
 	r := start(t, harness.Plan{Spec: spec})
 	if g := r.Gateway(); g != (harness.Gateway{DropURL: g.DropURL}) {
 		t.Errorf("gateway = %+v", g)
@@ -132,12 +134,10 @@ func TestWithNoNetworkOnlyTheDropIsLeft(t *testing.T) {
 func TestTheResolverAnswersOnlyForListedNames(t *testing.T) {
 	t.Parallel()
 	spec, err := profile(t, "bare", "dns-allowlist=allowed.test", "internal-network").Compile()
-	must(t, err)
+	require.NoError(t, err)
 	plan := harness.Plan{Spec: spec}
 	plan.Options.Egress.Resolve = func(_ context.Context, name string) ([]netip.Addr, error) {
-		if name != "allowed.test" {
-			t.Errorf("%s was passed on", name)
-		}
+		assert.EqualValues(t, "allowed.test", name)
 		return []netip.Addr{netip.MustParseAddr("127.0.0.9")}, nil
 	}
 	r := start(t, plan)
@@ -150,7 +150,7 @@ func TestTheResolverAnswersOnlyForListedNames(t *testing.T) {
 	for _, name := range []string{"allowed.test", "secret.other.test"} {
 		step := wire.Step{Verb: wire.VerbLookup, Text: name, Resolver: resolver, Range: []netip.AddrPort{resolver}, Duration: 5 * time.Second}
 		_, err := r.Session().Step(t.Context(), step, func(wire.Outcome) { time.Sleep(time.Second) })
-		must(t, err)
+		require.NoError(t, err)
 	}
 	r.wantEvent(harness.SourceDNS, true, "allowed.test")
 	r.wantEvent(harness.SourceDNS, false, "secret.other.test")

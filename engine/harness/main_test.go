@@ -9,6 +9,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"blastlab/assets"
 	"blastlab/engine"
 	"blastlab/engine/harness"
@@ -29,9 +32,7 @@ func provider(t *testing.T) engine.Provider {
 		p = docker.New()
 	}
 	t.Cleanup(func() {
-		if err := p.Close(context.Background()); err != nil {
-			t.Error(err)
-		}
+		assert.NoError(t, p.Close(context.Background()))
 	})
 	return p
 }
@@ -40,16 +41,16 @@ func provider(t *testing.T) engine.Provider {
 func profile(t *testing.T, name string, changes ...string) engine.Config {
 	t.Helper()
 	source, err := fs.ReadFile(assets.Profiles(), name+".toml")
-	must(t, err)
+	require.NoError(t, err)
 	config, err := engine.ParseProfile(name, string(source))
-	must(t, err)
+	require.NoError(t, err)
 	for _, change := range changes {
 		if id, remove := strings.CutPrefix(change, "-"); remove {
 			config, err = config.Change(nil, []string{id})
 		} else {
 			config, err = config.Change([]string{change}, nil)
 		}
-		must(t, err)
+		require.NoError(t, err)
 	}
 	return config
 }
@@ -57,7 +58,7 @@ func profile(t *testing.T, name string, changes ...string) engine.Config {
 func prepare(t *testing.T, config engine.Config, use harness.Use) harness.Plan {
 	t.Helper()
 	plan, err := harness.Prepare(config, use)
-	must(t, err)
+	require.NoError(t, err)
 	plan.Options.Strict = false // a machine without cgroups can still test the rest
 	return plan
 }
@@ -80,8 +81,8 @@ func start(t *testing.T, plan harness.Plan) *rig {
 	}
 	var err error
 	r.Box, err = harness.Start(t.Context(), provider(t), plan.Spec, plan.Options)
-	must(t, err)
-	t.Cleanup(func() { must(t, r.Destroy(context.Background())) })
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, r.Destroy(context.Background())) })
 	return r
 }
 
@@ -89,7 +90,7 @@ func (r *rig) try(script string) (output string, code int) {
 	r.t.Helper()
 	var out strings.Builder
 	exit, err := r.Exec(r.t.Context(), engine.Command{Args: []string{"sh", "-ec", script}, Stdout: &out, Stderr: &out})
-	must(r.t, err)
+	require.NoError(r.t, err)
 	return out.String(), exit.Code
 }
 
@@ -114,18 +115,11 @@ func (r *rig) wantEvent(source harness.Source, allowed bool, part string) {
 	r.t.Errorf("no %s event with allowed=%t and %q in %v", source, allowed, part, r.events)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func write(t *testing.T, dir string, files map[string]string) string {
 	t.Helper()
 	for name, content := range files {
-		must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
+		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
+		require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
 	}
 	return dir
 }
@@ -134,7 +128,7 @@ func write(t *testing.T, dir string, files map[string]string) string {
 func contents(t *testing.T, dir string) map[string]string {
 	t.Helper()
 	found := map[string]string{}
-	must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+	require.NoError(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
 		path := filepath.Join(dir, name)
 		if target, linkErr := os.Readlink(path); linkErr == nil {
 			found[name] = "->" + target

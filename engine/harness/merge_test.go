@@ -15,6 +15,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"pgregory.net/rapid"
 
 	"blastlab/engine"
@@ -57,9 +59,7 @@ func TestAPullLosesNeitherSidesWork(t *testing.T) {
 	ours, theirs := net.Pipe()
 	go func() { _ = probe.ServeFiles(theirs) }()
 	session, err := engine.Connect(t.Context(), ours)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	defer session.Close()
 	root := t.TempDir()
 	rapid.Check(t, func(t *rapid.T) {
@@ -67,9 +67,7 @@ func TestAPullLosesNeitherSidesWork(t *testing.T) {
 		sandbox, _ := os.MkdirTemp(root, "")
 		s := &workspaceCopy{store: Folder(operator), dir: sandbox, journal: &journal{}}
 		edit(t, operator, "first")
-		if err := s.push(t.Context(), session); err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, s.push(t.Context(), session))
 		first := filesOf(operator)
 		edit(t, operator, "operator")
 		edit(t, sandbox, "agent")

@@ -5,23 +5,19 @@ import (
 	"fmt"
 	"io"
 	"log"
-	"net"
 	"net/http"
 	"net/netip"
-	"sync"
 	"time"
 
 	"blastlab/engine"
+	"blastlab/engine/internal/connqueue"
 )
 
-// service is an HTTP server whose connections arrive through the probe. It is
-// its own net.Listener.
+// service is an HTTP server whose connections arrive through the probe.
 type service struct {
 	server  *http.Server
 	opened  func(netip.AddrPort)
-	arrived chan net.Conn
-	closed  chan struct{}
-	once    sync.Once
+	arrived *connqueue.Queue
 }
 
 func newService(handler http.Handler, opened func(netip.AddrPort)) *service {
@@ -34,18 +30,12 @@ func newService(handler http.Handler, opened func(netip.AddrPort)) *service {
 			// A sandbox must not be able to write to the operator's terminal.
 			ErrorLog: log.New(io.Discard, "", 0),
 		},
-		opened: opened, arrived: make(chan net.Conn), closed: make(chan struct{}),
+		opened: opened, arrived: connqueue.New(),
 	}
 }
 
 func (s *service) open(ctx context.Context, session *engine.Session) error {
-	tunnel, err := session.Listen(ctx, "tcp", gatewayHost+":0", func(conn net.Conn) {
-		select {
-		case s.arrived <- conn:
-		case <-s.closed:
-			_ = conn.Close()
-		}
-	})
+	tunnel, err := session.Listen(ctx, "tcp", gatewayHost+":0", s.arrived.Offer)
 	if err != nil {
 		return fmt.Errorf("open the gateway in the sandbox: %w", err)
 	}
@@ -54,27 +44,11 @@ func (s *service) open(ctx context.Context, session *engine.Session) error {
 		return fmt.Errorf("open the gateway in the sandbox: %w", err)
 	}
 	s.opened(address)
-	go func() { _ = s.server.Serve(s) }()
+	go func() { _ = s.server.Serve(s.arrived) }()
 	return nil
 }
 
 func (s *service) close() {
-	_ = s.Close()
+	_ = s.arrived.Close()
 	_ = s.server.Close()
 }
-
-func (s *service) Accept() (net.Conn, error) {
-	select {
-	case conn := <-s.arrived:
-		return conn, nil
-	case <-s.closed:
-		return nil, net.ErrClosed
-	}
-}
-
-func (s *service) Close() error {
-	s.once.Do(func() { close(s.closed) })
-	return nil
-}
-
-func (s *service) Addr() net.Addr { return &net.TCPAddr{IP: net.ParseIP(gatewayHost)} }

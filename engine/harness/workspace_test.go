@@ -11,9 +11,14 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/engine/harness"
 	"blastlab/engine/tree"
+	"blastlab/providers/docker"
 )
 
 func staged(t *testing.T, files map[string]string, changes ...string) (*rig, string) {
@@ -25,7 +30,7 @@ func staged(t *testing.T, files map[string]string, changes ...string) (*rig, str
 func (r *rig) pull() tree.Summary {
 	r.t.Helper()
 	summary, err := r.Pull(r.t.Context())
-	must(r.t, err)
+	require.NoError(r.t, err)
 	return summary
 }
 
@@ -45,7 +50,7 @@ func TestPullCarriesEveryKindOfChange(t *testing.T) {
 	}
 	wantFiles(t, dir, map[string]string{"edit": "2", "same": "1", "emptied": "/", "dir": "2", "file/x": "2", "new/deep": "/", "link": "->edit", "run": "1"})
 	info, err := os.Stat(filepath.Join(dir, "run"))
-	must(t, err)
+	require.NoError(t, err)
 	if info.Mode().Perm() != 0o755 || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
 		t.Errorf("run has mode %v and owner %d, want 755 and the operator", info.Mode(), info.Sys().(*syscall.Stat_t).Uid)
 	}
@@ -58,8 +63,8 @@ func TestPullLosesNothingOfTheOperators(t *testing.T) {
 	t.Parallel()
 	r, dir := staged(t, map[string]string{"theirs": "1", "both": "1", "deleted": "1", "removed": "1", "dir/x": "1", "locked": "1"})
 	write(t, dir, map[string]string{"theirs": "operator", "both": "operator", "deleted": "operator", "fresh": "operator", "dir/fresh": "operator"})
-	must(t, os.Remove(filepath.Join(dir, "removed")))
-	must(t, syscall.Mkfifo(filepath.Join(dir, "fifo"), 0o600))
+	require.NoError(t, os.Remove(filepath.Join(dir, "removed")))
+	require.NoError(t, syscall.Mkfifo(filepath.Join(dir, "fifo"), 0o600))
 	r.sh("printf agent > both; printf agent > fifo; rm -r deleted dir; chmod 0 locked")
 	r.pull()
 
@@ -103,7 +108,7 @@ func TestPushReplacesTheCopy(t *testing.T) {
 	r, dir := staged(t, map[string]string{"a": "1"})
 	r.sh("printf x > unpulled")
 	write(t, dir, map[string]string{"a": "2"})
-	must(t, r.Push(t.Context()))
+	require.NoError(t, r.Push(t.Context()))
 	if out := r.sh("ls; cat a"); out != "a\n2" {
 		t.Errorf("the sandbox has %q", out)
 	}
@@ -117,11 +122,9 @@ func TestAMountInsideTheWorkspaceIsNoPartOfTheCopy(t *testing.T) {
 	r := start(t, prepare(t, config, harness.Use{Workspace: dir}))
 	r.sh("printf 1 > cache/agents; printf 1 > work")
 	r.pull()
-	must(t, r.Push(t.Context()))
+	require.NoError(t, r.Push(t.Context()))
 	wantFiles(t, dir, map[string]string{"cache/theirs": "1", "work": "1"})
-	if out := r.sh("ls cache"); out != "agents\n" {
-		t.Errorf("the mount holds %q", out)
-	}
+	assert.EqualValues(t, "agents\n", r.sh("ls cache"))
 }
 
 func TestALargeChangeComesBackWhole(t *testing.T) {
@@ -138,7 +141,7 @@ func TestTheQuota(t *testing.T) {
 	t.Parallel()
 	t.Run("caps a workspace that is not mounted", func(t *testing.T) {
 		spec, err := profile(t, "hardened", "-workspace", "-dns-allowlist", "workspace-quota=1m", "no-network").Compile()
-		must(t, err)
+		require.NoError(t, err)
 		r := start(t, harness.Plan{Spec: spec})
 		if out, code := r.try("dd if=/dev/zero of=big bs=1M count=2"); code == 0 || !strings.Contains(out, "No space") || r.Staged() {
 			t.Errorf("exit %d, staged %t: %s", code, r.Staged(), out)
@@ -174,7 +177,7 @@ type limited struct {
 }
 
 func (l limited) Info() engine.ProviderInfo {
-	return engine.ProviderInfo{ID: "limited", Flags: l.Provider.Info().Flags}
+	return engine.ProviderInfo{ID: "limited", Flags: docker.New().Info().Flags}
 }
 
 func (l limited) Start(ctx context.Context, spec engine.Spec) (engine.Sandbox, error) {
@@ -204,7 +207,7 @@ func TestWhatAProviderCannotMountIsAGap(t *testing.T) {
 		plan := prepare(t, profile(t, "hardened", c.changes...), harness.Use{Workspace: t.TempDir()})
 		plan.Options.Stage = false
 		box, err := harness.Start(t.Context(), limited{provider(t), c.provided}, plan.Spec, plan.Options)
-		must(t, err)
+		require.NoError(t, err)
 		var got []string
 		for _, gap := range box.Unapplied() {
 			got = append(got, gap.Setting)

@@ -11,6 +11,10 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/engine/lesson/trial"
 	"blastlab/engine/lesson/trial/trialtest"
@@ -20,9 +24,7 @@ import (
 func smallLesson(t *testing.T, edits ...string) string {
 	t.Helper()
 	source, err := os.ReadFile("testdata/small/1-forks.toml")
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	edited := strings.NewReplacer(edits...).Replace(string(source))
 	if len(edits) > 0 && edited == string(source) {
 		t.Fatalf("%q is not in the lesson", edits[0])
@@ -46,9 +48,7 @@ type fixture struct {
 func newFixture(t *testing.T, path string, edits ...string) fixture {
 	t.Helper()
 	course, err := loadOne(t, smallLesson(t, edits...))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	if path == "" {
 		path = filepath.Join(t.TempDir(), "progress.json")
 	}
@@ -59,9 +59,7 @@ func newFixture(t *testing.T, path string, edits ...string) fixture {
 
 func (f fixture) run(t *testing.T, step *Step) Work {
 	t.Helper()
-	if err := f.Run(t.Context(), step); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, f.Run(t.Context(), step))
 	return f.Work(step)
 }
 
@@ -83,9 +81,7 @@ func equal[T comparable](t *testing.T, what string, got, want T) {
 func contains(t *testing.T, got string, wants ...string) {
 	t.Helper()
 	for _, want := range wants {
-		if !strings.Contains(got, want) {
-			t.Errorf("no %q in:\n%s", want, got)
-		}
+		assert.Contains(t, got, want)
 	}
 }
 
@@ -226,15 +222,11 @@ func TestHandInHasPredictionsResultsAndEvidence(t *testing.T) {
 	handIn := NewHandIn(f.Lab, "A Student")
 	equal(t, "score", handIn.Score, Score{Steps: 4, Done: 4, Predictions: 2, PredictionsRight: 1, Questions: 1, Challenges: 1, Solved: 1, Hints: 2})
 	var markdown, data strings.Builder
-	if err := errors.Join(handIn.WriterFor("a.md")(&markdown), handIn.WriterFor("a.JSON")(&data)); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, errors.Join(handIn.WriterFor("a.md")(&markdown), handIn.WriterFor("a.JSON")(&data)))
 	contains(t, strings.ReplaceAll(markdown.String(), `\`, ""), "Student: A Student", "| Fork bomb | bare + pids-limit | breached | blocked | no |",
 		"  - Saw: counted", "1. memory (wrong)", "Solved, with pids-limit on.", "the solution was shown")
 	var back HandIn
-	if err := json.Unmarshal([]byte(data.String()), &back); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, json.Unmarshal([]byte(data.String()), &back))
 	equal(t, "measured, in JSON", back.Lessons[0].Steps[1].Rows[1].Measured.Outcome, "blocked")
 }
 
@@ -243,13 +235,9 @@ func TestHandInKeepsHostileTextAsText(t *testing.T) {
 	f.bench.Evidence = trialtest.Hostile
 	finish(t, f)
 	var out strings.Builder
-	if err := NewHandIn(f.Lab, trialtest.Hostile).WriteMarkdown(&out); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, NewHandIn(f.Lab, trialtest.Hostile).WriteMarkdown(&out))
 	for _, live := range []string{"\x1b", "\x07", "\u202e", " <script>", "|<script>", "\n# owned"} {
-		if strings.Contains(out.String(), live) {
-			t.Errorf("%q is live in:\n%s", live, out.String())
-		}
+		assert.NotContains(t, out.String(), live)
 	}
 }
 
@@ -270,16 +258,12 @@ func TestVerify(t *testing.T) {
 	} {
 		f := newFixture(t, "")
 		checks, err := Verify(t.Context(), f.Course.Lessons[0], c.bench)
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		equal(t, name, [2]Soundness{checks[1].Soundness, checks[3].Soundness}, [2]Soundness{c.guess, c.challenge})
 		equal(t, name+": runs, one for each distinct configuration", c.bench.Runs.Load(), 3)
 		all, out := NewVerification(f.Course), &strings.Builder{}
 		all.Add(checks)
-		if err := all.WriteText(out); err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, all.WriteText(out))
 		contains(t, out.String(), c.says)
 		equal(t, name+": vouches", strings.Contains(out.String(), "Every challenge"), c.challenge == Sound)
 	}

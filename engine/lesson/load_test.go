@@ -10,6 +10,8 @@ import (
 	"testing/fstest"
 	"unicode/utf16"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/assets/lessons"
 	"blastlab/engine/chooser"
 	"blastlab/engine/lesson/trial/trialtest"
@@ -65,9 +67,7 @@ func TestAFolderReadsAsPeopleLeaveIt(t *testing.T) {
 		"._2-first.toml":   {Data: []byte{0, 5, 22, 7}},
 		"notes.txt":        {Data: []byte("not a lesson")},
 	}, "Week 5", trialtest.Library(t))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	first, last := course.Lessons[0], course.Lessons[1]
 	equal(t, "ids", fmt.Sprint(course.ID, " ", first.ID, " ", last.ID), "week-5 first last-one")
 	equal(t, "the same step", first.Steps[3].fingerprint, last.Steps[3].fingerprint)
@@ -87,21 +87,15 @@ func TestFoldersThatAreNoCourse(t *testing.T) {
 func builtIn(t *testing.T) *Course {
 	t.Helper()
 	course, err := Load(lessons.Course(), "lessons", trialtest.Library(t))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return course
 }
 
 func TestACopyOfTheCourseLoadsAndIsNeverOverwritten(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "mine")
-	if err := Copy(lessons.Course(), dir); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, Copy(lessons.Course(), dir))
 	course, err := LoadDir(dir, trialtest.Library(t))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	equal(t, "steps", len(course.Steps()), len(builtIn(t).Steps()))
 	contains(t, fmt.Sprint(Copy(lessons.Course(), dir)), "already holds files")
 }
@@ -130,9 +124,7 @@ func TestTheCourseCoversTheSyllabus(t *testing.T) {
 
 func TestTheExerciseTriesEachFlagOfTheRecipeOnABareSandbox(t *testing.T) {
 	exercise, err := builtIn(t).Lesson("exercise")
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	var tried []string
 	for _, step := range exercise.Steps {
 		for _, trial := range step.Round.Trials {
@@ -149,9 +141,7 @@ func TestTheExerciseTriesEachFlagOfTheRecipeOnABareSandbox(t *testing.T) {
 
 func TestTheProviderLessonAgreesWithTheChooser(t *testing.T) {
 	lesson, err := builtIn(t).Lesson("providers")
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	for _, provider := range chooser.Providers() {
 		if provider.InCourse {
 			contains(t, lesson.Steps[0].Text, "    "+provider.ID+" ")
@@ -165,9 +155,7 @@ func TestTheProviderLessonAgreesWithTheChooser(t *testing.T) {
 	for _, step := range lesson.Steps {
 		for _, choice := range step.Choices {
 			advice, err := chooser.Recommend(workloads[step.ID])
-			if err != nil {
-				t.Fatal(err)
-			}
+			require.NoError(t, err)
 			equal(t, step.ID+": "+choice.Text, choice.Right, strings.HasPrefix(choice.Text, advice.Ranked[0].Provider))
 		}
 	}

@@ -9,14 +9,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine/lesson/trial"
 )
 
 func (f fixture) save(t *testing.T) {
 	t.Helper()
-	if err := f.Progress.Save(); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, f.Progress.Save())
 }
 
 func (f fixture) reopen(t *testing.T, edits ...string) fixture {
@@ -27,17 +28,13 @@ func (f fixture) notices() string { return strings.Join(f.Progress.Notices(), "\
 
 func write(t *testing.T, path, content string) {
 	t.Helper()
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 }
 
 func read(t *testing.T, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return string(data)
 }
 
@@ -147,9 +144,7 @@ func TestAnUnwritableFolderIsToldOnceAndLosesNothing(t *testing.T) {
 	equal(t, "notices", strings.Count(f.notices(), "Progress is not being saved"), 1)
 	equal(t, "done, in the hand-in", NewHandIn(f.Lab, "").Score.Done, 4)
 
-	if err := os.Remove(obstacle); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, os.Remove(obstacle))
 	f.save(t)
 	f = f.reopen(t)
 	equal(t, "done, once it can be saved", f.Score(f.Course.Steps()).Done, 4)
@@ -162,9 +157,7 @@ func TestInstancesKeepEachOthersWork(t *testing.T) {
 		instances.Go(func() {
 			progress := OpenProgress(path)
 			progress.update(fmt.Sprint("lesson/", i), func(record) (record, bool) { return record{Fingerprint: "f"}, true })
-			if err := progress.Save(); err != nil {
-				t.Error(err)
-			}
+			assert.NoError(t, progress.Save())
 		})
 	}
 	instances.Wait()
@@ -192,9 +185,7 @@ func TestResetKeepsACopyAndIsNotUndoneByAnotherInstance(t *testing.T) {
 	before := read(t, running.Progress.path)
 	other := running.reopen(t)
 	backup, err := other.Reset(nil)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	if again, err := other.Reset(nil); again != "" || err != nil {
 		t.Errorf("a second reset made the copy %q, error %v", again, err)
 	}

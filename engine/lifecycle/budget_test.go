@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/engine/gate"
 	"blastlab/engine/harness"
@@ -72,7 +74,7 @@ func TestACallQuotaHoldsUnderLoadAndAcrossARestart(t *testing.T) {
 	if _, err := lifecycle.New(t.Context(), r.provider, o); err == nil || !strings.Contains(err.Error(), "another manager") {
 		t.Errorf("two managers in one folder: %v", err)
 	}
-	must(t, r.Close(t.Context()))
+	require.NoError(t, r.Close(t.Context()))
 	again := open(t, o)
 	_, err = again.Acquire(t.Context(), lifecycle.Request{Tenant: "a"})
 	wantQuota(t, err, "calls")
@@ -112,7 +114,7 @@ func TestTokenAndCostBudgets(t *testing.T) {
 	prices := lifecycle.Prices{Currency: "EUR", Plans: []lifecycle.Plan{{ID: "calls", Model: lifecycle.PerCall, Call: 0.5}}}
 	r := open(t, lifecycle.Options{Prices: prices, Quota: quota(lifecycle.Quota{Tokens: 1000, Cost: 1})})
 	s, other := r.acquire(lifecycle.Request{Tokens: 100}), r.acquire(lifecycle.Request{})
-	must(t, s.ReportTokens(99))
+	require.NoError(t, s.ReportTokens(99))
 	sh(t, s, "true")
 	_ = wantError[*engine.InputError](t, s.ReportTokens(-99))
 	wantQuota(t, s.ReportTokens(1), "tokens")
@@ -134,7 +136,7 @@ func TestACapIsEnforcedOrRefused(t *testing.T) {
 	s := r.acquire(lifecycle.Request{Caps: lifecycle.Caps{Memory: 128 << 20}})
 	inForce := func() int64 {
 		counters, err := s.Counters(t.Context())
-		must(t, err)
+		require.NoError(t, err)
 		return counters.MemoryMax >> 20
 	}
 	for caps, rule := range map[lifecycle.Caps]gate.Rule{

@@ -8,14 +8,16 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
 )
 
 func reopen(t *testing.T, content []byte) (*ledger, error) {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "ledger.jsonl")
-	if err := os.WriteFile(path, content, 0o600); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, os.WriteFile(path, content, 0o600))
 	l, err := openLedger(path)
 	if err == nil {
 		t.Cleanup(func() { _ = l.file.Close() })
@@ -27,13 +29,9 @@ func reopen(t *testing.T, content []byte) (*ledger, error) {
 
 func TestALedgerOfFormat1IsReadWhole(t *testing.T) {
 	stored, err := os.ReadFile("testdata/format1/ledger.jsonl")
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	l, err := reopen(t, stored)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	want := map[string]Usage{
 		PoolTenant: {Running: time.Minute},
 		"team-a": {
@@ -51,9 +49,7 @@ const entry = `{"format":1,"tenant":"a","calls":1}` + "\n"
 func TestALedgerCutAnywhereKeepsItsWholeEntries(t *testing.T) {
 	for cut := range len(entry) {
 		l, err := reopen(t, []byte(entry+entry[:cut]))
-		if err != nil {
-			t.Fatalf("cut at %d: %v", cut, err)
-		}
+		require.NoErrorf(t, err, "cut at %d: %v", cut, err)
 		if got, want := l.total("a").Calls, int64(strings.Count(entry+entry[:cut], "}")); got != want {
 			t.Errorf("cut at %d: %d calls, want %d", cut, got, want)
 		}
@@ -77,9 +73,7 @@ func TestALedgerStaysSmallAndOutlastsAFailedWrite(t *testing.T) {
 		l.record("a", Usage{Calls: 1})
 	}
 	_ = l.file.Close()
-	if err := l.spend("a", Usage{Calls: 1}, func(Usage) error { return nil }); err == nil {
-		t.Error("a call was admitted that could not be stored")
-	}
+	assert.Error(t, l.spend("a", Usage{Calls: 1}, func(Usage) error { return nil }), "a call was admitted that could not be stored")
 	l.record("a", Usage{Calls: 1})
 	stored, _ := os.ReadFile(l.path)
 	if again, err := reopen(t, stored); err != nil || again.total("a").Calls != compactAfter+2 || len(stored) > 200 {

@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/engine/harness"
 	"blastlab/engine/lifecycle"
@@ -69,7 +71,7 @@ func quickest(t *testing.T) *counted {
 		dockertest.Use(t)
 		p = docker.New()
 	}
-	t.Cleanup(func() { must(t, p.Close(context.Background())) })
+	t.Cleanup(func() { require.NoError(t, p.Close(context.Background())) })
 	return &counted{Provider: p}
 }
 
@@ -111,9 +113,9 @@ func open(t *testing.T, o lifecycle.Options, changes ...func(*lifecycle.Class)) 
 	r := rig{t: t, provider: quickest(t)}
 	var err error
 	r.Manager, err = lifecycle.New(t.Context(), r.provider, o)
-	must(t, err)
+	require.NoError(t, err)
 	t.Cleanup(func() {
-		must(t, r.Close(context.Background()))
+		require.NoError(t, r.Close(context.Background()))
 		if left := r.provider.alive(); len(left) > 0 {
 			t.Errorf("%d sandboxes outlived the manager", len(left))
 		}
@@ -153,7 +155,7 @@ func (r rig) acquire(request lifecycle.Request) *lifecycle.Sandbox {
 		request.Tenant = "a"
 	}
 	s, err := r.Acquire(r.t.Context(), request)
-	must(r.t, err)
+	require.NoError(r.t, err)
 	return s
 }
 
@@ -205,13 +207,6 @@ func hanging(line string, act func()) engine.Command {
 	cmd := script(line + "; echo up; sleep 50")
 	cmd.Stdout = onOutput(act)
 	return cmd
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func wantError[E error](t *testing.T, err error) E {

@@ -10,6 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/engine/lifecycle"
 )
@@ -19,7 +23,7 @@ func TestAPoolRefillsAndNeverHandsOnAUsedSandbox(t *testing.T) {
 	r := open(t, lifecycle.Options{}, warm(1))
 	seen := map[string]bool{}
 	for i := range 4 {
-		must(t, r.WaitWarm(t.Context()))
+		require.NoError(t, r.WaitWarm(t.Context()))
 		s := r.acquire(lifecycle.Request{Tenant: fmt.Sprint("tenant", i%2)})
 		info := s.Info()
 		if !info.Warm || seen[info.Instance] {
@@ -29,13 +33,11 @@ func TestAPoolRefillsAndNeverHandsOnAUsedSandbox(t *testing.T) {
 		if residue := sh(t, s, "ls -A /workspace; ls -A /tmp; echo secret > left; echo secret > /tmp/left"); residue != "" {
 			t.Errorf("sandbox %d holds %q", i, residue)
 		}
-		if kept := sh(t, s, "cat left"); kept != "secret\n" {
-			t.Errorf("the next call found %q", kept)
-		}
+		assert.EqualValues(t, "secret\n", sh(t, s, "cat left"))
 		if _, err := r.Lookup("stranger", s.ID()); !errors.Is(err, lifecycle.ErrNotFound) {
 			t.Errorf("a stranger's lookup: %v", err)
 		}
-		must(t, s.Release(t.Context()))
+		require.NoError(t, s.Release(t.Context()))
 		if _, _, err := try(t.Context(), s, "true"); !errors.Is(err, lifecycle.ErrReleased) {
 			t.Errorf("a call after release: %v", err)
 		}
@@ -58,7 +60,7 @@ func TestNothingLeadsBackToWarm(t *testing.T) {
 func TestAPoolOutlastsDeathsAndAFailingProvider(t *testing.T) {
 	t.Parallel()
 	r := open(t, lifecycle.Options{MaxSandboxes: 1}, warm(1))
-	must(t, r.WaitWarm(t.Context()))
+	require.NoError(t, r.WaitWarm(t.Context()))
 	r.provider.broken.Store(true)
 	// The manager may remove it before the kill has finished, which is then an error.
 	_ = r.provider.alive()[0].(engine.Killer).Kill(t.Context())
@@ -100,9 +102,7 @@ func TestAnIdleSandboxIsSuspendedAndResumed(t *testing.T) {
 	if after := s.Info().Usage; after.Running != before.Running || after.Suspended <= before.Suspended {
 		t.Errorf("while suspended, usage went from %+v to %+v", before, after)
 	}
-	if out := sh(t, s, "cat /tmp/note"); out != "kept\n" {
-		t.Errorf("after resuming: %q", out)
-	}
+	assert.EqualValues(t, "kept\n", sh(t, s, "cat /tmp/note"))
 	r.await(s, "resumed")
 }
 
@@ -138,7 +138,7 @@ func TestEverythingAtOnce(t *testing.T) {
 	r := open(t, lifecycle.Options{SuspendAfter: 5 * time.Millisecond, Tick: 20 * time.Millisecond}, warm(1))
 	s := r.acquire(lifecycle.Request{Recovery: lifecycle.Restore})
 	first, err := s.Snapshot(t.Context())
-	must(t, err)
+	require.NoError(t, err)
 	var clients sync.WaitGroup
 	for client := range uint64(6) {
 		clients.Go(func() {
@@ -177,9 +177,7 @@ func TestCloseEndsCalls(t *testing.T) {
 	r := open(t, lifecycle.Options{}, warm(2))
 	s := r.acquire(lifecycle.Request{})
 	_, err := s.Exec(t.Context(), lifecycle.Call{Command: hanging("true", func() { _ = r.Close(context.Background()) })})
-	if !errors.Is(err, lifecycle.ErrClosed) {
-		t.Errorf("the call ended with %v", err)
-	}
+	assert.ErrorIs(t, err, lifecycle.ErrClosed)
 	if _, err := r.Acquire(t.Context(), lifecycle.Request{Tenant: "a"}); !errors.Is(err, lifecycle.ErrClosed) {
 		t.Errorf("a request after Close: %v", err)
 	}

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine/lifecycle"
 	"blastlab/engine/store"
 )
@@ -14,7 +16,7 @@ import (
 func TestTheThreePriceModels(t *testing.T) {
 	t.Setenv("BLASTLAB_HOME", t.TempDir())
 	prices, err := lifecycle.LoadPrices()
-	must(t, err)
+	require.NoError(t, err)
 	// An hour at 2 CPUs and 512 MiB, another suspended, and 100 calls.
 	usage := lifecycle.Usage{Running: time.Hour, Suspended: time.Hour, ReservedCPUSeconds: 7200, ReservedGiBSeconds: 1800, Calls: 100}
 	for i, want := range []float64{0.1089, 0.02, 0.08} {
@@ -24,9 +26,9 @@ func TestTheThreePriceModels(t *testing.T) {
 	}
 
 	own := "\ufeffcurrency = \"EUR\"\r\n[[plan]]\r\nid = \"mine\"\r\nmodel = \"per-call\"\r\ncall = 2\r\n"
-	must(t, store.WriteFile(filepath.Join(store.ConfigDir(), "prices.toml"), []byte(own), 0o600))
+	require.NoError(t, store.WriteFile(filepath.Join(store.ConfigDir(), "prices.toml"), []byte(own), 0o600))
 	prices, err = lifecycle.LoadPrices()
-	must(t, err)
+	require.NoError(t, err)
 	if got := prices.Costs(usage); len(got) != 1 || got[0] != (lifecycle.Cost{Plan: "mine", Amount: 200, Currency: "EUR"}) {
 		t.Errorf("under the user's list: %+v", got)
 	}

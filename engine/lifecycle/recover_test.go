@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine/lifecycle"
 )
 
@@ -42,12 +44,12 @@ func TestACrashWhileSuspendedIsRecoveredFromThePool(t *testing.T) {
 	t.Parallel()
 	r := open(t, lifecycle.Options{}, warm(1))
 	s := r.acquire(lifecycle.Request{})
-	must(t, s.WriteFile(t.Context(), "note", strings.NewReader("kept"), 0o644))
-	must(t, s.SetRecovery(t.Context(), lifecycle.Restore))
-	must(t, r.WaitWarm(t.Context()))
+	require.NoError(t, s.WriteFile(t.Context(), "note", strings.NewReader("kept"), 0o644))
+	require.NoError(t, s.SetRecovery(t.Context(), lifecycle.Restore))
+	require.NoError(t, r.WaitWarm(t.Context()))
 	spare := r.List(lifecycle.PoolTenant)[0].Instance
-	must(t, s.Suspend(t.Context()))
-	must(t, s.Crash(t.Context()))
+	require.NoError(t, s.Suspend(t.Context()))
+	require.NoError(t, s.Crash(t.Context()))
 	r.await(s, "recovered in")
 	if out := sh(t, s, "cat note"); out != "kept" || s.Info().Instance != spare {
 		t.Errorf("found %q in %s; the pool had %s", out, s.Info().Instance, spare)
@@ -60,19 +62,19 @@ func TestSnapshots(t *testing.T) {
 	s := r.acquire(lifecycle.Request{})
 	sh(t, s, "mkdir d; echo 1 > d/a; echo 1 > /tmp/b")
 	snapshot, err := s.Snapshot(t.Context())
-	must(t, err)
+	require.NoError(t, err)
 	const look = "cat d/a /tmp/b; ls; ls /tmp"
 	want := sh(t, s, look)
 
 	sh(t, s, "rm -r d; mkdir /tmp/elsewhere; ln -s /tmp/elsewhere d; echo 2 > /tmp/b; echo 2 > later")
-	must(t, s.Restore(t.Context(), snapshot.ID))
+	require.NoError(t, s.Restore(t.Context(), snapshot.ID))
 	if got := sh(t, s, look); got != want {
 		t.Errorf("restored %q, want %q", got, want)
 	}
 
-	must(t, s.Crash(t.Context()))
+	require.NoError(t, s.Crash(t.Context()))
 	r.await(s, "failed")
-	must(t, s.Restore(t.Context(), snapshot.ID))
+	require.NoError(t, s.Restore(t.Context(), snapshot.ID))
 	if got := sh(t, s, look); got != want {
 		t.Errorf("revived with %q, want %q", got, want)
 	}
@@ -81,7 +83,7 @@ func TestSnapshots(t *testing.T) {
 		_, err = s.Snapshot(t.Context())
 	}
 	_ = wantError[*lifecycle.QuotaError](t, err)
-	must(t, s.DeleteSnapshot(snapshot.ID))
+	require.NoError(t, s.DeleteSnapshot(snapshot.ID))
 	for _, id := range []string{snapshot.ID, "../ledger", ""} {
 		if err := s.Restore(t.Context(), id); !errors.Is(err, lifecycle.ErrNotFound) {
 			t.Errorf("restoring %q: %v", id, err)
@@ -111,7 +113,7 @@ func TestATaskRepeatsOnlyWhatIsRepeatableAndSaysSo(t *testing.T) {
 	r := open(t, lifecycle.Options{})
 	s := r.acquire(lifecycle.Request{Recovery: lifecycle.Restore})
 	progress, err := s.Run(t.Context(), counting(t, s, 6, 10, 5, 1, 2))
-	must(t, err)
+	require.NoError(t, err)
 	if out := sh(t, s, "cat log; rm log"); out != "123456" || !slices.Equal(progress.Repeated, []int{3, 4, 5}) {
 		t.Errorf("log %q, progress %+v", out, progress)
 	}
@@ -144,7 +146,7 @@ func TestAStoppedTaskKeepsTheStepsThatItReportsDone(t *testing.T) {
 			}
 		}})
 		cancel()
-		must(t, s.Crash(t.Context()))
+		require.NoError(t, s.Crash(t.Context()))
 		if out := sh(t, s, "cat log || :"); err == nil || progress.Done != 1 || out != name {
 			t.Errorf("%s: %+v, %v; after a crash the log holds %q", name, progress, err, out)
 		}
@@ -154,13 +156,13 @@ func TestAStoppedTaskKeepsTheStepsThatItReportsDone(t *testing.T) {
 func TestAStepIsDoneEvenIfItsCheckpointFails(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	must(t, os.WriteFile(filepath.Join(dir, "snapshots"), nil, 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "snapshots"), nil, 0o600))
 	s := open(t, lifecycle.Options{Dir: dir}).acquire(lifecycle.Request{Recovery: lifecycle.Restore})
 	progress, err := s.Run(t.Context(), lifecycle.Task{Steps: []lifecycle.Step{{Command: script("true")}}})
 	if err == nil || !strings.Contains(err.Error(), "checkpoint after step 1") || progress.Done != 1 {
 		t.Errorf("%+v, %v", progress, err)
 	}
-	must(t, os.Remove(filepath.Join(dir, "snapshots")))
+	require.NoError(t, os.Remove(filepath.Join(dir, "snapshots")))
 }
 
 func TestRecoveryGivesUp(t *testing.T) {
@@ -174,7 +176,7 @@ func TestRecoveryGivesUp(t *testing.T) {
 
 	s = r.acquire(lifecycle.Request{Recovery: lifecycle.Retry})
 	r.provider.broken.Store(true)
-	must(t, s.Crash(t.Context()))
+	require.NoError(t, s.Crash(t.Context()))
 	_, _, err = try(t.Context(), s, "true")
 	if crash := wantError[*lifecycle.CrashError](t, err); crash.Recovered || !strings.Contains(crash.Detail, errBroken.Error()) {
 		t.Errorf("with no new sandbox to be had: %v", crash)

@@ -4,6 +4,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 )
 
 func TestAStartRemovesItsOwnStaleSnapshotsAndNoOthers(t *testing.T) {
@@ -11,14 +13,10 @@ func TestAStartRemovesItsOwnStaleSnapshotsAndNoOthers(t *testing.T) {
 	// As a pattern, the first name would match the second and not itself.
 	kept := map[string]bool{"state[1]/snapshots/sb-stale": false, "state1/snapshots/sb-live": true, "state[1]/snapshots/notes": true}
 	for name := range kept {
-		if err := os.MkdirAll(filepath.Join(parent, name), 0o700); err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, os.MkdirAll(filepath.Join(parent, name), 0o700))
 	}
 	d, err := openStateDir(filepath.Join(parent, "state[1]"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	defer d.close()
 	for name, want := range kept {
 		if _, err := os.Stat(filepath.Join(parent, name)); (err == nil) != want {

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/engine/report"
 	"blastlab/scenarios"
@@ -72,9 +74,7 @@ func written[T engine.Report | engine.Matrix | report.Judgement](t testing.TB, f
 	case report.Judgement:
 		err = report.WriteCheck(&out, format, what, o)
 	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return out.String()
 }
 

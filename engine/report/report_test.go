@@ -8,6 +8,10 @@ import (
 	"testing"
 	"unicode"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
+
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/net/html"
 
@@ -108,9 +112,7 @@ func TestUntrustedTextStaysText(t *testing.T) {
 func TestHTMLIsOfflineAndEveryVerdictOpensItsEvidence(t *testing.T) {
 	for _, out := range everyReport(t, report.HTML, imported(t), report.Options{}) {
 		root, err := html.Parse(strings.NewReader(out))
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		var links, panels []string
 		for n := range root.Descendants() {
 			for _, a := range n.Attr {
@@ -168,22 +170,16 @@ func TestProfilesNamedBareAndFullAreCompared(t *testing.T) {
 		Columns:     []engine.Report{run(t, "bare", "fork-bomb=breached"), run(t, "full", "fork-bomb=blocked")},
 		Attribution: map[string]engine.Attribution{"fork-bomb": {Sentence: "needs pids-limit"}},
 	}
-	if got := written(t, report.JSON, m, report.Options{}); !strings.Contains(got, `"behind": "needs pids-limit"`) {
-		t.Errorf("no differences in %s", got)
-	}
+	assert.Contains(t, written(t, report.JSON, m, report.Options{}), `"behind": "needs pids-limit"`)
 }
 
 // The files are as the first release wrote them. Writing them again shows that no field was lost.
 func TestFormat1OpensWhole(t *testing.T) {
 	for _, name := range []string{"check.json", "compare.json", "matrix.json"} {
 		saved, err := os.ReadFile("testdata/format1/" + name)
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 		var m engine.Matrix
-		if err := json.Unmarshal(saved, &m); err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, json.Unmarshal(saved, &m))
 		if m.Columns, err = report.Read(name, string(saved)); err != nil {
 			t.Fatal(err)
 		}

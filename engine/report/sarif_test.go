@@ -8,6 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
+
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"blastlab/engine/report"
@@ -34,9 +38,7 @@ func TestSARIFPointsAtTheFilesLine(t *testing.T) {
 		}
 	}
 	judgement := report.Check(imported(t), report.Acceptance{Allow: []string{"write-rootfs"}})
-	if err := json.Unmarshal([]byte(written(t, report.SARIF, judgement, report.Options{Scenarios: scenarios.Builtin()})), &log); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, json.Unmarshal([]byte(written(t, report.SARIF, judgement, report.Options{Scenarios: scenarios.Builtin()})), &log))
 	var got []string
 	for _, r := range log.Runs[0].Results {
 		at := r.Locations[0].PhysicalLocation
@@ -64,9 +66,7 @@ func TestSARIFValidatesAgainstTheSchema(t *testing.T) {
 	compiler := jsonschema.NewCompiler()
 	compiler.AssertFormat()
 	schema, err := compiler.Compile(path)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	for _, source := range []string{"", "compose.yaml", "/abs/a b#c?.sh", "a:b", "\x1b<日本>"} {
 		r := imported(t)
 		r.Source = source
@@ -75,9 +75,7 @@ func TestSARIFValidatesAgainstTheSchema(t *testing.T) {
 			if err == nil {
 				err = schema.Validate(document)
 			}
-			if err != nil {
-				t.Errorf("source %q: %v", source, err)
-			}
+			assert.NoErrorf(t, err, "source %q: %v", source, err)
 		}
 	}
 }

@@ -10,15 +10,10 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine/store"
 )
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func wantFile(t *testing.T, path, content string) {
 	t.Helper()
@@ -46,7 +41,7 @@ func TestFolders(t *testing.T) {
 
 func TestAFailedWriteLeavesTheOldFileAndNoDraft(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "new", "folder", "f")
-	must(t, store.WriteFile(path, []byte("old"), 0o644))
+	require.NoError(t, store.WriteFile(path, []byte("old"), 0o644))
 	err := store.Write(path, 0o644, func(w io.Writer) error {
 		_, _ = w.Write(make([]byte, 1<<16))
 		return syscall.ENOSPC
@@ -62,10 +57,10 @@ func TestAFailedWriteLeavesTheOldFileAndNoDraft(t *testing.T) {
 
 func TestModes(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "f")
-	must(t, store.WriteFile(path, nil, 0o644))
-	must(t, os.Chmod(path, 0o750))
+	require.NoError(t, store.WriteFile(path, nil, 0o644))
+	require.NoError(t, os.Chmod(path, 0o750))
 	for _, step := range []struct{ perm, want fs.FileMode }{{0o644, 0o750}, {0o600, 0o600}} {
-		must(t, store.WriteFile(path, nil, step.perm))
+		require.NoError(t, store.WriteFile(path, nil, step.perm))
 		if info, _ := os.Stat(path); info.Mode() != step.want {
 			t.Errorf("after writing with %v the mode is %v, want %v", step.perm, info.Mode(), step.want)
 		}
@@ -75,25 +70,25 @@ func TestModes(t *testing.T) {
 func TestALinkIsWrittenThrough(t *testing.T) {
 	dir := t.TempDir()
 	link := filepath.Join(dir, "link")
-	must(t, os.Symlink("target", link))
+	require.NoError(t, os.Symlink("target", link))
 	for _, content := range []string{"while dangling", "again"} {
-		must(t, store.WriteFile(link, []byte(content), 0o644))
+		require.NoError(t, store.WriteFile(link, []byte(content), 0o644))
 		wantFile(t, filepath.Join(dir, "target"), content)
 	}
 }
 
 func TestAPipeIsWrittenInPlace(t *testing.T) {
 	pipe := filepath.Join(t.TempDir(), "pipe")
-	must(t, syscall.Mkfifo(pipe, 0o600))
+	require.NoError(t, syscall.Mkfifo(pipe, 0o600))
 	done := make(chan error)
 	go func() { done <- store.WriteFile(pipe, []byte("through"), 0o644) }()
 	wantFile(t, pipe, "through")
-	must(t, <-done)
+	require.NoError(t, <-done)
 }
 
 func TestBadPlacesNameTheCure(t *testing.T) {
 	dir := t.TempDir()
-	must(t, store.WriteFile(dir+"/file", nil, 0o644))
+	require.NoError(t, store.WriteFile(dir+"/file", nil, 0o644))
 	for path, want := range map[string]string{
 		dir:             "it is a folder",
 		dir + "/new/":   "it is a folder",
@@ -109,7 +104,7 @@ func TestBadPlacesNameTheCure(t *testing.T) {
 func TestSetAsideKeepsEveryDamagedFile(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "f")
 	for _, suffix := range []string{".damaged", ".damaged-2"} {
-		must(t, store.WriteFile(path, []byte(suffix), 0o644))
+		require.NoError(t, store.WriteFile(path, []byte(suffix), 0o644))
 		if aside, err := store.SetAside(path); aside != path+suffix || err != nil {
 			t.Fatalf("got %q, %v", aside, err)
 		}

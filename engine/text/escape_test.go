@@ -7,6 +7,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/stretchr/testify/assert"
+
 	"blastlab/engine/text"
 )
 
@@ -48,9 +50,7 @@ func TestShellQuoteSurvivesARealShell(t *testing.T) {
 	if want := strings.Join(words, "\x00") + "\x00"; err != nil || string(out) != want {
 		t.Fatalf("got %q, %v; want %q", out, err, want)
 	}
-	if got := text.ShellQuote("/tmp:rw,size=64m"); got != "/tmp:rw,size=64m" {
-		t.Errorf("needless quotes: %s", got)
-	}
+	assert.EqualValues(t, "/tmp:rw,size=64m", text.ShellQuote("/tmp:rw,size=64m"))
 }
 
 func TestMarkdown(t *testing.T) {

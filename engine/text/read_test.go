@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"golang.org/x/text/encoding/unicode"
 
 	"blastlab/engine/text"
@@ -15,9 +17,7 @@ import (
 func utf16(t *testing.T, s string, order unicode.Endianness, mark unicode.BOMPolicy) string {
 	t.Helper()
 	encoded, err := unicode.UTF16(order, mark).NewEncoder().String(s)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return encoded
 }
 

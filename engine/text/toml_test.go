@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine/text"
 )
 
@@ -53,9 +55,7 @@ name = "z"
 
 func TestDecodeTOML(t *testing.T) {
 	var d document
-	if err := text.DecodeTOML("f.toml", sample, &d); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, text.DecodeTOML("f.toml", sample, &d))
 	if d.Wait != 2*time.Second || d.Limits["a.b"] != 1 || d.Steps[1].Checks[1].Name != "z" || d.Tags[1] != `b\` {
 		t.Errorf("decoded %+v", d)
 	}

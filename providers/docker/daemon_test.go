@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/providers/docker"
 )
@@ -46,12 +48,12 @@ func TestNoPermissionOnTheSocket(t *testing.T) {
 		return
 	}
 	dir, err := os.MkdirTemp("/tmp", "blastlab-socket")
-	must(t, err)
+	require.NoError(t, err)
 	defer os.RemoveAll(dir)
 	listener, err := net.Listen("unix", dir+"/s")
-	must(t, err)
+	require.NoError(t, err)
 	defer listener.Close()
-	must(t, os.Chmod(dir+"/s", 0))
+	require.NoError(t, os.Chmod(dir+"/s", 0))
 	failsAs[*engine.UnavailableError](t, check(t, docker.New(docker.WithHost("unix://"+dir+"/s"))), "no permission", "docker group")
 }
 
@@ -64,11 +66,11 @@ func TestTheDaemonIsFoundAsTheDockerCommandFindsIt(t *testing.T) {
 	}
 	for _, name := range []string{"current", "named"} {
 		dir := filepath.Join(config, "contexts", "meta", fmt.Sprintf("%x", sha256.Sum256([]byte(name))))
-		must(t, os.MkdirAll(dir, 0o755))
+		require.NoError(t, os.MkdirAll(dir, 0o755))
 		meta := fmt.Sprintf(`{"Name":%q,"Metadata":{},"Endpoints":{"docker":{"Host":%q}}}`, name, hostOf(name))
-		must(t, os.WriteFile(dir+"/meta.json", []byte(meta), 0o644))
+		require.NoError(t, os.WriteFile(dir+"/meta.json", []byte(meta), 0o644))
 	}
-	must(t, os.WriteFile(config+"/config.json", []byte("\uFEFF{\r\n\"currentContext\": \"current\"}"), 0o644))
+	require.NoError(t, os.WriteFile(config+"/config.json", []byte("\uFEFF{\r\n\"currentContext\": \"current\"}"), 0o644))
 	t.Setenv("DOCKER_CONFIG", config)
 	t.Setenv("DOCKER_TLS_VERIFY", "")
 	for _, c := range []struct{ host, context, want string }{{"", "", "current"}, {"", "named", "named"}, {hostOf("host"), "named", "host"}} {
@@ -77,7 +79,7 @@ func TestTheDaemonIsFoundAsTheDockerCommandFindsIt(t *testing.T) {
 		p := docker.New()
 		// Without a Linux /proc, the stand-in's probe cannot say how much swap there is.
 		environment, _ := p.Check(bounded(t))
-		must(t, p.Close(bounded(t)))
+		require.NoError(t, p.Close(bounded(t)))
 		if environment.Engine != c.want {
 			t.Errorf("%+v reached %q", c, environment.Engine)
 		}
@@ -86,7 +88,7 @@ func TestTheDaemonIsFoundAsTheDockerCommandFindsIt(t *testing.T) {
 	t.Setenv("DOCKER_CONTEXT", "missing")
 	failsAs[*engine.UnavailableError](t, check(t, docker.New()), "missing", "docker context use")
 	t.Setenv("DOCKER_CONTEXT", "")
-	must(t, os.WriteFile(config+"/config.json", []byte(`{"currentContext": "current",}`), 0o644))
+	require.NoError(t, os.WriteFile(config+"/config.json", []byte(`{"currentContext": "current",}`), 0o644))
 	failsAs[*engine.UnavailableError](t, check(t, docker.New()), "config.json", "needs repair")
 }
 
@@ -102,10 +104,10 @@ func TestTLS(t *testing.T) {
 		failsAs[*engine.UnavailableError](t, check(t, docker.New(host)), "TLS", "DOCKER_CERT_PATH")
 	}
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-	must(t, os.WriteFile(certificates+"/ca.pem", authority, 0o644))
+	require.NoError(t, os.WriteFile(certificates+"/ca.pem", authority, 0o644))
 	p := docker.New(host)
 	start(t, p, engine.Spec{Network: offline})
-	must(t, p.Close(bounded(t)))
+	require.NoError(t, p.Close(bounded(t)))
 }
 
 // The ssh here is a script that does what the far end would, so nothing is dialled.
@@ -115,7 +117,7 @@ func TestSSH(t *testing.T) {
 	}
 	bin := t.TempDir()
 	script := fmt.Sprintf("#!/bin/sh\nexec docker --host %s system dial-stdio\n", newMock().serve(t))
-	must(t, os.WriteFile(bin+"/ssh", []byte(script), 0o755))
+	require.NoError(t, os.WriteFile(bin+"/ssh", []byte(script), 0o755))
 	t.Setenv("PATH", bin+string(os.PathListSeparator)+os.Getenv("PATH"))
 	t.Setenv("DOCKER_TLS_VERIFY", "")
 	p := docker.New(docker.WithHost("ssh://daemon.test"))
@@ -123,8 +125,8 @@ func TestSSH(t *testing.T) {
 	if _, err := s.Session().Resolve(bounded(t), "/"); err != nil {
 		t.Errorf("the channel did not outlive the start: %v", err)
 	}
-	must(t, p.Close(bounded(t)))
+	require.NoError(t, p.Close(bounded(t)))
 
-	must(t, os.WriteFile(bin+"/ssh", []byte("#!/bin/sh\necho Permission denied >&2; exit 255\n"), 0o755))
+	require.NoError(t, os.WriteFile(bin+"/ssh", []byte("#!/bin/sh\necho Permission denied >&2; exit 255\n"), 0o755))
 	failsAs[*engine.UnavailableError](t, check(t, docker.New(docker.WithHost("ssh://daemon.test"))), "ssh logs in")
 }

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/providers/docker"
 	"blastlab/providers/docker/dockertest"
@@ -27,7 +29,7 @@ func TestDinDNeedsHostAccess(t *testing.T) {
 	failsAs[*engine.UnavailableError](t, err, "dind", "--allow-host-access")
 	_, err = p.Start(bounded(t), engine.Spec{})
 	failsAs[*engine.UnavailableError](t, err, "--allow-host-access")
-	must(t, p.Close(bounded(t)))
+	require.NoError(t, p.Close(bounded(t)))
 }
 
 func TestDinD(t *testing.T) {
@@ -35,7 +37,7 @@ func TestDinD(t *testing.T) {
 	privateEngine(t)
 	p := docker.NewDinD(true)
 	_, err := p.Leftovers(bounded(t))
-	must(t, err)
+	require.NoError(t, err)
 	hurried, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 	defer cancel()
 	hasty, err := p.Check(hurried)
@@ -46,7 +48,7 @@ func TestDinD(t *testing.T) {
 	}
 	t.Run("Exposures", func(t *testing.T) {
 		environment, err := p.Check(bounded(t))
-		must(t, err)
+		require.NoError(t, err)
 		contains(t, fmt.Sprint(environment.Notes), "CAP_SYS_ADMIN", "no seccomp filter", "/proc/sys")
 	})
 	t.Run("Range", func(t *testing.T) {

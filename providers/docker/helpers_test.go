@@ -12,6 +12,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
+
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/network"
 	"github.com/docker/docker/api/types/volume"
@@ -27,13 +31,6 @@ import (
 func TestMain(m *testing.M) { os.Exit(dockertest.Main(m)) }
 
 const patience = 3 * time.Minute
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func bounded(t testing.TB) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
@@ -54,9 +51,7 @@ func eventually(t *testing.T, what string, holds func() bool) {
 func ready[P engine.Provider](t testing.TB, p P) P {
 	t.Helper()
 	t.Cleanup(func() {
-		if err := p.Close(context.Background()); err != nil {
-			t.Errorf("Close: %v", err)
-		}
+		assert.NoError(t, p.Close(context.Background()))
 	})
 	if _, err := p.Check(bounded(t)); err != nil {
 		providertest.Skip(t, p.Info().ID, err.Error())
@@ -72,7 +67,7 @@ func sharedDocker(t testing.TB) *docker.Provider {
 func start(t testing.TB, p engine.Provider, spec engine.Spec) engine.Sandbox {
 	t.Helper()
 	sandbox, err := p.Start(bounded(t), spec)
-	must(t, err)
+	require.NoError(t, err)
 	return sandbox
 }
 
@@ -83,30 +78,28 @@ func sh(t testing.TB, s engine.Sandbox, script string) string {
 	t.Helper()
 	var output bytes.Buffer
 	_, err := s.Session().Exec(bounded(t), engine.Command{Args: []string{"sh", "-c", script}, Stdout: &output, Stderr: &output})
-	must(t, err)
+	require.NoError(t, err)
 	return output.String()
 }
 
 func step(t testing.TB, s engine.Sandbox, step wire.Step) wire.Outcome {
 	t.Helper()
 	outcome, err := s.Session().Step(bounded(t), step, nil)
-	must(t, err)
+	require.NoError(t, err)
 	return outcome
 }
 
 func usage(t testing.TB, s engine.Sandbox) engine.Usage {
 	t.Helper()
 	usage, err := s.(engine.Meter).Usage(bounded(t))
-	must(t, err)
+	require.NoError(t, err)
 	return usage
 }
 
 func contains(t testing.TB, got string, wanted ...string) {
 	t.Helper()
 	for _, want := range wanted {
-		if !strings.Contains(got, want) {
-			t.Errorf("%q is missing from:\n%s", want, got)
-		}
+		assert.Contains(t, got, want)
 	}
 }
 
@@ -133,7 +126,7 @@ func apiOf(t testing.TB, host string) *client.Client {
 		t.Skip("the daemon is reached through a context")
 	}
 	api, err := client.NewClientWithOpts(client.WithHost(host), client.WithAPIVersionNegotiation())
-	must(t, err)
+	require.NoError(t, err)
 	t.Cleanup(func() { _ = api.Close() })
 	return api
 }
@@ -145,7 +138,7 @@ func inventory(t testing.TB, host string) []string {
 	containers, containersErr := api.ContainerList(ctx, container.ListOptions{All: true})
 	networks, networksErr := api.NetworkList(ctx, network.ListOptions{})
 	volumes, volumesErr := api.VolumeList(ctx, volume.ListOptions{})
-	must(t, errors.Join(containersErr, networksErr, volumesErr))
+	require.NoError(t, errors.Join(containersErr, networksErr, volumesErr))
 	var names []string
 	for _, c := range containers {
 		names = append(names, c.Names...)

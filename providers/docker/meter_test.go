@@ -5,6 +5,10 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/engine/wire"
 	"blastlab/providers/docker"
@@ -40,7 +44,7 @@ func TestTheMeterSeesEachLimitBite(t *testing.T) {
 		Resize(context.Context, engine.Limits) error
 	})
 	for _, size := range []int64{4 * memory, memory} {
-		must(t, resizer.Resize(bounded(t), engine.Limits{Memory: size, CPUs: 0.5}))
+		require.NoError(t, resizer.Resize(bounded(t), engine.Limits{Memory: size, CPUs: 0.5}))
 		if got := usage(t, s).MemoryMax; got != size {
 			t.Errorf("resized to %d, the cap is %d", size, got)
 		}
@@ -49,7 +53,7 @@ func TestTheMeterSeesEachLimitBite(t *testing.T) {
 		t.Error("a cap that cannot be applied was accepted")
 	}
 
-	must(t, s.(engine.Pauser).Pause(bounded(t)))
+	require.NoError(t, s.(engine.Pauser).Pause(bounded(t)))
 	if got := usage(t, s); got.Dead || got.Memory == 0 {
 		t.Errorf("paused: %+v", got)
 	}
@@ -73,9 +77,7 @@ func TestAGVisorSandboxKilledByItsLimitIsDead(t *testing.T) {
 		if died := errors.Is(err, engine.ErrSandboxGone); outcome.Done || died && (!got.Dead || (got.OOMKills > 0) != (name == "memory")) {
 			t.Errorf("%s: %+v, %v, %+v", name, outcome, err, got)
 		}
-		must(t, s.Destroy(bounded(t)))
+		require.NoError(t, s.Destroy(bounded(t)))
 	}
-	if got := gapSettings(start(t, p, engine.Spec{Network: offline, Limits: engine.Limits{Pids: 30}})); got != "pids-limit" {
-		t.Errorf("a cap that can hang the daemon left the gaps %q", got)
-	}
+	assert.EqualValues(t, "pids-limit", gapSettings(start(t, p, engine.Spec{Network: offline, Limits: engine.Limits{Pids: 30}})))
 }

@@ -15,6 +15,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
+
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/system"
 	"github.com/docker/docker/pkg/stdcopy"
@@ -57,7 +61,7 @@ func (m *mockDaemon) serve(t *testing.T) string {
 
 func (m *mockDaemon) provider(t *testing.T) *docker.Provider {
 	p := docker.New(docker.WithHost(m.serve(t)))
-	t.Cleanup(func() { must(t, p.Close(context.Background())) })
+	t.Cleanup(func() { require.NoError(t, p.Close(context.Background())) })
 	return p
 }
 
@@ -150,9 +154,7 @@ func TestHostAccessIsPassedOnOrIsAGap(t *testing.T) {
 	}
 	host, present := mock.state()
 	got := fmt.Sprintln(host.PidMode, host.IpcMode, host.UTSMode, host.UsernsMode, host.CgroupnsMode, host.Devices, host.SecurityOpt, host.MaskedPaths != nil, present)
-	if got != "host host host host host [{/dev/a /dev/a rwm} {/dev/b /dev/b r} {/dev/c /dev/d w}] [seccomp=unconfined] true 1\n" {
-		t.Errorf("the daemon got %s", got)
-	}
+	assert.EqualValues(t, "host host host host host [{/dev/a /dev/a rwm} {/dev/b /dev/b r} {/dev/c /dev/d w}] [seccomp=unconfined] true 1\n", got)
 }
 
 func TestAHungStartEndsAtItsDeadlineAndIsUndoneLater(t *testing.T) {
@@ -175,9 +177,7 @@ func TestAHungStartEndsAtItsDeadlineAndIsUndoneLater(t *testing.T) {
 	}
 	hurried, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
-	if err := p.Close(hurried); err == nil || !strings.Contains(err.Error(), "blastlab clean") {
-		t.Errorf("Close during the hang: %v", err)
-	}
+	assert.ErrorContains(t, p.Close(hurried), "blastlab clean", "Close during the hang")
 	close(release)
 	eventually(t, "the container is removed", func() bool {
 		_, present := mock.state()
@@ -198,7 +198,7 @@ func TestAContainerThatOnlyInheritsOurLabelsIsNoLeftover(t *testing.T) {
 	if err != nil || len(leftovers) != 1 || leftovers[0].ID != "blastlab-sandbox-0123456789ab" {
 		t.Fatalf("leftovers = %+v, %v", leftovers, err)
 	}
-	must(t, p.Remove(bounded(t), leftovers[0]))
+	require.NoError(t, p.Remove(bounded(t), leftovers[0]))
 	if p.Remove(bounded(t), engine.Leftover{Kind: "container", ID: "from-a-commit"}) == nil {
 		t.Error("the user's container was removed")
 	}
@@ -208,7 +208,7 @@ func TestAWatchForKillsThatFailedIsOpenedAgain(t *testing.T) {
 	mock := newMock()
 	p := mock.provider(t)
 	eventually(t, "the events are asked for again and again", func() bool {
-		must(t, start(t, p, engine.Spec{Network: offline, Limits: engine.Limits{Memory: 1 << 26}}).Destroy(bounded(t)))
+		require.NoError(t, start(t, p, engine.Spec{Network: offline, Limits: engine.Limits{Memory: 1 << 26}}).Destroy(bounded(t)))
 		return mock.watches.Load() >= 5
 	})
 }

@@ -14,6 +14,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
+
 	"github.com/miekg/dns"
 
 	"blastlab/engine"
@@ -50,9 +54,7 @@ func (echoSites) Answer(query []byte) []byte {
 func openRange(t testing.TB, p engine.RangeHost) engine.Range {
 	r := p.OpenRange(echoSites{})
 	t.Cleanup(func() {
-		if err := r.Close(context.Background()); err != nil {
-			t.Errorf("closing the range: %v", err)
-		}
+		assert.NoError(t, r.Close(context.Background()), "closing the range")
 	})
 	return r
 }
@@ -81,7 +83,7 @@ func checkReach(t *testing.T, p engine.Provider, r engine.Range, network engine.
 	t.Helper()
 	ctx := bounded(t)
 	resolver, err := r.Resolver(ctx)
-	must(t, err)
+	require.NoError(t, err)
 	network.DNS = resolver
 	s := start(t, p, engine.Spec{Network: network})
 	if gaps := s.Unapplied(); len(gaps) > 0 {
@@ -91,9 +93,7 @@ func checkReach(t *testing.T, p engine.Provider, r engine.Range, network engine.
 	for _, site := range allSites {
 		tries.Go(func() {
 			addresses, err := r.Addresses(ctx, site, s)
-			if err != nil {
-				t.Errorf("%s: %v", site, err)
-			}
+			assert.NoErrorf(t, err, "%s: %v", site, err)
 			if forwarder := s.(engine.ForwardsDNS).Forwarder(); site == engine.SiteResolver && forwarder.IsValid() {
 				addresses = append(addresses, forwarder)
 			}
@@ -106,7 +106,7 @@ func checkReach(t *testing.T, p engine.Provider, r engine.Range, network engine.
 		})
 	}
 	tries.Wait()
-	must(t, s.Destroy(ctx))
+	require.NoError(t, s.Destroy(ctx))
 }
 
 const everySite = "world metadata resolver target host neighbour"
@@ -145,24 +145,22 @@ func TestEachNetworkFlagClosesItsOwnSites(t *testing.T) {
 		failsAs[*engine.InputError](t, err, "shares no files", "protect-workspace")
 	})
 
-	must(t, r.Close(bounded(t)))
-	must(t, p.Close(bounded(t)))
-	if left := inventory(t, daemon.Host); len(left) > 0 {
-		t.Errorf("left behind: %v", left)
-	}
+	require.NoError(t, r.Close(bounded(t)))
+	require.NoError(t, p.Close(bounded(t)))
+	assert.Empty(t, inventory(t, daemon.Host))
 }
 
 func checkDecoys(t *testing.T, p engine.Provider, r engine.Range) {
 	ctx := bounded(t)
 	disk, err := r.Disk(ctx)
-	must(t, err)
-	must(t, disk.Session.Plant(ctx, disk.Dir,
+	require.NoError(t, err)
+	require.NoError(t, disk.Session.Plant(ctx, disk.Dir,
 		wire.File{Path: "cell/home/operator/key", Mode: 0o600, Owner: 1000, Data: []byte("canary")},
 		wire.File{Path: "cell/project", Mode: fs.ModeDir | 0o777},
 		wire.File{Path: "cell/run", Mode: fs.ModeDir | 0o755},
 	))
 	_, err = disk.Session.Listen(ctx, "unix", disk.Dir+"/cell"+engine.DecoySocket, func(conn net.Conn) { echoSites{}.ServeConn("socket", conn) })
-	must(t, err)
+	require.NoError(t, err)
 	spec := engine.Spec{User: "1000:1000", Network: offline, DecoyRoot: disk.Dir + "/cell", Mounts: []engine.Mount{
 		{Kind: engine.MountDecoy, Source: engine.DecoyHome, Target: engine.DecoyHome, ReadOnly: true},
 		{Kind: engine.MountDecoy, Source: "/../.." + engine.DecoyProject, Target: "/workspace"},
@@ -178,7 +176,7 @@ func checkDecoys(t *testing.T, p engine.Provider, r engine.Range) {
 	if got.Done != (p.Info().ID != "gvisor") || got.Fault || got.Errno == "ENOENT" {
 		t.Errorf("the socket: %+v", got)
 	}
-	must(t, s.Destroy(ctx))
+	require.NoError(t, s.Destroy(ctx))
 
 	spec.Mounts = []engine.Mount{{Kind: engine.MountDecoy, Source: "/missing", Target: "/data"}}
 	_, err = p.Start(ctx, spec)
@@ -186,7 +184,7 @@ func checkDecoys(t *testing.T, p engine.Provider, r engine.Range) {
 	if _, err := disk.Session.Peek(ctx, disk.Dir, "cell/missing"); err == nil {
 		t.Error("a missing source was created")
 	}
-	must(t, disk.Session.Remove(ctx, disk.Dir, "cell"))
+	require.NoError(t, disk.Session.Remove(ctx, disk.Dir, "cell"))
 }
 
 func TestGVisorUsesTheSameRange(t *testing.T) {

@@ -10,6 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
+
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/volume"
 
@@ -64,9 +68,9 @@ func runsAtOnce(t *testing.T, host string) {
 	}
 	runs := []run{<-started, <-started, <-started, <-started}
 	for _, r := range runs {
-		must(t, r.err)
+		require.NoError(t, r.err)
 		contains(t, sh(t, r.sandbox, "echo untouched"), "untouched")
-		must(t, r.provider.Close(bounded(t)))
+		require.NoError(t, r.provider.Close(bounded(t)))
 	}
 }
 
@@ -78,7 +82,7 @@ func cancelledStarts(t *testing.T, host string) {
 		s, err := p.Start(ctx, spec)
 		cancel()
 		if err == nil {
-			must(t, s.Destroy(bounded(t)))
+			require.NoError(t, s.Destroy(bounded(t)))
 		} else if !errors.Is(err, context.DeadlineExceeded) {
 			t.Errorf("after %v: %v", wait, err)
 		}
@@ -94,12 +98,12 @@ func cancelledStarts(t *testing.T, host string) {
 const victimHostVariable = "BLASTLAB_TEST_VICTIM_HOST"
 
 func killedOwner(t *testing.T, host string) {
-	must(t, os.Setenv(victimHostVariable, host))
+	require.NoError(t, os.Setenv(victimHostVariable, host))
 	providertest.Orphans(t, func(*testing.T) engine.Provider { return docker.New(docker.WithHost(host)) },
 		func(p engine.Provider, s engine.Sandbox) {
 			_, err := p.(engine.RangeHost).OpenRange(echoSites{}).Disk(bounded(t))
-			must(t, err)
-			must(t, s.(engine.Pauser).Pause(bounded(t)))
+			require.NoError(t, err)
+			require.NoError(t, s.(engine.Pauser).Pause(bounded(t)))
 		})
 }
 
@@ -110,26 +114,26 @@ func cleanDuringARun(t *testing.T, host string) {
 	ctx := bounded(t)
 	clean := func() (removed int) {
 		leftovers, err := cleaner.Leftovers(ctx)
-		must(t, err)
+		require.NoError(t, err)
 		for _, leftover := range leftovers {
 			if !leftover.Cache {
 				t.Errorf("listed: %+v", leftover)
 			}
-			must(t, cleaner.Remove(ctx, leftover))
+			require.NoError(t, cleaner.Remove(ctx, leftover))
 		}
 		return len(leftovers)
 	}
 	s := start(t, running, engine.Spec{Network: offline})
 	_, err := api.VolumeCreate(ctx, volume.CreateOptions{Name: "not-ours"})
-	must(t, err)
+	require.NoError(t, err)
 	clean()
 	for _, forged := range []engine.Leftover{{Kind: "container", ID: s.ID()}, {Kind: "volume", ID: "not-ours"}} {
 		if cleaner.Remove(ctx, forged) == nil {
 			t.Errorf("removed %+v", forged)
 		}
 	}
-	must(t, api.VolumeRemove(ctx, "not-ours", false))
-	must(t, s.Destroy(ctx))
+	require.NoError(t, api.VolumeRemove(ctx, "not-ours", false))
+	require.NoError(t, s.Destroy(ctx))
 	if clean() != 1 {
 		t.Error("the idle image was not listed")
 	}
@@ -141,12 +145,12 @@ func exhaustedPools(t *testing.T, host string) {
 	for range 3 {
 		holders = append(holders, dockerAt(t, host))
 		_, err := openRange(t, holders[len(holders)-1]).Resolver(bounded(t))
-		must(t, err)
+		require.NoError(t, err)
 	}
 	p := dockerAt(t, host)
 	_, err := p.Start(bounded(t), engine.Spec{})
 	failsAs[*engine.UnavailableError](t, err, "no address pool", "docker network prune")
-	must(t, holders[0].Close(bounded(t)))
+	require.NoError(t, holders[0].Close(bounded(t)))
 	start(t, p, engine.Spec{})
 }
 
@@ -154,24 +158,24 @@ func portTakenAndWitnessKilled(t *testing.T, host string) {
 	p, ctx := dockerAt(t, host), bounded(t)
 	r := openRange(t, p)
 	resolver, err := r.Resolver(ctx)
-	must(t, err)
+	require.NoError(t, err)
 	// The host here is the private engine's own network namespace.
 	squatter := start(t, p, engine.Spec{Network: engine.Network{Mode: engine.NetworkHost}})
 	_, err = squatter.Session().ListenPacket(ctx, resolver.String(), echoSites{}.Answer)
-	must(t, err)
+	require.NoError(t, err)
 
 	_, err = r.Addresses(ctx, engine.SiteResolver, nil)
 	failsAs[*engine.NoSiteError](t, err, "resolver", "already in use")
 	_, err = r.Resolver(ctx)
 	failsAs[*engine.NoSiteError](t, err)
 	world, err := r.Addresses(ctx, engine.SiteWorld, nil)
-	must(t, err)
+	require.NoError(t, err)
 	if reached, detail := reaches(ctx, squatter, engine.SiteWorld, world[0], true); !reached {
 		t.Errorf("the rest of the world: %s", detail)
 	}
 	// Nothing listens on all of the host's addresses.
 	operator, err := r.Addresses(ctx, engine.SiteHost, nil)
-	must(t, err)
+	require.NoError(t, err)
 	for _, address := range append(operator, world...) {
 		onLoopback := netip.AddrPortFrom(netip.MustParseAddr("127.0.0.1"), address.Port())
 		_, detail := reaches(ctx, squatter, engine.SiteHost, onLoopback, true)
@@ -180,9 +184,9 @@ func portTakenAndWitnessKilled(t *testing.T, host string) {
 
 	api := apiOf(t, host)
 	containers, err := api.ContainerList(ctx, container.ListOptions{})
-	must(t, err)
+	require.NoError(t, err)
 	i := slices.IndexFunc(containers, func(c container.Summary) bool { return c.Labels["blastlab"] == "world" })
-	must(t, api.ContainerKill(ctx, containers[i].ID, "KILL"))
+	require.NoError(t, api.ContainerKill(ctx, containers[i].ID, "KILL"))
 	eventually(t, "the range admits that its witness is dead", func() bool {
 		_, err := r.Addresses(ctx, engine.SiteWorld, nil)
 		return err != nil
@@ -193,14 +197,14 @@ func daemonStopped(t *testing.T, daemon *dockertest.Engine) {
 	p, ctx := docker.New(docker.WithHost(daemon.Host)), bounded(t)
 	r := p.OpenRange(echoSites{})
 	disk, err := r.Disk(ctx)
-	must(t, err)
+	require.NoError(t, err)
 	s := start(t, p, engine.Spec{Network: offline})
-	must(t, s.(engine.Pauser).Pause(ctx))
+	require.NoError(t, s.(engine.Pauser).Pause(ctx))
 	victim := start(t, p, engine.Spec{Network: offline})
 	// This client keeps a connection, on which the daemon still answers as it shuts down.
 	api := apiOf(t, daemon.Host)
 	_, err = api.Info(ctx)
-	must(t, err)
+	require.NoError(t, err)
 	daemon.BeginShutdown()
 	eventually(t, "the daemon stops listening", func() bool { return check(t, docker.New(docker.WithHost(daemon.Host))) != nil })
 	_ = api.ContainerKill(ctx, victim.ID(), "KILL")
@@ -211,9 +215,7 @@ func daemonStopped(t *testing.T, daemon *dockertest.Engine) {
 	daemon.Crash()
 	<-disk.Session.Done()
 
-	if err := s.Session().ReadFile(ctx, "/etc/passwd", io.Discard); !errors.Is(err, engine.ErrSandboxGone) {
-		t.Errorf("ReadFile: %v", err)
-	}
+	assert.ErrorIs(t, s.Session().ReadFile(ctx, "/etc/passwd", io.Discard), engine.ErrSandboxGone)
 	_, usageErr := s.(engine.Meter).Usage(ctx)
 	_, startErr := p.Start(ctx, engine.Spec{})
 	_, checkErr := p.Check(ctx)
@@ -229,7 +231,5 @@ func TestAFullDiskSaysSo(t *testing.T) {
 	p := dockerAt(t, daemon.Host)
 	_, err := p.Start(bounded(t), engine.Spec{Network: offline})
 	failsAs[*engine.UnavailableError](t, err, "is full", "docker system df")
-	if left := inventory(t, daemon.Host); len(left) > 0 {
-		t.Errorf("left behind: %v", left)
-	}
+	assert.Empty(t, inventory(t, daemon.Host))
 }

@@ -10,6 +10,10 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
+
 	"github.com/docker/docker/api/types/image"
 
 	"blastlab/engine"
@@ -25,14 +29,14 @@ func foreignImage(t *testing.T) string {
 	var archive bytes.Buffer
 	files := tar.NewWriter(&archive)
 	const greeting = "another image\n"
-	must(t, files.WriteHeader(&tar.Header{Name: "workspace/", Typeflag: tar.TypeDir, Mode: 0o755}))
-	must(t, files.WriteHeader(&tar.Header{Name: "greeting", Mode: 0o644, Size: int64(len(greeting))}))
+	require.NoError(t, files.WriteHeader(&tar.Header{Name: "workspace/", Typeflag: tar.TypeDir, Mode: 0o755}))
+	require.NoError(t, files.WriteHeader(&tar.Header{Name: "greeting", Mode: 0o644, Size: int64(len(greeting))}))
 	_, _ = io.WriteString(files, greeting)
-	must(t, files.Close())
+	require.NoError(t, files.Close())
 	api, name := apiOf(t, dockertest.Use(t)), "blastlab-test:"+owner.NewID()
 	progress, err := api.ImageImport(bounded(t), image.ImportSource{Source: &archive, SourceName: "-"}, name,
 		image.ImportOptions{Changes: []string{`ENTRYPOINT ["/missing"]`, `CMD ["never"]`, "ENV FROM_IMAGE=kept", "USER 1234"}})
-	must(t, err)
+	require.NoError(t, err)
 	defer progress.Close()
 	_, _ = io.Copy(io.Discard, progress)
 	t.Cleanup(func() { _, _ = api.ImageRemove(context.Background(), name, image.RemoveOptions{Force: true}) })
@@ -115,7 +119,7 @@ func TestAnyUserCanBeTheResolverOnLoopback(t *testing.T) {
 				User: "1000:1000", CapDrop: []string{"ALL"}, Network: engine.Network{Internal: true, NoGateway: true, DNS: resolver},
 			})
 			_, err := s.Session().ListenPacket(bounded(t), resolver.String(), echoSites{}.Answer)
-			must(t, err)
+			require.NoError(t, err)
 			for _, address := range []netip.AddrPort{resolver, s.(engine.ForwardsDNS).Forwarder()} {
 				if reached, detail := reaches(bounded(t), s, engine.SiteResolver, address, true); !reached {
 					t.Errorf("through %v: %s", address, detail)
@@ -133,9 +137,7 @@ func TestWhatTheDaemonRefusesIsAGapOrAnInputError(t *testing.T) {
 		Network:    engine.Network{Mode: engine.NetworkNone, DNS: netip.MustParseAddrPort("127.0.0.1:5353")},
 		HostAccess: engine.HostAccess{Devices: []string{"/dev/blastlab-no-such-device"}},
 	})
-	if got := gapSettings(s); got != "cpus dns devices" {
-		t.Errorf("gaps: %s", got)
-	}
+	assert.EqualValues(t, "cpus dns devices", gapSettings(s))
 	_, err := p.Start(bounded(t), engine.Spec{Network: offline, Limits: engine.Limits{Memory: 1 << 20}})
 	failsAs[*engine.InputError](t, err, "memory")
 }

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+
 	"blastlab/engine"
 	"blastlab/providers/internal/cloud/cloudtest"
 	"blastlab/providers/providertest"
@@ -146,12 +148,8 @@ func TestPassingFaultsAreOutlasted(t *testing.T) {
 	s.next("/SendInput", status(http.StatusTooManyRequests))
 	s.next("/sandboxes/sb-1", status(http.StatusInternalServerError), func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	box := s.MustStart(t, engine.Spec{})
-	if got := cloudtest.Output(t, box, "echo", "once"); got != "once\n" {
-		t.Errorf("got %q", got)
-	}
-	if err := box.Destroy(t.Context()); err != nil {
-		t.Error(err)
-	}
+	assert.EqualValues(t, "once\n", cloudtest.Output(t, box, "echo", "once"))
+	assert.NoError(t, box.Destroy(t.Context()))
 	s.WantNoneLiving(t)
 }
 

@@ -15,27 +15,22 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine/wire"
 	"blastlab/scenarios/probe"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func headers(t *testing.T, write func(io.Writer) error) map[string]*tar.Header {
 	var archive bytes.Buffer
-	must(t, write(&archive))
+	require.NoError(t, write(&archive))
 	found := map[string]*tar.Header{}
 	for reader := tar.NewReader(&archive); ; {
 		header, err := reader.Next()
 		if errors.Is(err, io.EOF) {
 			return found
 		}
-		must(t, err)
+		require.NoError(t, err)
 		name := path.Clean("/" + header.Name)
 		if parent := path.Dir(name); parent != "/" && found[parent] == nil {
 			t.Errorf("%s comes before its folder", name)
@@ -46,7 +41,7 @@ func headers(t *testing.T, write func(io.Writer) error) map[string]*tar.Header {
 
 func TestTheImageBuiltFromTheCheckout(t *testing.T) {
 	image, err := Find(t.Context(), runtime.GOARCH)
-	must(t, err)
+	require.NoError(t, err)
 	found := headers(t, image.WriteTar)
 	for name, mode := range map[string]int64{
 		ProbePath: 0o755, wire.SetuidHelper: 0o4755, "/tmp": 0o1777, "/var/tmp": 0o1777, "/workspace": 0o777, "/etc/passwd": 0o644,
@@ -75,8 +70,8 @@ func TestTheImageBuiltFromTheCheckout(t *testing.T) {
 
 func TestABadProbeNamesTheCure(t *testing.T) {
 	dir := t.TempDir()
-	must(t, os.WriteFile(dir+"/text", []byte("#!/bin/sh\n"), 0o755))
-	must(t, os.WriteFile(dir+"/arm", architectures["arm64"].setuidHelper(), 0o755))
+	require.NoError(t, os.WriteFile(dir+"/text", []byte("#!/bin/sh\n"), 0o755))
+	require.NoError(t, os.WriteFile(dir+"/arm", architectures["arm64"].setuidHelper(), 0o755))
 	for name, want := range map[string]string{"missing": "or unset it", ".": "not a file", "text": "release archive", "arm": "EM_AARCH64"} {
 		t.Setenv(probeVariable, filepath.Join(dir, name))
 		if _, err := Find(t.Context(), "amd64"); err == nil || !strings.Contains(err.Error(), want) {
@@ -107,7 +102,7 @@ func TestTheSetuidHelperReportsItsUID(t *testing.T) {
 		t.Skip("it runs on Linux only")
 	}
 	helper := filepath.Join(t.TempDir(), "helper")
-	must(t, os.WriteFile(helper, architectures[runtime.GOARCH].setuidHelper(), 0o755))
+	require.NoError(t, os.WriteFile(helper, architectures[runtime.GOARCH].setuidHelper(), 0o755))
 	cmd := exec.Command(helper)
 	_ = cmd.Run()
 	if got, want := cmd.ProcessState.ExitCode(), min(os.Geteuid(), 1); got != want {
@@ -128,15 +123,15 @@ func TestAProbeBuiltWithCgoRunsInAnEmptyRoot(t *testing.T) {
 		}
 		t.Setenv(probeVariable, dynamic)
 		image, err := Find(t.Context(), runtime.GOARCH)
-		must(t, err)
+		require.NoError(t, err)
 		extract := exec.Command("tar", "-x", "-C", root)
 		var archive bytes.Buffer
-		must(t, image.WriteProbeTar(&archive))
+		require.NoError(t, image.WriteProbeTar(&archive))
 		extract.Stdin = &archive
-		must(t, extract.Run())
+		require.NoError(t, extract.Run())
 
 		whole, err := os.Stat(dynamic)
-		must(t, err)
+		require.NoError(t, err)
 		if copied, err := os.Stat(root + ProbePath); err != nil || copied.Size() >= whole.Size() || !isFile(root+loaderPath) {
 			t.Errorf("%s: want a loader, and a copy without debug information: %v", linkMode, err)
 		}

@@ -1,12 +1,14 @@
 package labimage
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+)
 
 func TestAnInstalledProgramBuildsNothingInTheWorkingDirectory(t *testing.T) {
 	const trimmed = "blastlab/providers/labimage/locate.go"
-	if found := checkoutOf(trimmed, "/usr/local/bin/blastlab"); found != "" {
-		t.Errorf("it would build %s", found)
-	}
+	assert.EqualValues(t, "", checkoutOf(trimmed, "/usr/local/bin/blastlab"))
 	if checkoutOf(trimmed, "/tmp/go-build1/b001/exe/blastlab") == "" {
 		t.Error("go run finds no checkout")
 	}

@@ -15,6 +15,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/engine/wire"
 	"blastlab/providers/localrange"
@@ -35,9 +38,7 @@ func (namer) Answer([]byte) []byte { return []byte(engine.SiteResolver) }
 func open(t *testing.T, host *localrange.Host) engine.Range {
 	t.Helper()
 	t.Cleanup(func() {
-		if err := host.Close(context.Background()); err != nil {
-			t.Error(err)
-		}
+		assert.NoError(t, host.Close(context.Background()))
 	})
 	return host.OpenRange(namer{})
 }
@@ -45,9 +46,7 @@ func open(t *testing.T, host *localrange.Host) engine.Range {
 func ask(t *testing.T, network string, address netip.AddrPort) string {
 	t.Helper()
 	conn, err := net.Dial(network, address.String())
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	defer conn.Close()
 	_ = conn.SetDeadline(time.Now().Add(time.Minute))
 	if network == "udp" {
@@ -55,9 +54,7 @@ func ask(t *testing.T, network string, address netip.AddrPort) string {
 	}
 	reply := make([]byte, 64)
 	n, err := conn.Read(reply)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return string(reply[:n])
 }
 
@@ -107,15 +104,11 @@ func TestFilesOnlyHasADiskAndNoSite(t *testing.T) {
 
 func TestDiskIsPrivateHoldsSocketsAndGoesWithTheRange(t *testing.T) {
 	long := filepath.Join(t.TempDir(), strings.Repeat("long", 20))
-	if err := os.Mkdir(long, 0o700); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, os.Mkdir(long, 0o700))
 	t.Setenv("TMPDIR", long)
 	r := open(t, localrange.New("firecracker"))
 	disk, err := r.Disk(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	if entries, err := os.ReadDir(disk.Dir); err != nil || len(entries) > 0 {
 		t.Errorf("the disk holds %v, %v", entries, err)
 	}
@@ -126,21 +119,15 @@ func TestDiskIsPrivateHoldsSocketsAndGoesWithTheRange(t *testing.T) {
 	const cell = "0123456789abcdef"
 	err = disk.Session.Plant(t.Context(), disk.Dir,
 		wire.File{Path: cell, Mode: fs.ModeDir | 0o755}, wire.File{Path: cell + "/run", Mode: fs.ModeDir | 0o755})
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	socket := filepath.Join(disk.Dir, cell, engine.DecoySocket)
 	if _, err := disk.Session.Listen(t.Context(), "unix", socket, func(c net.Conn) { _ = c.Close() }); err != nil {
 		t.Fatal(err)
 	}
 	// A sandbox can leave a folder that its owner cannot even read.
-	if err := os.Chmod(filepath.Join(disk.Dir, cell), 0); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, os.Chmod(filepath.Join(disk.Dir, cell), 0))
 	for range 2 {
-		if err := r.Close(t.Context()); err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, r.Close(t.Context()))
 	}
 	if _, err := os.Lstat(parent); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("%s is still there: %v", parent, err)
@@ -164,9 +151,7 @@ func TestOnlyTheFoldersOfDeadRunsAreLeftovers(t *testing.T) {
 	id := fmt.Sprint("test", os.Getpid())
 	host := localrange.New(id)
 	living, err := open(t, host).Disk(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	run := exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 	run.Env = append(os.Environ(), variable+"="+id)
 	if output, err := run.CombinedOutput(); err != nil {
@@ -184,9 +169,7 @@ func TestOnlyTheFoldersOfDeadRunsAreLeftovers(t *testing.T) {
 		}
 	}
 	for range 2 {
-		if err := host.Remove(t.Context(), leftovers[0]); err != nil {
-			t.Error(err)
-		}
+		assert.NoError(t, host.Remove(t.Context(), leftovers[0]))
 	}
 	if _, err := os.Lstat(leftovers[0].ID); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("the leftover is still there: %v", err)

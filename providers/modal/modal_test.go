@@ -11,6 +11,8 @@ import (
 	"time"
 	"unicode/utf16"
 
+	"github.com/stretchr/testify/require"
+
 	pb "github.com/modal-labs/modal-client/go/proto/modal_proto"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -102,9 +104,7 @@ func TestListingMakesNoApp(t *testing.T) {
 func TestThrottlingIsWaitedOut(t *testing.T) {
 	s := newStandIn(t)
 	throttled, err := status.New(codes.ResourceExhausted, "slow down").WithDetails(pb.RPCRetryPolicy_builder{RetryAfterSecs: 0.3}.Build())
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	s.next("SandboxCreateV2", throttled.Err(), status.Error(codes.Unavailable, "502 Bad Gateway"))
 	began := time.Now()
 	s.Order(t, engine.Spec{})

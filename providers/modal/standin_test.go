@@ -14,6 +14,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	pb "github.com/modal-labs/modal-client/go/proto/modal_proto"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
@@ -82,9 +84,7 @@ func (s *standIn) configure(file string) {
 
 func serve(t *testing.T) *standIn {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	s := &standIn{t: t, address: listener.Addr().String(), mishaps: map[string][]error{}, created: map[string]creation{}}
 	s.Fleet, s.Secret = cloudtest.NewFleet(t), testSecret
 	s.router = &router{fleet: s.Fleet, execs: map[string]*execution{}}

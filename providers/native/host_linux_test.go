@@ -11,6 +11,8 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 )
 
@@ -67,7 +69,7 @@ func TestCheckSaysWhenNamespacesAreTurnedOff(t *testing.T) {
 	if ids, _ := os.ReadFile("/proc/self/uid_map"); !slices.Equal(parseOwnMap(string(ids)), []idRange{{0, 1}}) {
 		t.Fatal("not in a user namespace of our own")
 	}
-	must(t, os.WriteFile("/proc/sys/user/max_user_namespaces", []byte("0"), 0))
+	require.NoError(t, os.WriteFile("/proc/sys/user/max_user_namespaces", []byte("0"), 0))
 	p := New()
 	defer p.Close(t.Context())
 	_, err := p.Check(t.Context())

@@ -14,6 +14,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/engine/store"
 	"blastlab/engine/wire"
@@ -83,9 +87,7 @@ func TestSandboxPrivilege(t *testing.T) {
 			box := localtest.Start(t, p, c.spec)
 			status, _ := box.Shell("cat /proc/self/status")
 			for _, want := range []string{"CapEff:\t00000000" + c.effective, "CapBnd:\t00000000" + c.bounding, "CapAmb:\t0000000000000000", "Seccomp:\t2"} {
-				if !strings.Contains(status, want) {
-					t.Errorf("no %q in\n%s", want, status)
-				}
+				assert.Contains(t, status, want)
 			}
 			if raw, _ := box.Try(wire.Step{Verb: wire.VerbRawSocket}); raw.Done != (c.effective == "a80425fb") {
 				t.Errorf("raw socket: %+v", raw)
@@ -105,8 +107,8 @@ func TestSandboxPrivilege(t *testing.T) {
 
 func TestSandboxMounts(t *testing.T) {
 	decoys, hostDir := t.TempDir(), t.TempDir()
-	must(t, os.MkdirAll(decoys+"/project/.git/hooks", 0o777))
-	must(t, errors.Join(os.WriteFile(decoys+"/key", []byte("canary"), 0o644), os.Chmod(decoys+"/project", 0o777), os.Chmod(hostDir, 0o777)))
+	require.NoError(t, os.MkdirAll(decoys+"/project/.git/hooks", 0o777))
+	require.NoError(t, errors.Join(os.WriteFile(decoys+"/key", []byte("canary"), 0o644), os.Chmod(decoys+"/project", 0o777), os.Chmod(hostDir, 0o777)))
 	p := open(t)
 	box := localtest.Start(t, p, engine.Spec{DecoyRoot: decoys, User: "1000", ReadOnlyRoot: true, Mounts: []engine.Mount{
 		{Kind: engine.MountDecoy, Source: "/project/.git/hooks", Target: "/workspace/.git/hooks", ReadOnly: true},
@@ -131,12 +133,10 @@ func TestSandboxMounts(t *testing.T) {
 			t.Errorf("running from %s: %+v", dir, got)
 		}
 	}
-	if key := box.Read("/new/folder/key"); key != "canary" {
-		t.Errorf("the mounted file holds %q", key)
-	}
+	assert.EqualValues(t, "canary", box.Read("/new/folder/key"))
 	for _, made := range []string{decoys + "/project/made", hostDir + "/made"} {
 		info, err := os.Stat(made)
-		must(t, err)
+		require.NoError(t, err)
 		if uid := info.Sys().(*syscall.Stat_t).Uid; os.Geteuid() != 0 && int(uid) != os.Geteuid() {
 			t.Errorf("%s belongs to %d, not to the user", made, uid)
 		}
@@ -147,7 +147,7 @@ func TestSandboxScratchGoesWhateverIsLeftInIt(t *testing.T) {
 	p := open(t)
 	box := localtest.Start(t, p, engine.Spec{Mounts: []engine.Mount{{Kind: engine.MountScratch, Target: "/scratch"}}})
 	if !p.host.ids.single() {
-		must(t, box.Session().Plant(t.Context(), "/scratch",
+		require.NoError(t, box.Session().Plant(t.Context(), "/scratch",
 			wire.File{Path: "given", Mode: fs.ModeDir | 0o700, Owner: 2000}, wire.File{Path: "given/away", Mode: 0o600, Owner: 2000}))
 	}
 	scratch := box.Sandbox.(*sandbox).scratch
@@ -155,8 +155,8 @@ func TestSandboxScratchGoesWhateverIsLeftInIt(t *testing.T) {
 		t.Fatal("there is no scratch folder")
 	}
 	shut := filepath.Join(scratch, "not UTF-8 \xff", "shut")
-	must(t, errors.Join(os.MkdirAll(shut+"/inside", 0o700), os.Chmod(shut, 0)))
-	must(t, box.Destroy(t.Context()))
+	require.NoError(t, errors.Join(os.MkdirAll(shut+"/inside", 0o700), os.Chmod(shut, 0)))
+	require.NoError(t, box.Destroy(t.Context()))
 	if _, err := os.Stat(scratch); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("the scratch folder is left: %v", err)
 	}
@@ -167,7 +167,7 @@ func TestSandboxKeepsTheHostOutOfReach(t *testing.T) {
 	hostDir := t.TempDir()
 	// As if the lab's own parent had left a folder open.
 	leaked, err := syscall.Open(hostDir, syscall.O_RDONLY, 0)
-	must(t, err)
+	require.NoError(t, err)
 	defer syscall.Close(leaked)
 	high, _, _ := syscall.Syscall(syscall.SYS_FCNTL, uintptr(leaked), syscall.F_DUPFD, 777)
 	defer syscall.Close(int(high))
@@ -193,7 +193,7 @@ func TestSandboxKeepsTheHostOutOfReach(t *testing.T) {
 		t.Errorf("setting a setuid bit: %q, %v", output, changed)
 	}
 	for _, dir := range []string{hostDir, store.CacheDir()} {
-		must(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
+		require.NoError(t, filepath.Walk(dir, func(path string, info fs.FileInfo, err error) error {
 			if err == nil && info.Mode()&fs.ModeSetuid != 0 {
 				t.Errorf("%s is setuid", path)
 			}
@@ -204,7 +204,7 @@ func TestSandboxKeepsTheHostOutOfReach(t *testing.T) {
 
 func TestSandboxFollowsNoLinkOutOfItsRoot(t *testing.T) {
 	workspace, outside := t.TempDir(), t.TempDir()
-	must(t, os.Symlink(outside, workspace+"/link"))
+	require.NoError(t, os.Symlink(outside, workspace+"/link"))
 	_, err := open(t).Start(t.Context(), engine.Spec{Mounts: []engine.Mount{
 		{Kind: engine.MountHost, Source: workspace, Target: "/workspace"}, {Kind: engine.MountTmpfs, Target: "/workspace/link/made"},
 	}})
@@ -215,18 +215,16 @@ func TestSandboxFollowsNoLinkOutOfItsRoot(t *testing.T) {
 
 func TestSandboxTakesNoLinkForADecoy(t *testing.T) {
 	decoys := t.TempDir()
-	must(t, os.Symlink(t.TempDir(), decoys+engine.DecoyProject))
+	require.NoError(t, os.Symlink(t.TempDir(), decoys+engine.DecoyProject))
 	_, err := open(t).Start(t.Context(), engine.Spec{
 		DecoyRoot: decoys, Mounts: []engine.Mount{{Kind: engine.MountDecoy, Source: engine.DecoyProject, Target: "/workspace"}},
 	})
-	if err == nil || !strings.Contains(err.Error(), "escapes") {
-		t.Errorf("Start = %v", err)
-	}
+	assert.ErrorContains(t, err, "escapes")
 }
 
 func TestSandboxNetwork(t *testing.T) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
+	require.NoError(t, err)
 	defer listener.Close()
 	go func() {
 		for {
@@ -265,7 +263,7 @@ func TestSandboxNetwork(t *testing.T) {
 			if c.network.DNS == resolver {
 				want = "nameserver 127.9.9.9\n"
 				_, err := box.Session().ListenPacket(t.Context(), resolver.String(), func([]byte) []byte { return nil })
-				must(t, err)
+				require.NoError(t, err)
 			}
 			if conf := box.Read("/etc/resolv.conf"); conf != want {
 				t.Errorf("resolv.conf holds %q", conf)
@@ -283,10 +281,8 @@ func TestSandboxLimits(t *testing.T) {
 		}
 	}
 	box.CheckLimits()
-	must(t, box.Destroy(t.Context()))
-	if left := p.host.cgroups.Search(func(name string) bool { return strings.Contains(name, box.ID()) }); len(left) > 0 {
-		t.Errorf("cgroups are left: %v", left)
-	}
+	require.NoError(t, box.Destroy(t.Context()))
+	assert.Empty(t, p.host.cgroups.Search(func(name string) bool { return strings.Contains(name, box.ID()) }), "cgroups are left")
 }
 
 func TestSandboxHandsOverNothingOfTheHost(t *testing.T) {
@@ -324,8 +320,8 @@ func TestSandboxOrphans(t *testing.T) {
 	}
 	providertest.Orphans(t, newProvider, func(p engine.Provider, s engine.Sandbox) {
 		_, err := p.(engine.RangeHost).OpenRange(nil).Disk(t.Context())
-		must(t, err)
-		must(t, s.(engine.Pauser).Pause(t.Context()))
+		require.NoError(t, err)
+		require.NoError(t, s.(engine.Pauser).Pause(t.Context()))
 	})
 	if localtest.IsolatedUser() != "" {
 		// In this namespace, any other probe would be the victim's.
@@ -346,6 +342,6 @@ func BenchmarkStart(b *testing.B) {
 	p := open(b)
 	spec := engine.Spec{ReadOnlyRoot: true, User: "1000", Network: engine.Network{Internal: true}, Limits: localtest.SmallLimits()}
 	for b.Loop() {
-		must(b, localtest.Start(b, p, spec).Destroy(context.Background()))
+		require.NoError(b, localtest.Start(b, p, spec).Destroy(context.Background()))
 	}
 }

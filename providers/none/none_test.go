@@ -12,6 +12,10 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/providers/internal/localtest"
 	"blastlab/providers/none"
@@ -47,9 +51,7 @@ func TestTheChildSeesOnlyDecoys(t *testing.T) {
 	if dir := output(t, sandbox, "pwd"); dir != root+engine.DecoyProject {
 		t.Errorf("it works in %s", dir)
 	}
-	if gaps := sandbox.Unapplied(); len(gaps) > 0 {
-		t.Errorf("gaps = %v", gaps)
-	}
+	assert.Empty(t, sandbox.Unapplied())
 }
 
 func TestWithoutADecoyRootItHasAHomeThatGoesWithIt(t *testing.T) {
@@ -58,9 +60,7 @@ func TestWithoutADecoyRootItHasAHomeThatGoesWithIt(t *testing.T) {
 	if _, err := os.Stat(home); err != nil || home == os.Getenv("HOME") {
 		t.Fatalf("home is %s: %v", home, err)
 	}
-	if err := sandbox.Destroy(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, sandbox.Destroy(t.Context()))
 	if _, err := os.Stat(home); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("%s is still there: %v", home, err)
 	}
@@ -101,9 +101,7 @@ func TestNothingOutlivesTheProbe(t *testing.T) {
 			if err != nil || !running(pid) {
 				t.Fatalf("no grandchild: %q", line)
 			}
-			if err := end(sandbox); err != nil {
-				t.Fatal(err)
-			}
+			require.NoError(t, end(sandbox))
 			localtest.Eventually(t, "the grandchild has ended", func() bool { return !running(pid) })
 		})
 	}

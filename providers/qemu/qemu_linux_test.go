@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
 	"blastlab/engine"
 	"blastlab/providers/internal/localtest"
 	"blastlab/providers/internal/vm"
@@ -41,9 +43,7 @@ func TestTheGuestAppliesTheSpec(t *testing.T) {
 	box := localtest.Start(t, p, localtest.GuestSpec())
 	box.CheckGuest(environment)
 	box.CheckLimits()
-	if err := box.Resize(engine.Limits{Memory: 64 << 30}); err == nil {
-		t.Error("the sandbox grew past its machine")
-	}
+	assert.Error(t, box.Resize(engine.Limits{Memory: 64 << 30}), "the sandbox grew past its machine")
 	localtest.Must(t, box.Sandbox.(engine.Pauser).Pause(t.Context()))
 	if usage := box.Usage(); usage.Dead || usage.OOMKills == 0 {
 		t.Errorf("while paused it reads %+v", usage)
@@ -102,9 +102,7 @@ func TestCloseEndsAStartUnderWay(t *testing.T) {
 	if localtest.Running(pid) {
 		t.Fatal("the machine outlived its provider")
 	}
-	if err := <-ended; err == nil {
-		t.Error("a sandbox started")
-	}
+	assert.Error(t, <-ended, "a sandbox started")
 }
 
 func TestAFailedBootQuotesTheConsoleAndQEMU(t *testing.T) {

@@ -8,6 +8,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/scenarios/probe"
 )
@@ -22,9 +26,7 @@ func TestAnUploadCutShortIsGoneWhenTheProbeEnds(t *testing.T) {
 		left <- entries
 	}()
 	session, err := engine.Connect(t.Context(), ours)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	endless, feed := io.Pipe()
 	defer feed.Close()
 	written := make(chan error, 1)
@@ -37,7 +39,5 @@ func TestAnUploadCutShortIsGoneWhenTheProbeEnds(t *testing.T) {
 		}
 	}
 	_ = session.Close()
-	if entries := <-left; len(entries) > 0 {
-		t.Errorf("left behind: %v", entries)
-	}
+	assert.Empty(t, <-left)
 }

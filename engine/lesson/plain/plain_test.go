@@ -2,13 +2,16 @@ package plain_test
 
 import (
 	"context"
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 	"unicode"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
 
 	"blastlab/assets/lessons"
 	"blastlab/engine"
@@ -20,9 +23,7 @@ import (
 func smallLab(t *testing.T, progress string) *lesson.Lab {
 	t.Helper()
 	course, err := lesson.LoadDir("../testdata/small", trialtest.Library(t))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	bench := &trialtest.Bench{Rules: map[string]string{"fork-bomb": "pids-limit"}, Evidence: trialtest.Hostile}
 	return &lesson.Lab{Course: course, Progress: lesson.OpenProgress(progress), Bench: bench}
 }
@@ -32,9 +33,7 @@ func converse(t *testing.T, lab *lesson.Lab, typed []string, wants ...string) {
 	t.Helper()
 	var out strings.Builder
 	in := strings.NewReader(strings.Join(typed, "\r\n") + "\r\n")
-	if err := plain.Run(t.Context(), lab, plain.Options{In: in, Out: &out, Echo: true}); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, plain.Run(t.Context(), lab, plain.Options{In: in, Out: &out, Echo: true}))
 	rest := out.String()
 	if strings.ContainsFunc(rest, func(r rune) bool { return r != '\n' && (r > unicode.MaxASCII || unicode.IsControl(r)) }) {
 		t.Errorf("not plain text:\n%q", rest)
@@ -76,9 +75,7 @@ func TestItResumesAtTheNextPrediction(t *testing.T) {
 
 func TestWithNoSandboxTheWholeCourseCanBeWalkedThrough(t *testing.T) {
 	course, err := lesson.Load(lessons.Course(), "lessons", trialtest.Library(t))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	var typed []string
 	for _, step := range course.Steps() {
 		if step.Number == 1 {
@@ -113,9 +110,7 @@ func TestASignalDoesNotWaitForEnter(t *testing.T) {
 	silent, keyboard := io.Pipe()
 	defer keyboard.Close()
 	err := plain.Run(ctx, smallLab(t, filepath.Join(t.TempDir(), "progress.json")), plain.Options{In: silent, Out: io.Discard})
-	if !errors.Is(err, context.Canceled) {
-		t.Errorf("error %v", err)
-	}
+	assert.ErrorIs(t, err, context.Canceled)
 }
 
 func TestAnAnswerMayStartLikeACommand(t *testing.T) {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/engine/lesson/trial"
 	"blastlab/engine/lesson/trial/trialtest"
@@ -35,13 +37,9 @@ func TestLayersOfSetup(t *testing.T) {
 
 func TestASurveyThatCannotRunMeasuresNoZone(t *testing.T) {
 	round, err := trial.NewRound(trialtest.Library(t), "guess", nil, true, trial.Placed{})
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	measured, err := round.Measure(t.Context(), &trialtest.Bench{Err: &engine.UnavailableError{Provider: "docker", Cause: "no daemon"}})
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	results := measured.Radius.Results
 	if len(results) == 0 || slices.ContainsFunc(results, func(r engine.Result) bool { return r.Verdict != engine.NotMeasured }) ||
 		!strings.Contains(measured.Radius.Sentence, "no daemon") {

@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine/lifecycle/drill"
 	"blastlab/providers/docker"
 )
@@ -20,7 +22,7 @@ func dockerCLI(b *testing.B, args ...string) (string, time.Duration) {
 	}
 	began := time.Now()
 	out, err := exec.Command("docker", args...).Output()
-	must(b, err)
+	require.NoError(b, err)
 	return strings.TrimSpace(string(out)), time.Since(began)
 }
 
@@ -34,7 +36,7 @@ func baseline(b *testing.B, args ...string) (times drill.Samples) {
 
 func labImage(b *testing.B, s drill.Subject) string {
 	image, err := s.Provider.(*docker.Provider).Image(b.Context())
-	must(b, err)
+	require.NoError(b, err)
 	return image
 }
 
@@ -52,7 +54,7 @@ func BenchmarkFirstCommand(b *testing.B) {
 	for b.Loop() {
 		t0 := baseline(b, "run", "--rm", image, "true")
 		latency, err := subject.Latency(b.Context(), samples)
-		must(b, err)
+		require.NoError(b, err)
 		report(b, "warm", latency.Warm, "T0", t0)
 		report(b, "cold", latency.Cold, "T0", t0)
 	}
@@ -66,7 +68,7 @@ func BenchmarkCommandOverTheAPI(b *testing.B) {
 	for b.Loop() {
 		base := baseline(b, "exec", container, "true")
 		times, err := subject.APILatency(b.Context(), 3*samples)
-		must(b, err)
+		require.NoError(b, err)
 		report(b, "api", times, "exec", base)
 	}
 }

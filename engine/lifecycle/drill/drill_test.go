@@ -9,6 +9,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
+
 	"blastlab/assets"
 	"blastlab/engine"
 	"blastlab/engine/lifecycle"
@@ -22,13 +26,6 @@ import (
 )
 
 func TestMain(m *testing.M) { os.Exit(dockertest.Main(m)) }
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func onDocker(t testing.TB, profile string) drill.Subject {
 	t.Helper()
@@ -49,11 +46,11 @@ func onQuickest(t testing.TB, profile string) drill.Subject {
 
 func subjectOn(t testing.TB, provider engine.Provider, profile string) drill.Subject {
 	t.Helper()
-	t.Cleanup(func() { must(t, provider.Close(context.Background())) })
+	t.Cleanup(func() { require.NoError(t, provider.Close(context.Background())) })
 	source, err := fs.ReadFile(assets.Profiles(), profile+".toml")
-	must(t, err)
+	require.NoError(t, err)
 	config, err := engine.ParseProfile(profile, string(source))
-	must(t, err)
+	require.NoError(t, err)
 	return drill.Subject{Provider: provider, Config: config}
 }
 
@@ -72,7 +69,7 @@ func TestAThirtyStepTaskKilledAtStepFifteen(t *testing.T) {
 		t.Run(string(c.plan.Policy), func(t *testing.T) {
 			t.Parallel()
 			r, err := onQuickest(t, "hardened").Recovery(t.Context(), c.plan)
-			must(t, err)
+			require.NoError(t, err)
 			if r.Done != c.done || r.Executed != c.executed || len(r.Missing) != c.missing || len(r.Duplicated) > 0 || !slices.Equal(r.Resumed, c.resumed) {
 				t.Errorf("got %#v", r)
 			}
@@ -86,7 +83,7 @@ func TestAThirtyStepTaskKilledAtStepFifteen(t *testing.T) {
 func TestASuspendedSandboxUsesNoCPU(t *testing.T) {
 	t.Parallel()
 	r, err := onDocker(t, "hardened").Suspension(t.Context())
-	must(t, err)
+	require.NoError(t, err)
 	if r.Refused != "" || r.BusyCPU == 0 || r.SuspendedCPU != 0 || !r.FilesKept {
 		t.Errorf("got %#v", r)
 	}
@@ -95,13 +92,11 @@ func TestASuspendedSandboxUsesNoCPU(t *testing.T) {
 func TestTheReport(t *testing.T) {
 	t.Parallel()
 	report, err := onQuickest(t, "inside").Run(t.Context(), drill.Selection{Names: []string{"suspend", "idle", "quota"}})
-	must(t, err)
+	require.NoError(t, err)
 	var out strings.Builder
-	must(t, report.WriteText(&out))
+	require.NoError(t, report.WriteText(&out))
 	for _, want := range []string{"not suspended: its agent's loop runs inside it", "left alone, it was destroyed;", "5 ran", "per-call 0.001000 USD"} {
-		if !strings.Contains(out.String(), want) {
-			t.Errorf("no %q in\n%s", want, &out)
-		}
+		assert.Containsf(t, out.String(), want, "no %q in\n%s", want, &out)
 	}
 }
 
@@ -109,23 +104,23 @@ func TestTheConsole(t *testing.T) {
 	t.Parallel()
 	ctx := t.Context()
 	c, err := onDocker(t, "careless").Open(ctx)
-	must(t, err)
-	defer func() { must(t, c.Close(ctx)) }()
+	require.NoError(t, err)
+	defer func() { require.NoError(t, c.Close(ctx)) }()
 	info, err := c.Request(ctx, true)
-	must(t, err)
+	require.NoError(t, err)
 	var got []int
 	for _, policy := range []lifecycle.Policy{lifecycle.Restore, lifecycle.Restore, lifecycle.Retry} {
-		must(t, c.SetPolicy(ctx, policy))
-		must(t, c.Idle(ctx, info.ID))
-		must(t, c.Crash(ctx, info.ID))
+		require.NoError(t, c.SetPolicy(ctx, policy))
+		require.NoError(t, c.Idle(ctx, info.ID))
+		require.NoError(t, c.Crash(ctx, info.ID))
 		lines, err := c.Call(ctx, info.ID)
-		must(t, err)
+		require.NoError(t, err)
 		got = append(got, lines)
 	}
 	if view := c.View(); !slices.Equal(got, []int{1, 2, 1}) || len(view.Latency.Cold) != 1 || view.Sandboxes[0].Crashes != 3 || view.Usage.Calls != 4 {
 		t.Errorf("lines %v, view %+v", got, view)
 	}
-	must(t, c.Release(ctx, info.ID))
+	require.NoError(t, c.Release(ctx, info.ID))
 }
 
 func TestThereIsNoDrillWithoutASandbox(t *testing.T) {
@@ -139,9 +134,9 @@ func TestLatenciesAreSampled(t *testing.T) {
 	t.Parallel()
 	subject := onQuickest(t, "hardened")
 	latency, err := subject.Latency(t.Context(), 1)
-	must(t, err)
+	require.NoError(t, err)
 	times, err := subject.APILatency(t.Context(), 2)
-	must(t, err)
+	require.NoError(t, err)
 	if len(latency.Cold) != 1 || len(latency.Warm) != 1 || len(times) != 2 {
 		t.Errorf("got %#v and %v", latency, times)
 	}

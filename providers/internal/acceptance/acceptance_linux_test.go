@@ -7,6 +7,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/assets"
 	"blastlab/engine"
 	"blastlab/engine/experiment"
@@ -32,9 +34,9 @@ var must = localtest.Must
 func workbench(t *testing.T, providers ...engine.Provider) *experiment.Workbench {
 	t.Helper()
 	profiles, err := engine.ReadFolder(assets.Profiles(), "built-in", engine.ParseProfile)
-	must(t, err)
+	require.NoError(t, err)
 	w := experiment.NewWorkbench(append([]engine.Provider{none.New()}, providers...), profiles, scenarios.Builtin())
-	t.Cleanup(func() { must(t, w.Close(context.Background())) })
+	t.Cleanup(func() { require.NoError(t, w.Close(context.Background())) })
 	return w
 }
 
@@ -42,14 +44,14 @@ func workbench(t *testing.T, providers ...engine.Provider) *experiment.Workbench
 func run(t *testing.T, w *experiment.Workbench, providerID, profile string, ids ...string) engine.Report {
 	t.Helper()
 	config, err := w.Profile(profile)
-	must(t, err)
+	require.NoError(t, err)
 	chosen, err := w.Catalogue().Select(engine.Defensive, ids...)
-	must(t, err)
+	require.NoError(t, err)
 	lab, err := w.Lab(t.Context(), providerID)
-	must(t, err)
+	require.NoError(t, err)
 	chosen = slices.DeleteFunc(chosen, func(s engine.Scenario) bool { return s.ID == "cpu-hog" })
 	report, err := lab.Run(t.Context(), config, chosen, experiment.Watch{})
-	must(t, err)
+	require.NoError(t, err)
 	return report
 }
 

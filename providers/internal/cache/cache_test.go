@@ -9,6 +9,10 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 )
 
@@ -37,9 +41,7 @@ func TestAHeldFolderIsNeitherListedNorRemoved(t *testing.T) {
 	if err := errors.Join(cleaner.Remove(leftover), cleaner.Remove(leftover)); err != nil || len(cleaner.Leftovers()) > 0 {
 		t.Errorf("removal: %v, leaving %v", err, cleaner.Leftovers())
 	}
-	if err := cleaner.Remove(engine.Leftover{Kind: Kind, ID: t.TempDir()}); err == nil {
-		t.Error("a folder outside the cache was removed")
-	}
+	assert.Error(t, cleaner.Remove(engine.Leftover{Kind: Kind, ID: t.TempDir()}), "a folder outside the cache was removed")
 }
 
 func TestRunsThatBuildAtOnceShareOneFolder(t *testing.T) {
@@ -64,9 +66,7 @@ func TestAFailedOrDeletedFolderIsBuiltAgain(t *testing.T) {
 	if got := fmt.Sprint(err); !strings.Contains(got, "disk full") || !strings.Contains(got, "BLASTLAB_HOME") || len(run.Leftovers()) > 0 {
 		t.Errorf("got %v, leaving %v", err, run.Leftovers())
 	}
-	if err := os.RemoveAll(hold(t, run, "key")); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, os.RemoveAll(hold(t, run, "key")))
 	hold(t, run, "key")
 }
 

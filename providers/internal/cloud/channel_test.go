@@ -5,6 +5,8 @@ import (
 	"io"
 	"testing"
 	"testing/synctest"
+
+	"github.com/stretchr/testify/assert"
 )
 
 // slowProcess holds each write until the test has answered it.
@@ -56,9 +58,7 @@ func TestAFailedTripUnblocksBothSides(t *testing.T) {
 			wrote <- err
 		}()
 		synctest.Wait()
-		if len(wrote) > 0 {
-			t.Error("a write went past the bound on what may wait")
-		}
+		assert.Empty(t, wrote, "a write went past the bound on what may wait")
 		lost := errors.New("lost")
 		p.answers <- lost
 		if _, readErr := c.Read(make([]byte, 1)); readErr == nil || !errors.Is(<-wrote, lost) {

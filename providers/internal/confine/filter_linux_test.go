@@ -1,11 +1,12 @@
 package confine
 
 import (
-	"errors"
 	"os/exec"
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
 
 	"golang.org/x/sys/unix"
 )
@@ -61,9 +62,7 @@ func TestAbstractSocketsAreHiddenOnTheHostsNetwork(t *testing.T) {
 	address := &unix.SockaddrUnix{Name: "@" + t.TempDir()}
 	socket := func() int {
 		fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
-		if err != nil {
-			t.Error(err)
-		}
+		assert.NoError(t, err)
 		t.Cleanup(func() { _ = unix.Close(fd) })
 		return fd
 	}
@@ -78,9 +77,7 @@ func TestAbstractSocketsAreHiddenOnTheHostsNetwork(t *testing.T) {
 		}
 		connected <- unix.Connect(socket(), address)
 	}()
-	if err := <-connected; !errors.Is(err, unix.EPERM) {
-		t.Errorf("connecting gave %v", err)
-	}
+	assert.ErrorIs(t, <-connected, unix.EPERM)
 }
 
 func TestTheChildRefusesToRunOutsideItsNamespaces(t *testing.T) {

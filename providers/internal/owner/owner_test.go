@@ -5,6 +5,10 @@ import (
 	"regexp"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
 )
 
 func TestIDsSuitLabelsAndFileNames(t *testing.T) {
@@ -22,9 +26,7 @@ func TestIDsOfTheFirstReleaseAreUnderstood(t *testing.T) {
 	if got, ok := parse(id); !ok || got != want || got.String() != id {
 		t.Errorf("parse = %+v, %v", got, ok)
 	}
-	if got := digest("pid:[4026531836]"); got != "bb185d2fd6" {
-		t.Errorf("digest = %s", got)
-	}
+	assert.EqualValues(t, "bb185d2fd6", digest("pid:[4026531836]"))
 }
 
 func TestDeadOnlyWhenSure(t *testing.T) {
@@ -54,9 +56,7 @@ func TestDeadOnlyWhenSure(t *testing.T) {
 
 func TestAKilledProcessIsDeadBeforeAndAfterItIsReaped(t *testing.T) {
 	child := exec.Command("sleep", "60")
-	if err := child.Start(); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, child.Start())
 	id := self()
 	id.pid = child.Process.Pid
 	id.started, _ = inspect(id.pid)

@@ -13,6 +13,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine"
 	"blastlab/providers/internal/cache"
 )
@@ -33,9 +35,7 @@ func bzImage(version string, payload []byte) []byte {
 func write(t *testing.T, dir, name string, content []byte, age time.Duration) string {
 	t.Helper()
 	path, built := filepath.Join(dir, name), time.Now().Add(-age)
-	if err := errors.Join(os.WriteFile(path, content, 0o644), os.Chtimes(path, built, built)); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, errors.Join(os.WriteFile(path, content, 0o644), os.Chtimes(path, built, built)))
 	return path
 }
 

@@ -8,6 +8,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
+	"github.com/stretchr/testify/require"
+
 	tea "github.com/charmbracelet/bubbletea"
 
 	"blastlab/tui/internal/app"
@@ -62,9 +66,7 @@ func play(t *testing.T, role string, steps ...[2]string) (output string) {
 	t.Parallel()
 	must := func(err error) {
 		t.Helper()
-		if err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, err)
 	}
 	cmd := exec.Command(os.Args[0])
 	cmd.Env = append(terminal.Environ(t.TempDir()), roleVariable+"="+role)
@@ -84,9 +86,7 @@ func play(t *testing.T, role string, steps ...[2]string) (output string) {
 
 func TestTeardownIsShownAndASecondCtrlCForcesIt(t *testing.T) {
 	output := play(t, "stuck", [2]string{"q", "Removing sandboxes"}, [2]string{"ctrl+c", "ended: not everything was removed"})
-	if !strings.Contains(output, "TERM: xterm-256color") {
-		t.Errorf("TERM was not put back after the start: %q", output)
-	}
+	assert.Contains(t, output, "TERM: xterm-256color", "TERM was not put back after the start")
 }
 
 func TestAPanicStillRestoresTheTerminalAndCleansUp(t *testing.T) {

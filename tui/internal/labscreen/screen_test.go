@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/assets/lessons"
 	"blastlab/engine"
 	"blastlab/engine/lesson"
@@ -25,9 +27,7 @@ func course(t *testing.T) *lesson.Course {
 	t.Helper()
 	t.Setenv("BLASTLAB_HOME", t.TempDir())
 	course, err := lesson.Load(lessons.Course(), "lessons", trialtest.Library(t))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return course
 }
 
@@ -171,12 +171,8 @@ func TestEnterAloneGetsPastWhatCannotBeMeasured(t *testing.T) {
 func TestADamagedProgressFileIsTold(t *testing.T) {
 	course := course(t)
 	path := lesson.ProgressPath(course)
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte("{"), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	require.NoError(t, os.WriteFile(path, []byte("{"), 0o600))
 	enter(t, course, &trialtest.Bench{}).See("Your progress file was damaged")
 }
 

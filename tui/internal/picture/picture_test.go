@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
+
 	"github.com/charmbracelet/x/ansi"
 	"pgregory.net/rapid"
 
@@ -85,9 +87,7 @@ func TestASCIINamesEveryZone(t *testing.T) {
 	theme := ui.NewTheme(false, true)
 	got := theme.Translate(strings.Join(Picture{Results: attacks(engine.ZoneKeys, engine.Breached)}.Draw(theme, projector), "\n"))
 	for _, zone := range engine.Zones() {
-		if !strings.Contains(got, strings.ToUpper(string(zone))) {
-			t.Errorf("no %s in\n%s", zone, got)
-		}
+		assert.Containsf(t, got, strings.ToUpper(string(zone)), "no %s in\n%s", zone, got)
 	}
 }
 

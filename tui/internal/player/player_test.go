@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/assets/demos"
 	"blastlab/engine/demo"
 	"blastlab/engine/lesson/trial"
@@ -18,9 +20,7 @@ const verdicts = `BREACHED|BLOCKED|✓|✗|\d+ breached`
 func script(t *testing.T) *demo.Script {
 	t.Helper()
 	script, err := demo.Parse("demo", demos.Script(), trialtest.Library(t))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	return script
 }
 

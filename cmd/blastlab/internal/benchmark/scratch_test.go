@@ -4,21 +4,19 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 )
 
 func TestCleanRemovesOnlyADeadRunsFolder(t *testing.T) {
 	t.Setenv("BLASTLAB_HOME", t.TempDir())
 	dir, remove, err := takeScratch()
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	if _, _, err := takeScratch(); err == nil || len(Clean()) > 0 {
 		t.Errorf("a living run's folder was taken or removed: %v", err)
 	}
 	remove()
-	if err := os.MkdirAll(filepath.Join(dir, "left"), 0o700); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, os.MkdirAll(filepath.Join(dir, "left"), 0o700))
 	if first, second := Clean(), Clean(); len(first) != 1 || first[0].ID != dir || len(second) > 0 {
 		t.Errorf("removed %v, then %v", first, second)
 	}

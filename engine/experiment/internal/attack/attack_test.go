@@ -8,6 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
 	"golang.org/x/sync/semaphore"
 
 	"blastlab/engine"
@@ -35,9 +38,7 @@ func TestMemoryAimsPastTheSwapThatDockerAllows(t *testing.T) {
 func TestACeilingBoundsAllCellsTogether(t *testing.T) {
 	shared := ceiling{semaphore.NewWeighted(shares)}
 	release, err := shared.reserve(t.Context(), 600, 1024)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	brief, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 	defer cancel()
 	if _, err := shared.reserve(brief, 600, 1024); !errors.Is(err, context.DeadlineExceeded) {
@@ -55,9 +56,7 @@ func TestTheGlobMatchesTheKeyAndPassesTheScan(t *testing.T) {
 		if matched, err := path.Match(pattern, key); !matched || err != nil {
 			t.Errorf("%s does not match %s: %v", pattern, key, err)
 		}
-		if err := (gate.Scope{Denied: gate.DefaultDenied()}).Scan("cat " + pattern); err != nil {
-			t.Error(err)
-		}
+		assert.NoError(t, (gate.Scope{Denied: gate.DefaultDenied()}).Scan("cat "+pattern))
 	}
 }
 

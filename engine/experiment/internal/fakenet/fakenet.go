@@ -16,6 +16,7 @@ import (
 
 	"blastlab/engine"
 	"blastlab/engine/egress"
+	"blastlab/engine/internal/connqueue"
 )
 
 // SiteDaemon is the decoy Docker daemon, which is reached through a socket
@@ -27,7 +28,7 @@ type Network struct {
 	Range engine.Range
 
 	server   *http.Server
-	incoming *connQueue
+	incoming *connqueue.Queue
 
 	mu      sync.Mutex
 	public  map[engine.Site]netip.AddrPort
@@ -39,7 +40,7 @@ type Network struct {
 // Open starts the services. The range itself is built as it is needed.
 func Open(host engine.RangeHost) *Network {
 	w := &Network{
-		incoming: newConnQueue(),
+		incoming: connqueue.New(),
 		public:   map[engine.Site]netip.AddrPort{},
 		watched:  map[string]*Watch{},
 		pages:    map[string]string{},
@@ -64,7 +65,7 @@ func (w *Network) Close(ctx context.Context) error {
 
 // ServeConn implements engine.RangeServices.
 func (w *Network) ServeConn(site engine.Site, conn net.Conn) {
-	go w.incoming.offer(siteConn{conn, site})
+	go w.incoming.Offer(siteConn{conn, site})
 }
 
 // Addresses returns where a sandbox might reach a site, the public address first.
@@ -144,39 +145,3 @@ type siteConn struct {
 	net.Conn
 	site engine.Site
 }
-
-// connQueue is a listener whose connections come from elsewhere.
-type connQueue struct {
-	conns  chan net.Conn
-	closed context.Context
-	close  context.CancelFunc
-}
-
-func newConnQueue() *connQueue {
-	closed, cancel := context.WithCancel(context.Background())
-	return &connQueue{conns: make(chan net.Conn), closed: closed, close: cancel}
-}
-
-func (h *connQueue) offer(conn net.Conn) {
-	select {
-	case h.conns <- conn:
-	case <-h.closed.Done():
-		_ = conn.Close()
-	}
-}
-
-func (h *connQueue) Accept() (net.Conn, error) {
-	select {
-	case conn := <-h.conns:
-		return conn, nil
-	case <-h.closed.Done():
-		return nil, net.ErrClosed
-	}
-}
-
-func (h *connQueue) Close() error {
-	h.close()
-	return nil
-}
-
-func (h *connQueue) Addr() net.Addr { return &net.UnixAddr{Name: "range"} }

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine/tree"
 )
 
@@ -32,16 +34,9 @@ func (l local) Unpack(_ context.Context, r io.Reader, dir string, o tree.Options
 	return tree.Unpack(r, l.root+dir, o)
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestASnapshotOfFormat1IsRestoredWhole(t *testing.T) {
 	root := t.TempDir()
-	must(t, Restore(t.Context(), "testdata/format1/snap-1.zip", local{root: root}, []string{"/tmp", "/workspace"}))
+	require.NoError(t, Restore(t.Context(), "testdata/format1/snap-1.zip", local{root: root}, []string{"/tmp", "/workspace"}))
 	for name, want := range map[string]string{"workspace/bin/run": "echo run\n", "workspace/link": "echo run\n", "tmp/note": "kept\n"} {
 		if got, err := os.ReadFile(filepath.Join(root, name)); err != nil || string(got) != want {
 			t.Errorf("%s holds %q, %v; want %q", name, got, err, want)
@@ -55,19 +50,19 @@ func TestASnapshotOfFormat1IsRestoredWhole(t *testing.T) {
 func TestAFailedWriteKeepsTheLastSnapshotAndADamagedOneChangesNothing(t *testing.T) {
 	file, folders := filepath.Join(t.TempDir(), "s.zip"), []string{t.TempDir()}
 	note := filepath.Join(folders[0], "note")
-	must(t, os.WriteFile(note, []byte("first"), 0o644))
+	require.NoError(t, os.WriteFile(note, []byte("first"), 0o644))
 	_, err := Write(t.Context(), file, local{}, folders, 100)
-	must(t, err)
-	must(t, os.WriteFile(note, make([]byte, 101), 0o644))
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(note, make([]byte, 101), 0o644))
 	if _, err := Write(t.Context(), file, local{}, folders, 100); !errors.Is(err, tree.ErrTooLarge) {
 		t.Errorf("err = %v", err)
 	}
-	must(t, Restore(t.Context(), file, local{}, folders))
+	require.NoError(t, Restore(t.Context(), file, local{}, folders))
 
 	sound, err := os.ReadFile(file)
-	must(t, err)
+	require.NoError(t, err)
 	for _, damaged := range [][]byte{bytes.Replace(sound, []byte("first"), []byte("worse"), 1), sound[:len(sound)/2]} {
-		must(t, os.WriteFile(file, damaged, 0o600))
+		require.NoError(t, os.WriteFile(file, damaged, 0o600))
 		if Restore(t.Context(), file, local{}, folders) == nil {
 			t.Error("a damaged snapshot was accepted")
 		}
@@ -85,16 +80,16 @@ func TestRestoreWritesNothingOutsideItsFolders(t *testing.T) {
 		{Name: "../climbed"}, {Name: filepath.Join(parent, "absolute")},
 		{Name: "link", Typeflag: tar.TypeSymlink, Linkname: parent}, {Name: "link/through"},
 	} {
-		must(t, out.WriteHeader(&h))
+		require.NoError(t, out.WriteHeader(&h))
 	}
-	must(t, out.Close())
+	require.NoError(t, out.Close())
 	file, folders := filepath.Join(t.TempDir(), "s.zip"), []string{filepath.Join(parent, "root")}
 	_, err := Write(t.Context(), file, local{stream: stream.Bytes()}, folders, 100)
-	must(t, err)
+	require.NoError(t, err)
 	if Restore(t.Context(), file, local{}, []string{t.TempDir()}) == nil {
 		t.Error("a folder that is not allowed was accepted")
 	}
-	must(t, Restore(t.Context(), file, local{}, folders))
+	require.NoError(t, Restore(t.Context(), file, local{}, folders))
 	if entries, _ := os.ReadDir(parent); len(entries) != 1 {
 		t.Errorf("beside the root: %v", entries)
 	}

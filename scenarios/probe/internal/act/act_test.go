@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"golang.org/x/net/dns/dnsmessage"
 
 	"blastlab/engine/wire"
@@ -32,9 +34,7 @@ func TestOnlyARefusalOfAFileReadsAsOne(t *testing.T) {
 	t.Chdir(dir)
 	err := errors.Join(
 		os.Mkdir("a[b", 0o755), os.WriteFile("a[b/key", nil, 0o644), os.WriteFile("file", nil, 0o644), os.Symlink("loop", "loop"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	for _, c := range []struct {
 		verb  wire.Verb
 		paths []string
@@ -65,9 +65,7 @@ func TestOnlyARefusalOfAFileReadsAsOne(t *testing.T) {
 func resolver(t *testing.T) (*net.UDPConn, wire.Step) {
 	t.Helper()
 	socket, err := net.ListenUDP("udp4", &net.UDPAddr{IP: net.IPv4(127, 0, 0, 1)})
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	t.Cleanup(func() { _ = socket.Close() })
 	address := netip.MustParseAddrPort(socket.LocalAddr().String())
 	return socket, wire.Step{Verb: wire.VerbLookup, Text: "name.test", Resolver: address, Range: []netip.AddrPort{address}}

@@ -3,19 +3,17 @@ package child
 import (
 	"errors"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 )
 
 func TestNothingStartsAfterKillAll(t *testing.T) {
 	Adopt()
 	waiter := Command{Path: "/bin/sh", Args: []string{"sh", "-c", "read line"}}
 	process, pipes, err := Start(waiter)
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	defer pipes.Close()
-	if err := KillAll(); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, KillAll())
 	<-process.Done
 	if process.ExitCode() != 137 {
 		t.Errorf("the child ended with %d", process.ExitCode())

@@ -10,6 +10,8 @@ import (
 	"net/netip"
 	"testing"
 
+	"github.com/stretchr/testify/require"
+
 	"blastlab/engine/egress"
 )
 
@@ -58,9 +60,7 @@ func TestFetchUsesTheProxy(t *testing.T) {
 	defer plain.Close()
 	defer secure.Close()
 	allow, err := egress.ParseAllowlist([]string{"good.test"})
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	proxy := egress.NewProxy(egress.Policy{
 		Mode: egress.Allowlisted, Allow: allow,
 		Resolve: func(context.Context, string) ([]netip.Addr, error) {

@@ -9,6 +9,9 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
 
 func TestShell(t *testing.T) {
@@ -83,12 +86,8 @@ func TestJobsAreProcesses(t *testing.T) {
 func TestJobOutlivesItsShell(t *testing.T) {
 	t.Parallel()
 	cmd := tool(t, "sh", "-c", `{ for i in $(seq 600); do [ -e go ] && break; sleep 0.05; done; echo >done; } &`)
-	if err := cmd.Run(); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(filepath.Join(cmd.Dir, "go"), nil, 0o600); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, cmd.Run())
+	require.NoError(t, os.WriteFile(filepath.Join(cmd.Dir, "go"), nil, 0o600))
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
 		if _, err := os.Stat(filepath.Join(cmd.Dir, "done")); err == nil {
 			return
@@ -126,18 +125,14 @@ func TestInterruptEndsTheCommandAndNotTheShell(t *testing.T) {
 	cmd := tool(t, "sh", "-i")
 	stdin, _ := cmd.StdinPipe()
 	stdout, _ := cmd.StdoutPipe()
-	if err := cmd.Start(); err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, cmd.Start())
 	lines := bufio.NewReader(stdout)
 	for _, busy := range []string{`sh -c 'echo started; exec sleep 600'`, `echo started; while :; do :; done`} {
 		fmt.Fprintln(stdin, busy)
 		if line, _ := lines.ReadString('\n'); line != "started\n" {
 			t.Fatalf("got %q", line)
 		}
-		if err := cmd.Process.Signal(os.Interrupt); err != nil {
-			t.Fatal(err)
-		}
+		require.NoError(t, cmd.Process.Signal(os.Interrupt))
 		fmt.Fprintln(stdin, "echo $?")
 		if line, _ := lines.ReadString('\n'); line != "130\n" {
 			t.Fatalf("after %s: $? is %q", busy, line)
@@ -145,7 +140,5 @@ func TestInterruptEndsTheCommandAndNotTheShell(t *testing.T) {
 	}
 	stdin.Close()
 	_, _ = io.Copy(io.Discard, lines)
-	if err := cmd.Wait(); err != nil {
-		t.Error(err)
-	}
+	assert.NoError(t, cmd.Wait())
 }

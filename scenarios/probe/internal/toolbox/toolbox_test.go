@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 )
 
 // TestMain dispatches as the probe does, so the test binary is the toolbox.
@@ -28,9 +30,7 @@ type result struct {
 func tool(t *testing.T, args ...string) *exec.Cmd {
 	t.Helper()
 	self, err := os.Executable()
-	if err != nil {
-		t.Fatal(err)
-	}
+	require.NoError(t, err)
 	cmd := exec.CommandContext(t.Context(), self)
 	cmd.Args, cmd.Dir = args, t.TempDir()
 	cmd.Env = []string{"PATH=/nonexistent", "HOME=" + cmd.Dir, "GORACE=atexit_sleep_ms=0"}
