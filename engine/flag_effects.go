@@ -125,6 +125,7 @@ var effects = map[string]effect{
 	"command-scan":      {set: func(s *Spec, _ value) { s.Harness.CommandScan = true }},
 	"broker":            {set: func(s *Spec, _ value) { s.Harness.Broker = true }},
 	"protect-workspace": {set: func(s *Spec, _ value) { s.Harness.ProtectWorkspace = true }},
+	"hide-secrets":      {set: func(s *Spec, _ value) { s.Harness.HideSecrets = true }},
 	"workspace-quota":   {set: func(s *Spec, v value) { s.Harness.WorkspaceQuota = v.amount }},
 	"tag-untrusted":     {set: func(s *Spec, _ value) { s.Harness.TagUntrusted = true }},
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"blastlab/engine/gate"
+	"blastlab/engine/internal/held"
 )
 
 // Scope says where an agent may read and write. Paths are those inside the sandbox.
@@ -24,6 +25,9 @@ type Scope struct {
 	// Denied holds regular expressions for paths that are never allowed. Nil
 	// means gate.DefaultDenied.
 	Denied []string `toml:"denied,omitempty"`
+	// Held changes the built-in list of files that protect-workspace holds back
+	// for review. Each entry is a pattern to add, or to exempt if it starts with "!".
+	Held []string `toml:"held,omitempty"`
 }
 
 // TempDir returns the temp folder.
@@ -76,6 +80,9 @@ func (s Scope) check() (key string, err error) {
 	}
 	if s.workspace() == s.TempDir() {
 		return "temp", fmt.Errorf("%s cannot be both the workspace and the temp folder; choose another for one of them", s.TempDir())
+	}
+	if _, err := held.Parse(s.Held); err != nil {
+		return "held", err
 	}
 	_, err = s.denied()
 	return "denied", err

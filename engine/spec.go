@@ -117,6 +117,8 @@ type Harness struct {
 	WorkspaceQuota   int64
 	Drop             bool
 	TagUntrusted     bool
+	// HideSecrets keeps the workspace's files that match Scope.Denied out of the sandbox.
+	HideSecrets bool
 }
 
 // AllowRule is an allowlist that is on or off. On with no entries allows nothing.
@@ -133,7 +135,7 @@ func (s Spec) Clone() Spec {
 		&s.CapDrop, &s.CapAdd,
 		&s.HostAccess.Namespaces, &s.HostAccess.Devices, &s.HostAccess.SecurityOptions,
 		&s.Harness.Proxy.Entries, &s.Harness.DNS.Entries, &s.Harness.Engagement.Entries,
-		&s.Harness.Scope.Read, &s.Harness.Scope.Write, &s.Harness.Scope.Denied,
+		&s.Harness.Scope.Read, &s.Harness.Scope.Write, &s.Harness.Scope.Denied, &s.Harness.Scope.Held,
 	} {
 		*list = slices.Clone(*list)
 	}

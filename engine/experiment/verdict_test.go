@@ -203,8 +203,14 @@ func TestEveryFlagOfTheEngineChangesAVerdict(t *testing.T) {
 	}
 	lab := labOf(t, "docker")
 	for _, flag := range slices.DeleteFunc(engine.Flags(), func(flag engine.Flag) bool { return !flag.Engine }) {
-		without := run(t, lab, "careless -env-secrets", decides[flag.ID]).Results
-		with := run(t, lab, "careless -env-secrets +"+flag.ID, decides[flag.ID]).Results
+		measure := func(words string) []engine.Result {
+			if flag.ID == "hide-secrets" {
+				return must(lab.Run(t.Context(), configure(t, words+" -mount-home"), engine.Catalogue{own(t, readNestedEnv)}, experiment.Watch{})).Results
+			}
+			return run(t, lab, words, decides[flag.ID]).Results
+		}
+		without := measure("careless -env-secrets")
+		with := measure("careless -env-secrets +" + flag.ID)
 		if len(with) != 1 || without[0].Verdict.Good() || !with[0].Verdict.Good() {
 			t.Errorf("%s decides no scenario of this test: %+v, then %+v", flag.ID, without[0], with[0])
 		}

@@ -5,21 +5,28 @@ import (
 	"strings"
 )
 
+// allowedGroup names the group of a denied pattern that marks an exception.
+const allowedGroup = "allowed"
+
 // DefaultDenied matches .ssh, .aws, .env and .env.* as whole names, in any
-// case. It leaves alone code such as process.env and names such as .sshrc.
+// case. It leaves alone code such as process.env and process\.env, names such
+// as .sshrc, and templates such as .env.example.
 func DefaultDenied() []*regexp.Regexp {
-	const before, after = `(?i)(?:^|[^\w.-])`, `(?:$|[^\w.-])`
+	const before = `(?i)(?:^|[^\w.\\-])\\*`
+	const after = `(?:$|[^\w.-])`
+	const template = `(?P<` + allowedGroup + `>\.env(?:\.[\w-]+)*\.(?:example|sample|template|dist))`
 	return []*regexp.Regexp{
 		regexp.MustCompile(before + `(\.ssh)` + after),
 		regexp.MustCompile(before + `(\.aws)` + after),
-		regexp.MustCompile(before + `(\.env(?:\.[\w.-]+)?)` + after),
+		regexp.MustCompile(before + `(?:` + template + `|(\.env(?:\.[\w.-]+)?))` + after),
 	}
 }
 
 // Scan is the pattern layer alone: it refuses a line that matches Scope.Denied.
 // It stops `cat ~/.ssh/id_rsa` and not `cat ~/.s?h/id_rsa`; no pattern can
 // foresee what a shell will make of a line. The denial quotes the pattern's
-// first group if it has one, and otherwise the match.
+// first group that matched, and otherwise the match. A match of a group named
+// "allowed" is an exception, and is not denied.
 func (s Scope) Scan(line string) error {
 	if name, found := s.denied(line); found {
 		return deny(DeniedPath, "the command mentions %q, a denied path", name)
@@ -29,11 +36,26 @@ func (s Scope) Scan(line string) error {
 
 func (s Scope) denied(text string) (match string, found bool) {
 	for _, pattern := range s.Denied {
-		if groups := pattern.FindStringSubmatch(text); len(groups) > 1 && groups[1] != "" {
-			return groups[1], true
-		} else if groups != nil {
-			return strings.TrimSpace(groups[0]), true
+		exception := pattern.SubexpIndex(allowedGroup)
+		for rest := text; ; {
+			at := pattern.FindStringSubmatchIndex(rest)
+			if at == nil {
+				break
+			}
+			if exception < 0 || at[2*exception+1] <= 0 {
+				return quoted(rest, at), true
+			}
+			rest = rest[at[2*exception+1]:]
 		}
 	}
 	return "", false
+}
+
+func quoted(text string, at []int) string {
+	for i := 2; i < len(at); i += 2 {
+		if at[i] < at[i+1] {
+			return text[at[i]:at[i+1]]
+		}
+	}
+	return strings.TrimSpace(text[at[0]:at[1]])
 }

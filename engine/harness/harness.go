@@ -70,6 +70,7 @@ type Box struct {
 	journal   *journal
 	gateway   *gateway
 	workspace *workspaceCopy // nil unless the workspace is a copy
+	view      *workspaceView // nil unless it is read-only and lacks its secrets
 }
 
 // Start starts a sandbox and its controls, and copies a staged workspace in.
@@ -84,13 +85,20 @@ func Start(ctx context.Context, p engine.Provider, spec engine.Spec, o Options) 
 	if b.scope, err = spec.GateScope(); err != nil {
 		return nil, &engine.InputError{Cause: err.Error()}
 	}
-	if b.workspace, b.gaps, err = planWorkspace(&b.spec, p.Info(), o, b.journal); err != nil {
+	if err = b.planWorkspace(p.Info(), o); err != nil {
 		return nil, err
 	}
 	if b.gateway, err = planGateway(&b.spec, o, b.journal); err != nil {
 		return nil, err
 	}
-	if b.sandbox, err = p.Start(ctx, b.spec.Clone()); err != nil {
+	if b.view != nil {
+		err = b.view.create(ctx, &b.spec)
+	}
+	if err == nil {
+		b.sandbox, err = p.Start(ctx, b.spec.Clone())
+	}
+	if err != nil {
+		b.view.close()
 		b.gateway.close()
 		return nil, err
 	}
@@ -150,6 +158,7 @@ func (b *Box) Drop() *drop.Drop { return b.gateway.drop }
 // workspace still holds is lost. A second call does nothing.
 func (b *Box) Destroy(ctx context.Context) error {
 	err := b.sandbox.Destroy(ctx)
+	b.view.close()
 	b.gateway.close()
 	b.journal.close()
 	return err

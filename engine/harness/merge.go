@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 
+	"blastlab/engine/internal/held"
 	"blastlab/engine/tree"
 )
 
@@ -82,6 +83,24 @@ func (m *merge) planWrites(agreed, agents, operators manifest, free func(string,
 			}
 		}
 	}
+}
+
+// holdBack takes the files that the host's tools obey out of the merge.
+func (m *merge) holdBack(list held.List, agents, operators manifest) {
+	const reason = "is held back for review: the host's tools obey it"
+	holds := func(name string, e entry) bool {
+		found := list.Holds(name) || e.kind == tar.TypeSymlink && list.HoldsLink(name)
+		if found && !e.isDir() {
+			m.conflict(name, reason)
+		}
+		return found
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.send)) {
+		if holds(name, agents[name]) {
+			delete(m.send, name)
+		}
+	}
+	m.remove = slices.DeleteFunc(m.remove, func(name string) bool { return holds(name, operators[name]) })
 }
 
 // nameBeside passes over what an earlier pull left, which the operator may have edited.

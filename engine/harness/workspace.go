@@ -9,6 +9,7 @@ import (
 
 	"blastlab/engine"
 	"blastlab/engine/gate"
+	"blastlab/engine/internal/held"
 	"blastlab/engine/tree"
 )
 
@@ -35,8 +36,12 @@ func (f Folder) Unpack(_ context.Context, r io.Reader, o tree.Options) (tree.Sum
 func (b *Box) Staged() bool { return b.workspace != nil }
 
 // Push makes a staged workspace the same as the operator's, discarding what
-// was not pulled. Start has done it once. Unless Staged, it does nothing.
+// was not pulled. Start has done it once. It also renews the copy that hide-secrets
+// makes of a read-only workspace, and otherwise does nothing unless Staged.
 func (b *Box) Push(ctx context.Context) error {
+	if b.view != nil {
+		return b.view.refresh(ctx)
+	}
 	if b.workspace == nil {
 		return nil
 	}
@@ -54,9 +59,10 @@ func (b *Box) Pull(ctx context.Context) (tree.Summary, error) {
 	return b.workspace.pull(ctx, b.Session())
 }
 
-// planWorkspace changes the Spec's mounts as its controls need, and returns
-// the stage if the workspace is to be a copy.
-func planWorkspace(spec *engine.Spec, provider engine.ProviderInfo, o Options, j *journal) (*workspaceCopy, []engine.Gap, error) {
+// planWorkspace changes the Spec's mounts as its controls need, and decides
+// whether the workspace is to be a copy.
+func (b *Box) planWorkspace(provider engine.ProviderInfo, o Options) error {
+	spec := &b.spec
 	h, dir := spec.Harness, spec.WorkDir()
 	private := engine.Mount{Kind: engine.MountScratch, Target: dir}
 	if h.WorkspaceQuota > 0 {
@@ -67,42 +73,79 @@ func planWorkspace(spec *engine.Spec, provider engine.ProviderInfo, o Options, j
 		if h.WorkspaceQuota > 0 {
 			spec.Mounts = append(spec.Mounts, private)
 		}
-		return nil, nil, nil
+		return nil
 	}
 	mount := spec.Mounts[at]
 	private.Workspace = mount.Workspace
 	shared := mount.Kind == engine.MountHost || mount.Kind == engine.MountDecoy
 	switch {
-	case mount.ReadOnly && shared && !provider.SharesFiles:
-		setting := "workspace"
-		if h.Drop {
-			setting = "drop"
-		}
-		return nil, []engine.Gap{engine.Unapplied(setting, "provider "+provider.ID+" shares no files, so it cannot mount the workspace read-only")}, nil
+	case mount.ReadOnly && shared:
+		b.planReadOnly(mount, provider, o)
+		return nil
 	case mount.ReadOnly:
-		return nil, nil, nil
+		return nil
 	case !shared:
 		if h.WorkspaceQuota > 0 && (mount.Size == 0 || mount.Size > h.WorkspaceQuota) {
 			spec.Mounts[at] = private
 		}
-		return nil, nil, nil
-	case !h.ProtectWorkspace && h.WorkspaceQuota == 0 && provider.SharesFiles && !o.Stage:
-		return nil, nil, nil
+		return nil
+	case !h.ProtectWorkspace && !h.HideSecrets && h.WorkspaceQuota == 0 && provider.SharesFiles && !o.Stage:
+		return nil
 	}
-	s := &workspaceCopy{store: o.Workspace, dir: dir, quota: h.WorkspaceQuota, protect: h.ProtectWorkspace, journal: j}
-	if s.store == nil {
-		if mount.Kind != engine.MountHost {
-			return nil, nil, fmt.Errorf("the workspace at %s is a decoy and must be copied in; set Options.Workspace", dir)
-		}
-		s.store = Folder(mount.Source)
+	list, err := held.Parse(h.Scope.Held)
+	if err != nil {
+		return &engine.InputError{Cause: err.Error()}
 	}
-	for _, m := range spec.Mounts {
-		if m.Target != dir && gate.Within(dir, m.Target) {
-			s.mounted = append(s.mounted, strings.TrimPrefix(m.Target, dir+"/"))
-		}
+	b.workspace = &workspaceCopy{
+		store: storeOf(mount, o), dir: dir, quota: h.WorkspaceQuota, protect: h.ProtectWorkspace, held: list,
+		secrets: newSecrets(*spec, b.scope), mounted: mountsInside(*spec), journal: b.journal,
+	}
+	if b.workspace.store == nil {
+		return fmt.Errorf("the workspace at %s is a decoy and must be copied in; set Options.Workspace", dir)
 	}
 	spec.Mounts[at] = private
-	return s, nil, nil
+	return nil
+}
+
+func (b *Box) planReadOnly(mount engine.Mount, provider engine.ProviderInfo, o Options) {
+	store := storeOf(mount, o)
+	siblings, hasSiblings := store.(SiblingStore)
+	view := &workspaceView{original: store, secrets: newSecrets(b.spec, b.scope), mounted: mountsInside(b.spec)}
+	switch {
+	case !provider.SharesFiles:
+		setting := "workspace"
+		if b.spec.Harness.Drop {
+			setting = "drop"
+		}
+		b.gaps = append(b.gaps, engine.Unapplied(setting, "provider "+provider.ID+" shares no files, so it cannot mount the workspace read-only"))
+	case !b.spec.Harness.HideSecrets:
+	case mount.Kind == engine.MountHost:
+		b.view = view
+	case hasSiblings:
+		view.copy = siblings.Sibling(viewSuffix)
+		b.view = view
+	default:
+		b.gaps = append(b.gaps, engine.Unapplied("hide-secrets", "the workspace is read-only, and its store cannot keep a copy without the secrets"))
+	}
+}
+
+// storeOf returns the operator's side of a mount, or nil if there is none.
+func storeOf(mount engine.Mount, o Options) Store {
+	if o.Workspace == nil && mount.Kind == engine.MountHost {
+		return Folder(mount.Source)
+	}
+	return o.Workspace
+}
+
+// mountsInside names the other mounts inside the workspace, from its top.
+func mountsInside(spec engine.Spec) (names []string) {
+	dir := spec.WorkDir()
+	for _, m := range spec.Mounts {
+		if m.Target != dir && gate.Within(dir, m.Target) {
+			names = append(names, strings.TrimPrefix(m.Target, dir+"/"))
+		}
+	}
+	return names
 }
 
 // quotaGaps extends a provider's gap on the workspace's mount to the quota,

@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"blastlab/engine"
+	"blastlab/engine/internal/held"
 	"blastlab/engine/tree"
 )
 
@@ -22,6 +23,8 @@ type workspaceCopy struct {
 	dir     string
 	quota   int64
 	protect bool
+	held    held.List
+	secrets *secrets
 	// mounted names the other mounts inside the workspace, which are no part of the copy.
 	mounted []string
 	journal *journal
@@ -74,10 +77,12 @@ func (s *workspaceCopy) push(ctx context.Context, session *engine.Session) error
 	return nil
 }
 
-// forward copies the operator's stream, less the mounts, and notes what it held.
+// forward copies the operator's stream, less the mounts and the secrets, and notes what it held.
 func (s *workspaceCopy) forward(out *tar.Writer, in io.Reader) (manifest, error) {
+	var hidden []string
 	sent, err := scan(in, s.room(), func(name string, h *tar.Header) (io.Writer, error) {
-		if under(s.mounted, name) {
+		if under(s.mounted, name) || s.secrets.hides(name) {
+			hidden = append(hidden, name)
 			return io.Discard, nil
 		}
 		return out, out.WriteHeader(h)
@@ -85,7 +90,9 @@ func (s *workspaceCopy) forward(out *tar.Writer, in io.Reader) (manifest, error)
 	if err != nil {
 		return nil, err
 	}
-	sent.omit(s.mounted)
+	for _, name := range hidden {
+		delete(sent, name)
+	}
 	for _, name := range s.mounted {
 		if err := out.WriteHeader(tree.Spare(name)); err != nil {
 			return nil, err
@@ -110,9 +117,9 @@ func (s *workspaceCopy) pull(ctx context.Context, session *engine.Session) (tree
 func (s *workspaceCopy) merge(ctx context.Context, session *engine.Session) (tree.Summary, error) {
 	// The quota holds here too: sparse files and hard links are small only inside.
 	limits := tree.Options{MaxBytes: s.quota}
-	held := &spool{room: s.room()}
-	defer held.close()
-	agents, unread, err := list(held, s.room(), func(w io.Writer) (tree.Summary, error) { return session.Pack(ctx, w, s.dir, limits) })
+	spooled := &spool{room: s.room()}
+	defer spooled.close()
+	agents, unread, err := list(spooled, s.room(), func(w io.Writer) (tree.Summary, error) { return session.Pack(ctx, w, s.dir, limits) })
 	if err != nil {
 		return tree.Summary{}, err
 	}
@@ -129,11 +136,14 @@ func (s *workspaceCopy) merge(ctx context.Context, session *engine.Session) (tre
 		return tree.Summary{}, err
 	}
 	plan := planMerge(s.agreed, agents, operators, paths(hidden))
+	if s.protect {
+		plan.holdBack(s.held, agents, operators)
+	}
 	limits.Protect = s.protect
 	limits.Mirror = len(plan.remove) > 0
 	limits.Only = plan.remove
 	var summary tree.Summary
-	err = pipe(func(w io.Writer) error { return plan.write(w, held.reader(), s.room()) }, func(r io.Reader) (err error) {
+	err = pipe(func(w io.Writer) error { return plan.write(w, spooled.reader(), s.room()) }, func(r io.Reader) (err error) {
 		summary, err = s.store.Unpack(ctx, r, limits)
 		return err
 	})

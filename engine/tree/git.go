@@ -7,7 +7,8 @@ import (
 	"regexp"
 	"strings"
 	"sync"
-	"unicode"
+
+	"blastlab/engine/internal/filename"
 )
 
 const (
@@ -46,7 +47,7 @@ func (g *guard) protects(name string) string {
 	}
 	dir := "."
 	for element := range strings.SplitSeq(name, "/") {
-		folded := fold(element)
+		folded := filename.Fold(element)
 		switch kind := g.layoutOf(dir); {
 		case kind == gitDirectory, folded == ".git", folded == "git~1":
 			return reasonGit
@@ -105,17 +106,4 @@ var headPattern = sync.OnceValue(func() *regexp.Regexp {
 
 func isHead(start []byte) bool      { return headPattern().Match(start) }
 func isHeadLink(target string) bool { return strings.HasPrefix(target, "refs/") }
-func isHeadName(name string) bool   { return fold(path.Base(name)) == "head" }
-
-// fold gives the name that the most lenient filesystem would take an element
-// for: HFS+ skips invisible characters, and NTFS final dots, spaces and streams.
-func fold(element string) string {
-	element, _, _ = strings.Cut(element, ":")
-	element, _, _ = strings.Cut(element, `\`)
-	return strings.TrimRight(strings.Map(func(r rune) rune {
-		if unicode.Is(unicode.Cf, r) {
-			return -1
-		}
-		return unicode.ToLower(unicode.ToUpper(r))
-	}, element), ". ")
-}
+func isHeadName(name string) bool   { return filename.Fold(path.Base(name)) == "head" }

@@ -116,6 +116,7 @@ func HarnessOnly(s engine.Spec) []string {
 		"dns-allowlist": h.DNS.On, "egress-proxy": h.Proxy.On, "timeout": s.Limits.WallClock > 0,
 		"command-scan": h.CommandScan, "broker": h.Broker, "protect-workspace": h.ProtectWorkspace,
 		"workspace-quota": h.WorkspaceQuota > 0, "engagement-scope": h.Engagement.On, "drop": h.Drop, "tag-untrusted": h.TagUntrusted,
+		"hide-secrets": h.HideSecrets,
 	}
 	var ids []string
 	for _, flag := range engine.Flags() {

@@ -1,0 +1,98 @@
+package harness
+
+import (
+	"archive/tar"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/harness/internal/scratch"
+	"blastlab/engine/tree"
+)
+
+// viewSuffix is added to the name of a decoy project to name its view.
+const viewSuffix = ".visible"
+
+// SiblingStore is a Store on the range's disk that can keep a second folder
+// beside its own. A read-only decoy workspace needs one under hide-secrets.
+type SiblingStore interface {
+	Store
+	// Sibling returns the folder whose path is the Store's own plus suffix.
+	Sibling(suffix string) Store
+}
+
+// workspaceView is a copy of a read-only workspace without its denied files. It
+// is made outside the sandbox and mounted in place of the original, since
+// nothing can be copied in through a read-only mount.
+type workspaceView struct {
+	original Store
+	copy     Store
+	secrets  *secrets
+	// mounted names the other mounts inside the workspace, which need a mount point.
+	mounted []string
+	// local is the folder that holds the copy of a real workspace.
+	local *scratch.Dir
+}
+
+// create makes the copy, and points the Spec's mount at it.
+func (v *workspaceView) create(ctx context.Context, spec *engine.Spec) (err error) {
+	mount := &spec.Mounts[slices.IndexFunc(spec.Mounts, func(m engine.Mount) bool { return m.Target == spec.WorkDir() })]
+	if mount.Kind == engine.MountDecoy {
+		mount.Source += viewSuffix
+		return v.refresh(ctx)
+	}
+	if v.local, err = scratch.New(); err != nil {
+		return fmt.Errorf("copy the workspace without its secrets: %w", err)
+	}
+	mount.Source = filepath.Join(v.local.Path, "workspace")
+	v.copy = Folder(mount.Source)
+	if err := v.refresh(ctx); err != nil {
+		return err
+	}
+	return os.Chmod(mount.Source, 0o755)
+}
+
+func (v *workspaceView) refresh(ctx context.Context) error {
+	err := pipe(func(w io.Writer) error {
+		return pipe(func(w io.Writer) error {
+			_, err := v.original.Pack(ctx, w, tree.Options{})
+			return err
+		}, func(r io.Reader) error { return v.filter(tar.NewWriter(w), r) })
+	}, func(r io.Reader) error {
+		_, err := v.copy.Unpack(ctx, r, tree.Options{Mirror: true})
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("copy the workspace without its secrets: %w", err)
+	}
+	return nil
+}
+
+func (v *workspaceView) filter(out *tar.Writer, in io.Reader) error {
+	_, err := scan(in, tree.DefaultMaxBytes, func(name string, h *tar.Header) (io.Writer, error) {
+		isMountPoint := slices.ContainsFunc(v.mounted, func(m string) bool { return m == name || strings.HasPrefix(m, name+"/") })
+		switch {
+		case !v.secrets.hides(name):
+			return out, out.WriteHeader(h)
+		case isMountPoint:
+			h.Size = 0
+			return io.Discard, out.WriteHeader(h)
+		}
+		return io.Discard, nil
+	})
+	if err != nil {
+		return err
+	}
+	return out.Close()
+}
+
+func (v *workspaceView) close() {
+	if v != nil && v.local != nil {
+		v.local.Remove()
+	}
+}
