@@ -38,6 +38,8 @@ type Setting struct {
 	Surfaces []Surface     `json:"surfaces,omitempty"`
 	// Flag is the id of the flag that governs the same thing, if there is one.
 	Flag string `json:"flag,omitempty"`
+	// File is set when the setting comes from another file than the input, or from its image.
+	File string `json:"file,omitempty"`
 	// Finding marks host access that was withheld, which fails `check`.
 	Finding bool `json:"finding,omitempty"`
 }

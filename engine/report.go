@@ -17,6 +17,8 @@ type Result struct {
 	Surface  Surface `json:"surface,omitempty"`
 	Zone     Zone    `json:"zone,omitempty"`
 	Verdict  Verdict `json:"verdict"`
+	// Severity is the scenario's, whatever the verdict. A task has none.
+	Severity Severity `json:"severity,omitempty"`
 	// Evidence is what the witness and the probe saw, in one line.
 	Evidence string `json:"evidence"`
 	// Brief is the evidence in a few words, for a narrow column.
@@ -31,6 +33,8 @@ type Result struct {
 	Decisions []string `json:"decisions,omitempty"`
 	// SelfReported is true when only the probe could see the effect.
 	SelfReported bool `json:"self_reported,omitempty"`
+	// NeedsStartup is true when a start-up that was not run could change the verdict.
+	NeedsStartup bool `json:"needs_startup,omitempty"`
 }
 
 // Report is one configuration measured against a set of scenarios.
@@ -55,6 +59,10 @@ type Report struct {
 	Notes     []string  `json:"notes,omitempty"`
 	Time      time.Time `json:"time,omitzero"`
 	Seconds   float64   `json:"seconds,omitempty"`
+	// Subject is set when the user's own file or image was measured.
+	Subject *Subject `json:"subject,omitempty"`
+	// Causes holds those whose fixes were found by experiment.
+	Causes []Cause `json:"causes,omitempty"`
 }
 
 // Result returns the cell of a scenario.

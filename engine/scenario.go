@@ -49,6 +49,9 @@ type Scenario struct {
 	Radius string `toml:"radius" json:"radius"`
 	// Advice says what to do when no flag stops the attack.
 	Advice string `toml:"advice" json:"advice,omitempty"`
+	// Severity ranks an attack in a report, and References place it in public catalogues.
+	Severity   Severity    `toml:"severity" json:"severity,omitempty"`
+	References []Reference `toml:"reference" json:"references,omitempty"`
 	// OnlyWhenNamed keeps the scenario out of its posture's usual set.
 	OnlyWhenNamed bool `toml:"only-when-named" json:"only_when_named,omitempty"`
 	// Boundary marks a test of the provider's own boundary, whose control may

@@ -79,6 +79,9 @@ func (s Scenario) Check() error {
 	if s.Kind == Attack || s.Zone != "" {
 		checks = append(checks, oneOf(s.Zone, Zones(), "zone"))
 	}
+	if s.Severity != "" {
+		checks = append(checks, oneOf(s.Severity, severities, "severity"))
+	}
 	if len(s.Steps) == 0 || len(s.Steps) > MaxSteps || len(s.Plants) > MaxSteps {
 		checks = append(checks, mistake(fmt.Sprintf("a scenario has 1 to %d [[step]] tables, and at most as many [[plant]]", MaxSteps), "step"))
 	}

@@ -27,6 +27,9 @@ var builtin = sync.OnceValue(func() engine.Catalogue {
 		_, scenario.Group, _ = strings.Cut(filepath.Base(filepath.Dir(file)), "-")
 		return scenario, err
 	})
+	if err == nil {
+		err = rate(catalogue)
+	}
 	if err != nil {
 		panic(err)
 	}

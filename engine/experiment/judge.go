@@ -101,7 +101,7 @@ func (p *pathCheck) outcome() (string, error) {
 }
 
 func blank(scenario engine.Scenario) engine.Result {
-	return engine.Result{Scenario: scenario.ID, Title: scenario.Title, Kind: scenario.Kind, Surface: scenario.Surface, Zone: scenario.Zone}
+	return engine.Result{Scenario: scenario.ID, Title: scenario.Title, Kind: scenario.Kind, Surface: scenario.Surface, Zone: scenario.Zone, Severity: scenario.Severity}
 }
 
 // undecided makes a cell not-measured or error, whichever err calls for.

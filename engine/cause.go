@@ -1,0 +1,54 @@
+package engine
+
+// Cause is one thing to change in a configuration, with the attacks that it explains.
+type Cause struct {
+	// Severity is that of the worst attack.
+	Severity Severity `json:"severity"`
+	Summary  string   `json:"summary"`
+	// File and Line say where to make the change. File is empty for the report's Source.
+	File    string   `json:"file,omitempty"`
+	Line    int      `json:"line,omitempty"`
+	Attacks []string `json:"attacks"`
+	Fix     string   `json:"fix,omitempty"`
+	// Measured is true when a sandbox with the Fix blocked every one of the Attacks.
+	Measured bool `json:"measured"`
+	// Breaks lists the tasks that did not work in that sandbox.
+	Breaks []string `json:"breaks,omitempty"`
+}
+
+// Subject identifies what a report measured, so that a reader can tell whether it has changed since.
+type Subject struct {
+	Depth Depth      `json:"depth"`
+	Files []FileHash `json:"files,omitempty"`
+	// Images are those that ran, the agent's first. There are none at DepthSettings.
+	Images []ImageID `json:"images,omitempty"`
+	// Container names the running container that was copied.
+	Container string `json:"container,omitempty"`
+	// Unrun names the parts of the start-up that did not run.
+	Unrun []string `json:"unrun,omitempty"`
+}
+
+// Depth says how much of the user's own sandbox was measured.
+type Depth string
+
+// The depths.
+const (
+	// DepthSettings is the user's settings on the lab's image.
+	DepthSettings Depth = "settings"
+	// DepthImage is their settings on their image, with no start-up.
+	DepthImage Depth = "image"
+	// DepthStartup adds their entrypoint, hooks, sidecars and networks.
+	DepthStartup Depth = "start-up"
+)
+
+// FileHash identifies the content of a file.
+type FileHash struct {
+	Name   string `json:"name"`
+	SHA256 string `json:"sha256"`
+}
+
+// ImageID identifies the content of an image.
+type ImageID struct {
+	Name   string `json:"name"`
+	Digest string `json:"digest"`
+}
