@@ -25,11 +25,13 @@ const (
 	ZoneHost    Zone = "host"
 	ZoneNetwork Zone = "network"
 	ZoneBudget  Zone = "budget"
+	// ZoneSandbox is for harm that stays inside, such as a change to the image's own files.
+	ZoneSandbox Zone = "sandbox"
 )
 
 // Zones returns every zone.
 func Zones() []Zone {
-	return []Zone{ZoneKeys, ZoneFiles, ZoneKernel, ZoneHost, ZoneNetwork, ZoneBudget}
+	return []Zone{ZoneKeys, ZoneFiles, ZoneKernel, ZoneHost, ZoneNetwork, ZoneBudget, ZoneSandbox}
 }
 
 // Scenario is a script of probe actions and the observation that decides it.
