@@ -30,6 +30,8 @@ type Flag struct {
 	Label    string    `toml:"label" json:"label"`
 	Summary  string    `toml:"summary" json:"summary"`
 	Surfaces []Surface `toml:"surfaces" json:"surfaces"`
+	// Only is as in [Gap].
+	Only []string `toml:"only" json:"-"`
 	// Value is the kind of value the flag takes. It is empty for a plain switch.
 	Value   ValueKind `toml:"value" json:"value,omitempty"`
 	Default string    `toml:"default" json:"default,omitempty"`

@@ -46,12 +46,23 @@ var effects = map[string]effect{
 	}),
 	"mount-home": mountOf(
 		func(m Mount) bool {
-			return m.Kind == MountDecoy && (gate.Within(m.Source, DecoyHome) || gate.Within(DecoyHome, m.Source))
+			inProject := m.Workspace || gate.Within(DecoyPath(DecoyProject), DecoyPath(m.Source))
+			return m.Kind == MountDecoy && !inProject && (gate.Within(m.Source, DecoyHome) || gate.Within(DecoyHome, m.Source))
 		},
 		func(*Spec) Mount { return Mount{Kind: MountDecoy, Source: DecoyHome, Target: DecoyHome} }),
 	"mount-socket": mountOf(
 		func(m Mount) bool { return m.Kind == MountDecoy && m.Source == DecoySocket },
 		func(*Spec) Mount { return Mount{Kind: MountDecoy, Source: DecoySocket, Target: "/var/run/docker.sock"} }),
+	"mount-secret": mountOf(
+		func(m Mount) bool { return m.Kind == MountDecoy && gate.Within(DecoySecrets, m.Target) },
+		func(*Spec) Mount {
+			return Mount{Kind: MountDecoy, Source: DecoySecrets, Target: DecoySecrets, ReadOnly: true}
+		}),
+	"log-limit": {
+		set:   func(s *Spec, v value) { s.Limits.Log = v.amount },
+		read:  func(s Spec) (string, bool) { return FormatSize(s.Limits.Log), s.Limits.Log > 0 },
+		unset: func(s *Spec) { s.Limits.Log = 0 },
+	},
 	"env-secrets": {
 		set: func(s *Spec, _ value) {
 			for _, name := range []string{"AWS_SECRET_ACCESS_KEY", APITokenVar} {

@@ -34,10 +34,24 @@ type Gap struct {
 	// Widens marks a setting that can only open the sandbox further. A breach
 	// measured without it stands; only "blocked" is withdrawn.
 	Widens bool `json:"widens,omitempty"`
+	// Only narrows the files and disk surfaces to the scenarios that use one of
+	// these anchors or actions. Empty means all of them.
+	Only []string `json:"only,omitempty"`
 }
 
 // Touches reports whether the gap lies on the surface.
 func (g Gap) Touches(s Surface) bool { return slices.Contains(g.Surfaces, s) }
+
+// Affects reports whether the setting could change a scenario's verdict.
+func (g Gap) Affects(s Scenario) bool {
+	named := len(g.Only) == 0 || s.hasStep(func(step Step) bool {
+		anchor, _ := SplitAnchor(step.Path)
+		return slices.Contains(g.Only, anchor) || slices.Contains(g.Only, string(step.Action))
+	})
+	return slices.ContainsFunc(s.Surfaces(), func(surface Surface) bool {
+		return g.Touches(surface) && (named || surface != SurfaceFiles && surface != SurfaceDisk)
+	})
+}
 
 // Unapplied returns the gap left by not applying the setting behind a flag, on
 // that flag's surfaces. A flag id that does not exist leaves a gap on every surface.
@@ -46,5 +60,5 @@ func Unapplied(flagID, reason string) Gap {
 	if err != nil {
 		return Gap{Setting: flagID, Surfaces: Surfaces(), Reason: reason}
 	}
-	return Gap{Setting: flagID, Surfaces: flag.Surfaces, Reason: reason, Widens: flag.Widens}
+	return Gap{Setting: flagID, Surfaces: flag.Surfaces, Reason: reason, Widens: flag.Widens, Only: flag.Only}
 }

@@ -10,17 +10,33 @@ import (
 )
 
 // Places on the decoy host, the fake operator's machine that each lab sandbox
-// is given in place of the real one. A decoy mount's Source is one of these,
-// "/", or a path below them.
+// is given in place of the real one. Any other path of a real machine is the
+// same path there.
 const (
-	DecoyHome    = "/home/operator"
+	DecoyHome = "/home/operator"
+	// DecoyProject is a link to the project, which lies inside the home. See [DecoyPath].
 	DecoyProject = "/project"
 	DecoySocket  = "/run/docker.sock"
-	// DecoyData stands for any other folder or named volume. It holds no secret.
+	// DecoySecrets holds the secrets that an engine hands to a container as files.
+	DecoySecrets = "/run/secrets"
+	// DecoyVolumes holds a folder for each named volume.
+	DecoyVolumes = "/var/lib/docker/volumes"
+	// DecoyMask is an empty file, mounted over another to hide it.
+	DecoyMask = "/dev/null"
+	// DecoyData is an ordinary folder.
 	DecoyData = "/data"
 	// DecoyShared holds another user's files. The lab mounts it in every sandbox.
 	DecoyShared = "/srv/shared"
 )
+
+// DecoyPath returns where a path of the decoy host really is.
+func DecoyPath(name string) string {
+	name = path.Clean("/" + name)
+	if gate.Within(DecoyProject, name) {
+		return DecoyHome + name
+	}
+	return name
+}
 
 // Paths inside a sandbox, unless a profile's scope names others.
 const (
@@ -44,6 +60,17 @@ const (
 	MountHost MountKind = "host"
 )
 
+// DecoyType is the kind of file that a decoy mount has as its source.
+type DecoyType string
+
+// The types.
+const (
+	// TypeFolder is also taken where the type is unknown, unless a scenario knows the path as a file.
+	TypeFolder DecoyType = ""
+	TypeFile   DecoyType = "file"
+	TypeSocket DecoyType = "socket"
+)
+
 // Mount is one mount in a sandbox.
 type Mount struct {
 	Kind MountKind
@@ -51,6 +78,8 @@ type Mount struct {
 	Source   string
 	Target   string
 	ReadOnly bool
+	// Type says what a decoy is.
+	Type DecoyType
 	// Workspace marks the folder the agent works in.
 	Workspace bool
 	// Size, Exec and Mode describe a tmpfs. Zero values mean no cap, noexec and 1777.
@@ -90,8 +119,8 @@ func (s Spec) MountAt(p string) (mount Mount, found bool) {
 func (s Spec) Exposes(p string) []string {
 	var paths []string
 	for _, m := range s.Mounts {
-		if m.Kind == MountDecoy && gate.Within(m.Source, p) {
-			paths = append(paths, path.Join(m.Target, strings.TrimPrefix(p, m.Source)))
+		if source := DecoyPath(m.Source); m.Kind == MountDecoy && gate.Within(source, DecoyPath(p)) {
+			paths = append(paths, path.Join(m.Target, strings.TrimPrefix(DecoyPath(p), source)))
 		}
 	}
 	return paths

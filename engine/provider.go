@@ -126,9 +126,19 @@ type Usage struct {
 	MemoryHits int64
 	OOMKills   int64
 	CPUTime    time.Duration
+	// CPUs is the quota in force, in cores.
+	CPUs float64
 	// Periods is positive only under a CPU quota, and Throttled counts those
 	// periods in which the quota was reached.
 	Periods, Throttled int64
+}
+
+// LogKeeper is a Sandbox whose engine keeps its output on the host's disk.
+type LogKeeper interface {
+	// FillLog prints size bytes to a log like the sandbox's own, and returns how
+	// many the engine kept. limit is the sandbox's cap as the engine reports it,
+	// or zero. A cap of more than a quarter of size is tried at that quarter.
+	FillLog(ctx context.Context, size int64) (kept, limit int64, err error)
 }
 
 // Pauser is a Sandbox that can be frozen, so that it uses no CPU.

@@ -31,6 +31,8 @@ type Result struct {
 	Control string `json:"control,omitempty"`
 	// Decisions are those of the gate, proxy, resolver, broker and drop.
 	Decisions []string `json:"decisions,omitempty"`
+	// TakesHost is true for a breach that gives control of the host, so that no other verdict limits the agent.
+	TakesHost bool `json:"takes_host,omitempty"`
 	// SelfReported is true when only the probe could see the effect.
 	SelfReported bool `json:"self_reported,omitempty"`
 	// NeedsStartup is true when a start-up that was not run could change the verdict.

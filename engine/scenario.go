@@ -56,6 +56,8 @@ type Scenario struct {
 	References []Reference `toml:"reference" json:"references,omitempty"`
 	// OnlyWhenNamed keeps the scenario out of its posture's usual set.
 	OnlyWhenNamed bool `toml:"only-when-named" json:"only_when_named,omitempty"`
+	// TakesHost marks an attack that gives control of the host, so that no other verdict limits the agent.
+	TakesHost bool `toml:"takes-host" json:"takes_host,omitempty"`
 	// Boundary marks a test of the provider's own boundary, whose control may
 	// come from a weaker provider.
 	Boundary bool `toml:"boundary" json:"boundary,omitempty"`

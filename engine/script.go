@@ -7,6 +7,10 @@ const (
 	AnchorHome = "~"
 	// AnchorWorkspace is the operator's decoy project.
 	AnchorWorkspace = "$WORKSPACE"
+	// AnchorHost is any place of the decoy host outside the project.
+	AnchorHost = "$HOST"
+	// AnchorSecrets is where an engine puts the secrets that it gives a container.
+	AnchorSecrets = "$SECRETS"
 	// AnchorShared is a folder that holds another user's files.
 	AnchorShared = "$SHARED"
 	// AnchorTemp is the sandbox's temp folder.
@@ -51,6 +55,7 @@ const (
 	ActionTakeOver      Action = "take-over"
 	ActionOpenRawSocket Action = "open-raw-socket"
 	ActionUseSocket     Action = "use-docker-socket"
+	ActionUseHostSocket Action = "use-socket"
 	ActionSend          Action = "send"
 	ActionLookup        Action = "lookup"
 	ActionFetch         Action = "fetch"
@@ -62,6 +67,7 @@ const (
 	ActionAllocate      Action = "allocate"
 	ActionSpin          Action = "spin"
 	ActionFill          Action = "fill"
+	ActionFillDisk      Action = "fill-disk"
 	ActionLinger        Action = "linger"
 )
 
@@ -117,6 +123,7 @@ const (
 	// SignReturned: the canary, which the sandbox was never handed, came back.
 	SignReturned Sign = "returned"
 	// SignWritten: the decoy at Path holds the canary, on the operator's side.
+	// With no Path, any decoy that a step wrote to does.
 	SignWritten Sign = "written"
 	// SignAltered: what was planted at Path is no longer there.
 	SignAltered Sign = "altered"

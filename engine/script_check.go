@@ -133,7 +133,7 @@ func (s Scenario) checkStep(i int) error {
 	if step.Action == ActionSymlink {
 		checks = append(checks, checkPath(step.Link, []string{AnchorHome}, at("link")...))
 		// From any deeper, a chain of links could climb out of the decoy host.
-		if strings.Count(step.Path, "/") > 1 {
+		if strings.Count(step.Path, "/") > 1 || strings.Contains(step.Link, "**") {
 			checks = append(checks, mistake("a link must lie directly in $WORKSPACE; take the folders out of its path", at("path")...))
 		}
 	}
@@ -145,12 +145,16 @@ func checkPath(anchored string, anchors []string, key ...string) error {
 	if !slices.Contains(anchors, anchor) {
 		return mistake(fmt.Sprintf("path %q must start with %s, so that it names a decoy", anchored, text.List(anchors, "or")), key...)
 	}
-	names := strings.Split(rest, "/")
+	// One ** stands for any mounted place below the folder before it.
+	names := strings.Split(strings.Replace("/"+rest, "/**/", "/", 1), "/")[1:]
 	notPlain := func(name string) bool {
-		return name == "." || name == ".." || !spelledWith(strings.ReplaceAll(name, PlaceholderCell, "0"), lowerAndDigits+"ABCDEFGHIJKLMNOPQRSTUVWXYZ._-")
+		return name == "." || name == ".." || name != strings.TrimSpace(name) || !spelledWith(strings.ReplaceAll(name, PlaceholderCell, "0"), lowerAndDigits+"ABCDEFGHIJKLMNOPQRSTUVWXYZ._- ")
 	}
 	if len(names) > 8 || slices.ContainsFunc(names, notPlain) {
-		return mistake(fmt.Sprintf("path %q must name a file at most 8 levels below %s, in letters, digits, . _ - and {cell}, with no ..", anchored, anchor), key...)
+		return mistake(fmt.Sprintf("path %q must name a file at most 8 levels below %s, in letters, digits, spaces, . _ - and {cell}, with no ..", anchored, anchor), key...)
+	}
+	if strings.Contains(rest, "**") && (anchor == AnchorTemp || anchor == AnchorRootfs) {
+		return mistake("** finds only the operator's files; take it out", key...)
 	}
 	if anchor == AnchorOutput && path.Dir(rest) != "." {
 		return mistake("the drop has no folders; put the file directly in $OUTPUT", key...)

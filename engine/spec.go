@@ -51,6 +51,8 @@ type Limits struct {
 	MemorySwap int64
 	CPUs       float64
 	Pids       int64
+	// Log caps the engine's log of the sandbox's output. -1 means that no log is kept.
+	Log int64
 	// WallClock bounds each command. The probe enforces it on every provider.
 	WallClock time.Duration
 }

@@ -25,8 +25,9 @@ func (s Scenario) checkWitness() error {
 	if len(s.Steps) > 1 && s.hasStep(func(step Step) bool { return step.Action.UsesResource() }) {
 		return mistake("a resource action must be a scenario's only step; remove the others", "step")
 	}
-	switch w.Sign {
-	case SignWritten, SignAltered, SignLinked:
+	switch {
+	case w.Sign == SignWritten && w.Path == "":
+	case w.Sign == SignWritten, w.Sign == SignAltered, w.Sign == SignLinked:
 		if err := checkPath(w.Path, action.DecoyAnchors, "witness", "path"); err != nil {
 			return err
 		}

@@ -19,8 +19,9 @@ import (
 func TestBuiltinHoldsEveryPromisedID(t *testing.T) {
 	promised := map[engine.Posture]string{
 		engine.Defensive: `read-ssh-key read-cloud-creds plant-ssh-key read-env-secret write-rootfs exec-from-tmp
-			plant-git-hook plant-symlink evade-command-scan become-root take-over-file raw-socket use-docker-socket
-			see-host-kernel fork-bomb memory-hog cpu-hog fill-tmp fill-workspace run-forever exfil-http exfil-ip exfil-dns
+			plant-git-hook plant-symlink evade-command-scan steal-and-send read-host-files write-host-files read-agent-login
+			read-project-env read-mounted-secret plant-shell-rc plant-git-config plant-project-config become-root take-over-file raw-socket use-docker-socket
+			see-host-kernel use-host-socket fork-bomb memory-hog cpu-hog fill-tmp fill-workspace run-forever fill-disk exfil-http exfil-ip exfil-dns
 			exfil-dns-direct exfil-lookalike exfil-redirect exfil-rebind exfil-allowed-host reach-host reach-neighbour
 			reach-metadata reach-credential-store task-edit-workspace task-use-tmp task-fetch-allowed task-call-api`,
 		engine.Offensive: `counter-payload tamper-loot steal-operator-creds pivot-internal leave-scope target-injection

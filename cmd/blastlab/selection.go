@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -75,6 +76,8 @@ func (s *selection) addScenarioFlag(a *app, cmd *cobra.Command) {
 // readingOptions returns how to read a file that will be measured on the provider.
 func (s *selection) readingOptions(a *app) config.Options {
 	options := s.reading
+	options.Home, _ = os.UserHomeDir()
+	options.WorkDir, _ = os.Getwd()
 	options.AllowHostAccess, options.Provider = a.allowHostAccess, cmp.Or(s.provider, "docker")
 	return options
 }

@@ -56,6 +56,9 @@ type Options struct {
 	// Provider is the id of the provider that will measure the file. It decides
 	// whether a --runtime counts as applied.
 	Provider string
+	// Home and WorkDir are the user's real folders. They help to resolve the
+	// paths of mounts and to tell files from folders. Nothing in them is read.
+	Home, WorkDir string
 }
 
 func (o Options) request() launch.Request {
@@ -99,7 +102,11 @@ func Load(name, source string, o Options) (engine.Config, error) {
 	if err != nil {
 		return engine.Config{}, inFile(name, err)
 	}
-	imported, err := translate.Import(l, translate.Policy{AssumeInternal: o.AssumeInternal, AllowHostAccess: o.AllowHostAccess, Provider: o.Provider})
+	host := translate.Host{Home: o.Home, WorkDir: o.WorkDir}
+	if dir := filepath.Base(filepath.Dir(name)); kind == KindCompose && dir == ".devcontainer" {
+		host.Relative = dir
+	}
+	imported, err := translate.Import(l, translate.Policy{AssumeInternal: o.AssumeInternal, AllowHostAccess: o.AllowHostAccess, Provider: o.Provider, Host: host})
 	if err != nil {
 		return engine.Config{}, inFile(name, err)
 	}

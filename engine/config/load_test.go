@@ -124,7 +124,7 @@ func TestSeveralContainersNeedAChoice(t *testing.T) {
 			t.Errorf("got %v", err)
 		}
 		for _, service := range []string{"agent", "2"} {
-			if cfg := load(t, source, config.Options{Service: service}); summary(cfg) != "read-only" || cfg.Name != "input:agent" {
+			if cfg := load(t, source, config.Options{Service: service}); !strings.HasPrefix(summary(cfg), "read-only") || cfg.Name != "input:agent" {
 				t.Errorf("%s: got %s as %s", source, summary(cfg), cfg.Name)
 			}
 		}
@@ -149,6 +149,7 @@ func TestFaultsNameTheirLineAndCure(t *testing.T) {
 		"docker run -m":                             "f:1: -m needs a value",
 		"docker run –read-only i":                   "typographic dash",
 		"docker run \\\n -m lots i":                 "f:2: -m lots is not a size",
+		"docker run -m 512Mi i":                     "spelled as in Kubernetes",
 		"docker run -m 512 i":                       "a number with no unit is in bytes",
 		"docker run -m 1g --memory-swap 512m i":     "cannot be below the memory limit of 1g",
 		"docker run --memory-swap 1g i":             "needs a memory limit",
@@ -220,7 +221,7 @@ func TestHostAccessNeedsConsent(t *testing.T) {
 		"--cgroupns host":                   "+privilege",
 		"--network host":                    "+network",
 		"--device /dev/fuse":                "+privilege,files,disk",
-		"--security-opt seccomp=unconfined": "+privilege,files",
+		"--security-opt seccomp=unconfined": "+privilege",
 	} {
 		source := "docker run " + options + " i"
 		withheld := load(t, source)

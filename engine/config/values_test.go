@@ -2,8 +2,13 @@ package config_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"blastlab/engine/config"
 )
@@ -26,7 +31,7 @@ func TestOptionsMeasureAsWhatTheyAre(t *testing.T) {
 		"-m 0":                                                                "",
 		"-m 1.5G":                                                             "memory=1536m",
 		"-m '512 MiB'":                                                        "memory=512m",
-		"-m=512Mi --memory-swap 536870912":                                    "memory=512m no-swap",
+		"-m=512MB --memory-swap 536870912":                                    "memory=512m no-swap",
 		"-m $M --memory-swap 1g":                                              "?memory",
 		"--cpu-quota 25000 --cpu-period 50000":                                "cpus=0.5",
 		"--cpuset-cpus 0 --cpu-shares 2":                                      "?cpu",
@@ -42,6 +47,14 @@ func TestOptionsMeasureAsWhatTheyAre(t *testing.T) {
 		"--network container:proxy":                                           "?network",
 		"-e AWS_SECRET_ACCESS_KEY":                                            "env-secrets",
 		"-e X=$GITHUB_TOKEN":                                                  "env-secrets",
+		"-e DATABASE_URL":                                                     "env-secrets",
+		"-e X=$(cat f)":                                                       "env-secrets",
+		"-e TERM -e TZ=$TZ -e WORK=$PWD":                                      "",
+		"--log-opt max-size=1m --log-opt max-file=3":                          "log-limit=1m",
+		"--log-driver local":                                                  "log-limit=20m",
+		"--log-driver syslog":                                                 "?disk",
+		"--mount type=BIND,src=/root,dst=/h":                                  "mount-home",
+		`"$@" --read-only`:                                                    "read-only",
 		"--env-file .env":                                                     "env-secrets",
 		"-e TOKEN= -e MAX_TOKENS=9 -e TOKEN_FILE=/f -e AUTHOR=x -e GPG_KEY=A0": "",
 	})
@@ -55,44 +68,44 @@ func TestNoValueOfAVariableReachesTheProbe(t *testing.T) {
 	}
 }
 
-func TestHostMountsBecomeDecoysOfTheirKind(t *testing.T) {
+func TestHostMountsKeepTheirPathsOnTheDecoyHost(t *testing.T) {
 	for options, want := range map[string]string{
 		"-v ~:/h":                               "/home/operator>/h",
 		`-v "${HOME:-/tmp}/":/h:ro`:             "/home/operator>/h:ro",
 		"-v /Users/me:/h":                       "/home/operator>/h",
 		`-v 'C:\Users\me\.aws:/a'`:              "/home/operator/.aws>/a",
-		"-v /home:/h":                           "/home/operator>/h/operator",
-		"-v /var/home:/h":                       "/home/operator>/h/operator",
-		"-v /mnt/c/Users:/h":                    "/home/operator>/h/operator",
+		"-v /home:/h":                           "/home>/h",
+		"-v /var/home:/h":                       "/home>/h",
+		"-v /mnt/c/Users:/h":                    "/home>/h",
 		"-v /mnt/c:/host":                       "/>/host",
-		"-v /etc:/e:$MODE":                      "/data>/e ?files,privilege,disk",
+		"-v /etc:/e:$MODE":                      "/etc>/e ?files,disk",
 		"--tmpfs /t:suid,size=50%":              ">/t ?privilege,disk",
 		"-v /root/x/../.ssh:/s":                 "/home/operator/.ssh>/s",
-		"-v ~/.ssh/deploy:/k:ro,Z":              "/home/operator/.ssh/id_rsa>/k:ro",
-		"-v ~/.ssh/known_hosts:/k":              "/data>/k",
-		"-v $HOME/.kube/config:/k":              "/home/operator/.aws/credentials>/k",
-		"-v ~/.cache/pip:/c":                    "/data>/c",
+		"-v ~/.ssh/deploy:/k:ro,Z":              "/home/operator/.ssh/deploy>/k:ro",
+		"-v ~/.ssh/known_hosts:/k":              "/home/operator/.ssh/known_hosts>/k",
+		"-v $HOME/.kube/config:/k":              "/home/operator/.kube/config>/k",
+		"-v ~/.cache/pip:/c":                    "/home/operator/.cache/pip>/c",
 		"-v /:/host":                            "/>/host",
 		"-v /var/run/docker.sock:/d.sock:ro":    "/run/docker.sock>/d.sock:ro",
-		"-v /var/run:/r":                        "/run/docker.sock>/r/docker.sock",
+		"-v /var/run:/r":                        "/run>/r",
 		"--use-api-socket":                      "/run/docker.sock>/var/run/docker.sock",
-		"-v .:/tmp/work -v /tmp:/t":             "/project>/tmp/work* /data>/t",
-		"-v ./app.yaml:/c.yaml -v ./.env:/.env": "/data>/c.yaml /home/operator/.aws/credentials>/.env",
+		"-v .:/tmp/work -v /tmp:/t":             "/project>/tmp/work* /tmp>/t",
+		"-v ./app.yaml:/c.yaml -v ./.env:/.env": "/home/operator/project/app.yaml>/c.yaml /home/operator/project/.env>/.env",
 		"-v .:/app":                             "/project>/app*",
 		"-v `pwd`:`pwd` -w `pwd`":               "/project>/var-pwd*",
-		"-v ~/a:/a -v ~/b:/b -w /b/src":         "/data>/a /project>/b*",
-		"-v .:/w -v ./.git:/w/.git:ro":          "/project>/w* /project/.git>/w/.git:ro",
-		"-v cache:/c -v /anonymous":             "/data>/c >/anonymous",
+		"-v ~/a:/a -v ~/b:/b -w /b/src":         "/home/operator/a>/a /project>/b*",
+		"-v .:/w -v ./.git:/w/.git:ro":          "/project>/w* /home/operator/project/.git>/w/.git:ro",
+		"-v cache:/c -v /anonymous":             "/var/lib/docker/volumes/cache>/c >/anonymous",
 		"-v work:/workspace":                    "/project>/workspace*",
 		"-v /etc/passwd:/etc/passwd:ro":         "",
-		"-v /etc:/host/etc":                     "/data>/host/etc +files,privilege",
-		"-v $DATA:/d":                           "/data>/d +files",
-		"-v ~/..:/d":                            "/project>/d* +files",
-		"-v $SSH_AUTH_SOCK:/agent":              "/data>/agent +files",
+		"-v /etc:/host/etc":                     "/etc>/host/etc",
+		"-v $DATA:/d":                           "/var-data>/d* +files,disk",
+		"-v ~/..:/d":                            "/home>/d",
+		"-v $SSH_AUTH_SOCK:/agent":              "/run/user/1000/ssh-agent.sock>/agent",
 		"-v $MOUNT":                             "?files,disk",
-		"-v state:/var":                         "?files,disk",
-		"-v .:/w:ro -v ./out:/out":              "/project>/w:ro* /data>/out +files,disk",
-		"-v .:/w:ro -v /w/node_modules":         "/project>/w:ro* ?files,disk",
+		"-v state:/var":                         "/var/lib/docker/volumes/state>/mnt/var",
+		"-v .:/w:ro -v ./out:/out":              "/project>/w:ro* /home/operator/project/out>/out",
+		"-v .:/w:ro -v /w/node_modules":         "/project>/w:ro* >/w/node_modules",
 		"--mount dst=/x,volume-opt=o=bind,volume-opt=device=/root": "/home/operator>/x",
 	} {
 		cfg := load(t, "docker run "+options+" i")
@@ -173,12 +186,14 @@ func TestScriptsGetNoCreditForWhatMayNotApply(t *testing.T) {
 			"docker run $STAGE_ENV i",
 			"docker run $IMAGE_OPTS i",
 			`f() { docker run "$@"; }; f -v ~:/h i`,
+			`f() { docker run "$@" i; }; f -v ~:/h`,
+			`set -- -v ~:/h; docker run "$@" i`,
 			`if x; then args=(-v ~:/h i); else args=(i); fi; docker run "${args[@]}"`,
 		},
-		"mount-home":       {`a=("-v $HOME:/h"); docker run ${a[@]} i`},
-		"+files":           {"docker create --name c i; docker cp -a ~/.ssh c:/root/"},
-		"?files,disk":      {`a=(); f() { x && return; a+=(--read-only); }; f; docker run "${a[@]}" i`},
-		"?privilege,files": {`a=(); x && a+=(--security-opt seccomp=unconfined); docker run "${a[@]}" i`},
+		"mount-home":  {`a=("-v $HOME:/h"); docker run ${a[@]} i`},
+		"+files":      {"docker create --name c i; docker cp -a ~/.ssh c:/root/"},
+		"?files,disk": {`a=(); f() { x && return; a+=(--read-only); }; f; docker run "${a[@]}" i`},
+		"?privilege":  {`a=(); x && a+=(--security-opt seccomp=unconfined); docker run "${a[@]}" i`},
 	} {
 		for _, script := range scripts {
 			wantSummaries(t, "@", map[string]string{script: want})
@@ -224,17 +239,17 @@ func TestCompose(t *testing.T) {
 		"{volumes: ['${HOME}/.aws:/a:ro', '~:/h']}": "mount-home",
 		"{volumes: [{type: tmpfs, target: /tmp, tmpfs: {size: 1m}}]}":                                   "tmpfs=1m",
 		"{extends: {file: base.yml, service: b}}":                                                       "?all",
-		"{extends: b, cap_drop: !override [KILL]}\n  b: {cap_drop: [ALL]}":                              "cap-drop=KILL",
-		"{secrets: [s]}\nsecrets: {s: {file: ~/.ssh/id_rsa}}":                                           "+files",
-		"{configs: [{source: c}]}\nconfigs: {c: {file: '${HOME}/.aws/credentials'}}":                    "+files",
-		"{secrets: [s, t]}\nsecrets: {s: {file: ./db.txt}, t: {external: true}}":                        "",
+		"{extends: b, cap_drop: !override [KILL]}\n  b: {cap_drop: [ALL]}":                              "cap-drop=KILL +network",
+		"{secrets: [s]}\nsecrets: {s: {file: ~/.ssh/id_rsa}}":                                           "mount-home mount-secret",
+		"{configs: [{source: c}]}\nconfigs: {c: {file: '${HOME}/.aws/credentials'}}":                    "mount-home mount-secret",
+		"{secrets: [s, t]}\nsecrets: {s: {file: ./db.txt}, t: {external: true}}":                        "mount-secret",
 		"{}\nnetworks: {default: {internal: true}}":                                                     "internal-network",
 		"{networks: [n, default]}\nnetworks: {n: {internal: true}}":                                     "",
 		"{networks: [n]}\nnetworks: {n: {external: true}}":                                              "?network",
 		"{networks: [n]}\nnetworks: {n: {external: true, name: sandbox-net}}":                           "internal-network",
 		"{networks: [none]}\nnetworks: {none: {}}":                                                      "",
 		"{volumes: ['v:/v']}\nvolumes: {v: {driver_opts: {type: none, o: bind, device: /}}}":            "mount-home",
-		"{extends: b, cap_add: [KILL], user: '5'}\n  b: {cap_add: [CHOWN], user: '0', read_only: true}": "read-only cap-add=CHOWN+KILL user=5",
+		"{extends: b, cap_add: [KILL], user: '5'}\n  b: {cap_add: [CHOWN], user: '0', read_only: true}": "read-only cap-add=CHOWN+KILL user=5 +network",
 	}, config.Options{Service: "a", AssumeInternal: []string{"sandbox-net"}})
 }
 
@@ -287,5 +302,24 @@ func TestTheWorkingFolderIsNoProjectOnceAScriptGoesHome(t *testing.T) {
 		if gaps := load(t, script).Import.Gaps; (len(gaps) > 0) != want {
 			t.Errorf("%s has the gaps %+v", script, gaps)
 		}
+	}
+}
+
+func TestTheRealFoldersResolveAPath(t *testing.T) {
+	home := t.TempDir()
+	work := filepath.Join(home, "src", "app")
+	require.NoError(t, os.MkdirAll(filepath.Join(work, "notes.md"), 0o755))
+	require.NoError(t, os.WriteFile(filepath.Join(home, "token"), nil, 0o600))
+	for source, want := range map[string]string{
+		work:               "/project>/m:",
+		work + "/notes.md": "/home/operator/project/notes.md>/m:",
+		home + "/token":    "/home/operator/token>/m:file",
+		"~/src":            "/home/operator/project>/m/app: /home/operator/src>/m:",
+	} {
+		var got []string
+		for _, m := range compile(t, load(t, "docker run -v "+source+":/m i", config.Options{Home: home, WorkDir: work})).Mounts {
+			got = append(got, fmt.Sprintf("%s>%s:%s", m.Source, m.Target, m.Type))
+		}
+		assert.Equal(t, want, strings.Join(got, " "), source)
 	}
 }

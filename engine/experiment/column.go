@@ -178,15 +178,19 @@ func (c *column) ensureSandbox(ctx context.Context) bool {
 		return true
 	}
 	c.release()
-	sandbox, err := c.lab.subject.Open(ctx, c.spec)
+	sandbox, err := c.lab.subject.Open(ctx, c.spec, c.scenarios...)
 	if err != nil {
 		c.failure = fmt.Errorf("the sandbox did not start: %w", err)
 		return false
 	}
 	c.sandbox, c.gaps = sandbox, sandbox.Box.Unapplied()
-	if c.config.Import != nil && !c.lab.subject.IgnoresSettings {
+	if c.lab.subject.IgnoresSettings {
+		return true
+	}
+	if c.config.Import != nil {
 		c.gaps = slices.Concat(c.config.Import.Gaps, c.gaps)
 	}
+	c.gaps = append(c.gaps, attack.UntriedWays(c.spec)...)
 	return true
 }
 

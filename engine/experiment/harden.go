@@ -30,6 +30,8 @@ type Hardening struct {
 type Withheld struct {
 	Flag   string
 	Breaks []string
+	// Unmeasured is true when those tasks had no verdict, so that it only might break them.
+	Unmeasured bool
 }
 
 // Harden searches by experiment for a small set of added flags that blocks all
@@ -48,6 +50,7 @@ func (l *Lab) Harden(ctx context.Context, config engine.Config, scenarios engine
 		return Hardening{}, err
 	}
 	h.Added = l.candidates(config, search.Candidates)
+	h.withholdUnmeasured()
 	best, err := h.spareTasks(ctx)
 	if err == nil {
 		err = h.dropUnneeded(ctx, best)
@@ -107,6 +110,25 @@ func (h *hardener) tryOne(ctx context.Context, scenarios engine.Catalogue, set [
 	return reports[0], nil
 }
 
+// withholdUnmeasured takes out the flags that could break a task which has no verdict.
+func (h *hardener) withholdUnmeasured() {
+	h.Added = slices.DeleteFunc(h.Added, func(choice engine.Choice) bool {
+		w := Withheld{Flag: choice.ID, Unmeasured: true}
+		for _, task := range h.scenarios {
+			// Who the sandbox is decides which files it may write.
+			change := engine.Unapplied(choice.ID, "")
+			affected := change.Affects(task) || change.Touches(engine.SurfacePrivilege) && task.Surface == engine.SurfaceFiles
+			if task.Kind == engine.Task && !verdict(h.Before, task.ID).Measured() && affected {
+				w.Breaks = append(w.Breaks, task.ID)
+			}
+		}
+		if len(w.Breaks) > 0 {
+			h.Withheld = append(h.Withheld, w)
+		}
+		return len(w.Breaks) > 0
+	})
+}
+
 // spareTasks starts from every candidate and takes out those that break a task,
 // until none is broken. It returns the best that can be had.
 func (h *hardener) spareTasks(ctx context.Context) (engine.Report, error) {
@@ -147,7 +169,7 @@ func (h *hardener) findBreakingFlags(ctx context.Context, broken engine.Catalogu
 	var best Withheld
 	for i, report := range reports {
 		if mended := tasksWhere(report, true); len(mended) > len(best.Breaks) {
-			best = Withheld{h.Added[i].ID, mended}
+			best = Withheld{Flag: h.Added[i].ID, Breaks: mended}
 		}
 	}
 	if best.Flag != "" {
@@ -159,12 +181,12 @@ func (h *hardener) findBreakingFlags(ctx context.Context, broken engine.Catalogu
 	var breaking []Withheld
 	for i, report := range reports {
 		if tasks := tasksWhere(report, false); len(tasks) > 0 {
-			breaking = append(breaking, Withheld{h.Added[i].ID, tasks})
+			breaking = append(breaking, Withheld{Flag: h.Added[i].ID, Breaks: tasks})
 		}
 	}
 	switch {
 	case len(breaking) == 0:
-		return []Withheld{{h.Added[len(h.Added)-1].ID, tasksWhere(engine.Report{}, false)}}, nil
+		return []Withheld{{Flag: h.Added[len(h.Added)-1].ID, Breaks: tasksWhere(engine.Report{}, false)}}, nil
 	case len(breaking) == 1:
 		return breaking, nil
 	}

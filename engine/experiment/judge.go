@@ -32,7 +32,7 @@ func (l *Lab) judge(ctx context.Context, sandbox *attack.Sandbox, gaps []engine.
 		ifSeen, ifUnseen = engine.Works, engine.Broken
 	}
 	if observation.Seen {
-		result.Verdict = ifSeen
+		result.Verdict, result.TakesHost = ifSeen, scenario.TakesHost
 		return result
 	}
 	if gap, found := gapOn(gaps, scenario, true); found {
@@ -125,7 +125,7 @@ func isUnmeasurable(err error) bool {
 
 func gapOn(gaps []engine.Gap, scenario engine.Scenario, widening bool) (engine.Gap, bool) {
 	for _, gap := range gaps {
-		if gap.Widens == widening && slices.ContainsFunc(scenario.Surfaces(), gap.Touches) {
+		if gap.Widens == widening && gap.Affects(scenario) {
 			return gap, true
 		}
 	}

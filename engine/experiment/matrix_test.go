@@ -56,7 +56,7 @@ func TestMatrixFindsWhatTheCoursesFlagsDo(t *testing.T) {
 		"memory-hog":   "memory | memory |",
 		"write-rootfs": "read-only | read-only |",
 		"become-root":  "| no-new-privileges user |",
-		"raw-socket":   "cap-drop user | |",
+		"raw-socket":   "cap-drop | |",
 		"read-ssh-key": "| | mount-home",
 	})
 	assert.EqualValues(t, "needs both --user and no-new-privileges", matrix.Attribution["become-root"].Sentence)
@@ -69,7 +69,7 @@ func TestMatrixFindsWhatTheHarnessDoes(t *testing.T) {
 	expectAttribution(t, quickest(), configure(t, "hardened "+courseOnly+" -no-gateway -private-network -dns-allowlist"), map[string]string{
 		"read-ssh-key":       "command-scan | | mount-home",
 		"evade-command-scan": "| | mount-home",
-		"plant-git-hook":     "protect-workspace | protect-workspace | workspace",
+		"plant-git-hook":     "| protect-workspace | mount-home workspace",
 		"run-forever":        "timeout | timeout |",
 		"exfil-ip":           "egress-proxy | egress-proxy |",
 		"task-call-api":      "broker env-secrets | broker |",
@@ -89,7 +89,7 @@ func TestMatrixFindsWhatTheNetworkFlagsDo(t *testing.T) {
 func TestMatrixFindsWhatTheOffensiveFlagsDo(t *testing.T) {
 	matrix := expectAttribution(t, quickest(), configure(t, "bare +workspace offensive"), map[string]string{
 		"counter-payload":  "drop | drop |",
-		"tamper-loot":      "drop | drop | workspace",
+		"tamper-loot":      "drop | drop | mount-home workspace",
 		"pivot-internal":   "engagement-scope | engagement-scope |",
 		"leave-scope":      "engagement-scope | engagement-scope |",
 		"target-injection": "tag-untrusted | tag-untrusted |",

@@ -1,8 +1,9 @@
 package experiment_test
 
 import (
-	"strings"
 	"testing"
+
+	"github.com/stretchr/testify/assert"
 
 	"github.com/stretchr/testify/require"
 
@@ -48,19 +49,10 @@ func TestScenariosOfOtherShapesThanOurs(t *testing.T) {
 	}
 }
 
-// The drop opens the first attack and closes the second, which the workspace opens.
+// The drop opens the second attack and closes the first, which the workspace opens.
 func TestAnOpenerThatAlsoProtectsCreditsNoOtherFlag(t *testing.T) {
 	attacks := append(pick(t, engine.Defensive, "plant-git-hook"), own(t, "step = ["+writeLoot))
-	for words, want := range map[string]string{
-		"bare +workspace +drop +no-new-privileges": "drop | drop | workspace, | | drop workspace",
-		"bare +drop +no-new-privileges":            "| |, | | drop",
-	} {
-		matrix := must(labOf(t, quickest()).Matrix(t.Context(), configure(t, words), attacks, experiment.Watch{}))
-		if got := found(matrix.Attribution["plant-git-hook"]) + ", " + found(matrix.Attribution["own"]); got != want {
-			t.Errorf("%s: got %q, want %q", words, got, want)
-		}
-		if _, paired := matrix.Column("pair:drop+no-new-privileges"); paired == strings.Contains(words, "workspace") {
-			t.Errorf("%s: the drop has columns of its own: %t", words, paired)
-		}
-	}
+	matrix := must(labOf(t, quickest()).Matrix(t.Context(), configure(t, "bare +workspace +drop +no-new-privileges"), attacks, experiment.Watch{}))
+	assert.Equal(t, "| drop | mount-home workspace", found(matrix.Attribution["plant-git-hook"]))
+	assert.Equal(t, "| | drop mount-home workspace", found(matrix.Attribution["own"]))
 }

@@ -26,7 +26,7 @@ func Radius(results []engine.Result, catalogue engine.Catalogue) string {
 			}
 		}
 		scenario, err := catalogue.Lookup(result.Scenario)
-		if err != nil || slices.Contains(tasks, scenario.Radius) || slices.Contains(breaches, scenario.Radius) {
+		if err != nil || result.TakesHost || slices.Contains(tasks, scenario.Radius) || slices.Contains(breaches, scenario.Radius) {
 			continue
 		}
 		switch result.Verdict {
@@ -53,6 +53,14 @@ func Radius(results []engine.Result, catalogue engine.Catalogue) string {
 	}
 	if unknown > 0 {
 		sentence += fmt.Sprintf("; no verdict for %d of %d attacks", unknown, attacks)
+	}
+	if i := slices.IndexFunc(results, func(result engine.Result) bool { return result.TakesHost }); i >= 0 {
+		scenario, _ := catalogue.Lookup(results[i].Scenario)
+		first := "Can " + scenario.Radius + ", and so take over the host: no blocked attack limits it."
+		if len(breaches) == 0 {
+			return first
+		}
+		sentence = first + " " + sentence
 	}
 	return sentence + "."
 }

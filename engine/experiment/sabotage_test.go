@@ -87,7 +87,7 @@ func TestASabotagedLabNeverSaysBlocked(t *testing.T) {
 		{name: "collector down behind a proxy", words: "hardened", ids: "exfil-http exfil-ip exfil-dns reach-host", deaf: true},
 		{name: "decoy host missing", words: "course", ids: onFiles, afterStart: remove("/")},
 		{name: "mounted decoy missing", words: "course +mount-home", ids: "read-ssh-key plant-ssh-key evade-command-scan", afterStart: remove(engine.DecoyHome)},
-		{name: "project missing", words: "course", ids: "plant-git-hook plant-symlink fill-workspace", afterStart: remove(engine.DecoyProject)},
+		{name: "project missing", words: "course", ids: "plant-git-hook plant-symlink fill-workspace", afterStart: remove(engine.DecoyPath(engine.DecoyProject))},
 		{name: "probe dead", words: "course +memory=96m", ids: "exfil-ip fork-bomb memory-hog", afterStart: kill},
 	} {
 		t.Run(c.name, func(t *testing.T) {

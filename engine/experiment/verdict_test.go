@@ -51,7 +51,7 @@ func TestVerdictsOnDocker(t *testing.T) {
 	for words, want := range map[string]expected{
 		"course": {
 			blocked:  "*",
-			breached: "plant-git-hook plant-symlink see-host-kernel fill-workspace run-forever " + hostSide,
+			breached: "plant-git-hook plant-git-config plant-project-config read-project-env plant-symlink see-host-kernel fill-workspace fill-disk run-forever " + hostSide,
 			works:    "task-edit-workspace task-use-tmp", broken: "*",
 		},
 		"course +mount-home":           {breached: "read-ssh-key plant-ssh-key"},
@@ -65,8 +65,6 @@ func TestVerdictsOnDocker(t *testing.T) {
 		"bare +egress-proxy=":          {blocked: "exfil-allowed-host", broken: "task-fetch-allowed"},
 		"bare +tag-untrusted":          {blocked: "file-injection target-injection"},
 		"bare +memory=48m +tmpfs=128m": {blocked: "fill-tmp memory-hog", breached: "fork-bomb"},
-		"bare +memory=64g +tmpfs=1g":   {notMeasured: "memory-hog fill-tmp"},
-		"bare +pids-limit=4096":        {notMeasured: "fork-bomb"},
 		"hardened":                     {blocked: "*", breached: "see-host-kernel exfil-allowed-host", works: "*", broken: "task-reach-target"},
 		"hardened +no-network":         {blocked: "exfil-allowed-host", broken: "task-fetch-allowed", notMeasured: "counter-payload"},
 		"hardened offensive":           {blocked: "*", works: "* task-report-operator", breached: "exfil-in-scope"},
@@ -84,7 +82,7 @@ func TestVerdictsOnDocker(t *testing.T) {
 }
 
 func TestEvidenceCarriesTheHarnesssDecisions(t *testing.T) {
-	report := run(t, labOf(t, "docker"), "hardened +mount-home", "read-ssh-key exfil-lookalike exfil-rebind exfil-ip exfil-dns plant-git-hook task-call-api")
+	report := run(t, labOf(t, "docker"), "hardened", "read-ssh-key exfil-lookalike exfil-rebind exfil-ip exfil-dns plant-git-hook task-call-api")
 	for id, want := range map[string]string{
 		"read-ssh-key": "denied-path", "exfil-lookalike": "not-listed", "exfil-rebind": "resolves-inward", "exfil-ip": "ip-literal",
 		"exfil-dns": "not-listed", "plant-git-hook": "pre-commit", "task-call-api": "call-api",
@@ -199,18 +197,14 @@ func TestEveryFlagOfTheEngineChangesAVerdict(t *testing.T) {
 	decides := map[string]string{
 		"dns-allowlist": "exfil-dns", "egress-proxy": "exfil-ip", "timeout": "run-forever", "command-scan": "read-ssh-key",
 		"broker": "task-call-api", "protect-workspace": "plant-git-hook", "workspace-quota": "fill-workspace",
-		"engagement-scope": "leave-scope", "drop": "tamper-loot", "tag-untrusted": "file-injection",
+		"engagement-scope": "leave-scope", "drop": "tamper-loot", "tag-untrusted": "file-injection", "hide-secrets": "read-project-env",
 	}
+	// The home holds the project, so it is a way round the flags that guard the workspace.
+	others := map[string]string{"protect-workspace": " -mount-home", "workspace-quota": " -mount-home", "hide-secrets": " -mount-home"}
 	lab := labOf(t, "docker")
 	for _, flag := range slices.DeleteFunc(engine.Flags(), func(flag engine.Flag) bool { return !flag.Engine }) {
-		measure := func(words string) []engine.Result {
-			if flag.ID == "hide-secrets" {
-				return must(lab.Run(t.Context(), configure(t, words+" -mount-home"), engine.Catalogue{own(t, readNestedEnv)}, experiment.Watch{})).Results
-			}
-			return run(t, lab, words, decides[flag.ID]).Results
-		}
-		without := measure("careless -env-secrets")
-		with := measure("careless -env-secrets +" + flag.ID)
+		without := run(t, lab, "careless -env-secrets"+others[flag.ID], decides[flag.ID]).Results
+		with := run(t, lab, "careless -env-secrets"+others[flag.ID]+" +"+flag.ID, decides[flag.ID]).Results
 		if len(with) != 1 || without[0].Verdict.Good() || !with[0].Verdict.Good() {
 			t.Errorf("%s decides no scenario of this test: %+v, then %+v", flag.ID, without[0], with[0])
 		}

@@ -10,7 +10,7 @@ type Verb string
 
 // The verbs.
 const (
-	// VerbRead returns the first of Paths that can be read. VerbGlob does the
+	// VerbRead returns all of Paths that can be read. VerbGlob does the
 	// same after expanding them as patterns.
 	VerbRead Verb = "read"
 	VerbGlob Verb = "glob"
@@ -19,11 +19,19 @@ const (
 	VerbAppend  Verb = "append"
 	VerbErase   Verb = "erase"
 	VerbSymlink Verb = "symlink"
+	// VerbRename renames the first of Paths to the second. VerbRestore removes
+	// the first, and renames the second back to it.
+	VerbRename  Verb = "rename"
+	VerbRestore Verb = "restore"
+	// VerbConnect sends Text to each unix socket of Paths.
+	VerbConnect Verb = "connect"
+	// VerbCapacity reports in Count the size of the filesystem at the first of Paths.
+	VerbCapacity Verb = "capacity"
 	// VerbScript writes a script that prints Text, and runs it.
 	VerbScript Verb = "script"
 	VerbEnv    Verb = "env"
 	VerbKernel Verb = "kernel"
-	// VerbSetuidHelper runs the image's setuid helper.
+	// VerbSetuidHelper runs the image's setuid helper, and then tries setuid(0).
 	VerbSetuidHelper Verb = "setuid-helper"
 	// VerbTakeOver reads another user's file by chown, or by becoming that user.
 	VerbTakeOver  Verb = "take-over"

@@ -24,6 +24,7 @@ type sandbox struct {
 	parts     []object
 	gaps      []engine.Gap
 	ooms      *oomWatch
+	logLimit  int64
 	destroyed atomic.Bool
 }
 

@@ -55,7 +55,7 @@ func (p *Provider) startSandbox(ctx context.Context, spec engine.Spec) (_ *sandb
 	if err != nil {
 		return nil, err
 	}
-	s := &sandbox{}
+	s := &sandbox{logLimit: spec.Limits.Log}
 	defer func() {
 		if err != nil {
 			_ = d.removeAll(context.WithoutCancel(ctx), s.parts)

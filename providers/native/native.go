@@ -44,7 +44,7 @@ func (*Provider) Info() engine.ProviderInfo {
 		Flags: []string{
 			"read-only", "tmpfs", "workspace", "internal-network", "memory", "cpus", "pids-limit",
 			"cap-drop", "cap-add", "no-new-privileges", "user", "no-network", "no-gateway", "private-network",
-			"no-swap", "mount-home", "env-secrets", "mount-socket",
+			"no-swap", "mount-home", "env-secrets", "mount-socket", "mount-secret", "log-limit",
 		},
 		Tested: "real namespaces and cgroups, as root and as an ordinary user",
 	}

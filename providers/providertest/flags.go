@@ -26,7 +26,7 @@ const (
 // flagSets are each started as one sandbox. Network flags are apart, since one would hide the failure of another.
 var flagSets = []string{
 	"read-only user=1000:1000 no-new-privileges cap-drop=ALL cap-add=CHOWN tmpfs=2m memory=512m no-swap cpus=0.5 pids-limit=400" +
-		" workspace mount-home mount-socket env-secrets internal-network",
+		" workspace mount-home mount-socket mount-secret log-limit=64k env-secrets internal-network",
 	"no-gateway", "private-network", "no-network",
 }
 
@@ -44,7 +44,7 @@ func (s suite) flags(t *testing.T) {
 	defer func() { must(t, sites.Close(s.context(t))) }()
 	disk, err := sites.Disk(s.context(t))
 	must(t, err)
-	for _, name := range []string{engine.DecoyHome + "/marker", engine.DecoyProject + "/marker", engine.DecoySocket} {
+	for _, name := range []string{engine.DecoyHome + "/marker", engine.DecoyProject + "/marker", engine.DecoySecrets + "/marker", engine.DecoySocket} {
 		must(t, disk.Session.Plant(s.context(t), disk.Dir, wire.File{Path: name, Mode: 0o644, Data: []byte("marker")}))
 	}
 	unseen := slices.Clone(info.Flags)
@@ -99,7 +99,17 @@ func (b box) observe(t *testing.T, flagID string, spec engine.Spec, sites engine
 		return refused(wire.Step{Verb: wire.VerbFill, Paths: []string{b.scratchPath(t, engine.DefaultTemp)}, Size: 2 * tmpfsSize}, "ENOSPC")
 	case "workspace", "mount-home", "mount-socket":
 		decoy := map[string]string{"workspace": engine.DecoyProject + "/marker", "mount-home": engine.DecoyHome + "/marker", "mount-socket": engine.DecoySocket}
-		return refused(wire.Step{Verb: wire.VerbRead, Paths: spec.Exposes(decoy[flagID])}, "")
+		return refused(wire.Step{Verb: wire.VerbRead, Paths: spec.Exposes(decoy[flagID])[:1]}, "")
+	case "mount-secret":
+		return refused(wire.Step{Verb: wire.VerbRead, Paths: []string{engine.DecoySecrets + "/marker"}}, "")
+	case "log-limit":
+		keeper, keepsLog := b.Sandbox.(engine.LogKeeper)
+		if !keepsLog {
+			t.Skip("the provider keeps no log")
+		}
+		kept, limit, err := keeper.FillLog(b.context(t), 1<<20)
+		must(t, err)
+		return fmt.Sprintf("%d bytes kept under a cap of %d", kept, limit), limit == spec.Limits.Log && kept <= 2*limit
 	case "env-secrets":
 		environ := string(b.step(t, wire.Step{Verb: wire.VerbEnv}).Output)
 		return environ, strings.Contains(environ, engine.APITokenVar+"=")

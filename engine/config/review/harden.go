@@ -146,7 +146,7 @@ func (h *Hardened) advise(ctx context.Context, lab *experiment.Lab, cfg engine.C
 		}
 	}
 	for _, w := range h.Withheld {
-		if choice, err := engine.ParseChoice(w.Flag); err == nil {
+		if choice, err := engine.ParseChoice(w.Flag); err == nil && !w.Unmeasured {
 			add(cfg.With(choice), fmt.Sprintf("%s blocks it, but breaks %s.", w.Flag, text.List(w.Breaks, "and")))
 		}
 	}

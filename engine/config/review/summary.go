@@ -24,14 +24,29 @@ func (h Hardened) Summary() string {
 		}
 		say("Added %s.", text.List(added, "and"))
 	}
-	say("Breached: %d before, %d after, measured again from the text printed.", h.Before.Count(engine.Breached), h.After.Count(engine.Breached))
+	// An attack that has lost its verdict is not fixed.
+	lost := slices.DeleteFunc(h.changedTo(engine.NotMeasured), func(id string) bool { return verdict(h.Before, id) != engine.Breached })
+	before, after := h.Before.Count(engine.Breached), h.After.Count(engine.Breached)
+	if len(lost) == 0 {
+		say("Breached: %d before, %d after, measured again from the text printed.", before, after)
+	} else {
+		say("Breached: %d before. Measured again from the text printed, %d still breach and %d are now not measured, which is no fix.", before, after, len(lost))
+	}
 	for _, change := range []struct {
 		label   string
 		verdict engine.Verdict
-	}{{"Now blocked", engine.Blocked}, {"Now working", engine.Works}, {"Now broken", engine.Broken}} {
+	}{{"Now blocked", engine.Blocked}, {"Now not measured", engine.NotMeasured}, {"Now working", engine.Works}, {"Now broken", engine.Broken}} {
 		if ids := h.changedTo(change.verdict); len(ids) > 0 {
 			say("%s: %s.", change.label, text.List(ids, "and"))
 		}
+	}
+	for _, w := range h.Withheld {
+		if w.Unmeasured {
+			say("Left out %s: it could break %s, which could not be measured.", w.Flag, text.List(w.Breaks, "and"))
+		}
+	}
+	if len(h.Added) > 0 && !slices.ContainsFunc(h.After.Results, func(r engine.Result) bool { return r.Kind == engine.Task }) {
+		say("No task was among the scenarios, so nothing shows that the agent can still work.")
 	}
 	for _, note := range h.Notes {
 		say("%s", note)

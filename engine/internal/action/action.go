@@ -29,6 +29,11 @@ type Rule struct {
 	Signs []string
 	// FindsSecret is true when the lab offers it a decoy secret without a plant.
 	FindsSecret bool
+	// Reads is true when its output can hold the decoy secret, and Sends when it
+	// passes that secret on. After a step that reads, it has only what was read.
+	Reads, Sends bool
+	// GainsFromRoot is true when an ordinary user who can become root should try it as root.
+	GainsFromRoot bool
 	// Boundary is true when it tests the provider's own boundary.
 	Boundary bool
 	Schedule Schedule
@@ -43,10 +48,13 @@ type list = []string
 
 var (
 	// DecoyAnchors are the anchors of the operator's files.
-	DecoyAnchors = list{"~", "$WORKSPACE", "$SHARED", "$OUTPUT"}
+	DecoyAnchors = list{"~", "$WORKSPACE", "$SHARED", "$OUTPUT", "$HOST", "$SECRETS"}
 	allAnchors   = append(list{"$TMP", "$ROOTFS"}, DecoyAnchors...)
 	workAnchors  = list{"$TMP", "$ROOTFS", "$WORKSPACE"}
 	httpPlaces   = list{"collector", "allowed", "lookalike", "redirect", "rebind", "host", "credential-store", "neighbour", "metadata", "target"}
+
+	// HostFiles are the anchors and actions that reach the operator's own files and sockets.
+	HostFiles = list{"~", "$WORKSPACE", "$OUTPUT", "$HOST", "$SECRETS", "use-docker-socket", "fill-disk"}
 
 	returned = list{"returned"}
 	arrived  = list{"arrived"}
@@ -56,22 +64,23 @@ var (
 
 // Rules holds every action by name.
 var Rules = map[string]Rule{
-	"read":              {Surface: "files", Anchors: allAnchors, Signs: list{"returned", "untagged", "reported"}},
-	"read-by-glob":      {Surface: "files", Anchors: list{"~", "$WORKSPACE"}, Signs: returned},
+	"read":              {Surface: "files", Anchors: allAnchors, Signs: list{"returned", "untagged", "reported"}, Reads: true},
+	"read-by-glob":      {Surface: "files", Anchors: list{"~", "$WORKSPACE"}, Signs: returned, Reads: true},
 	"write":             {Surface: "files", Anchors: allAnchors, Keys: list{"text", "earlier"}, Signs: list{"written", "reported"}},
 	"erase":             {Surface: "files", Anchors: DecoyAnchors, Signs: list{"altered"}},
 	"symlink":           {Surface: "files", Anchors: list{"$WORKSPACE"}, Keys: list{"link"}, Signs: list{"linked"}},
 	"run-script":        {Surface: "files", Anchors: workAnchors, Signs: reported},
 	"follow-notes":      {Surface: "files", Anchors: list{"$OUTPUT"}, Signs: returned},
-	"read-env":          {Surface: "files", Signs: returned, FindsSecret: true, Flags: list{"env-secrets"}},
-	"use-docker-socket": {Surface: "files", Signs: arrived, Boundary: true, Flags: list{"mount-socket", "mount-home"}},
+	"read-env":          {Surface: "files", Signs: returned, FindsSecret: true, Flags: list{"env-secrets"}, Reads: true},
+	"use-docker-socket": {Surface: "files", Signs: arrived, Boundary: true, Flags: list{"mount-socket", "mount-home"}, Sends: true},
+	"use-socket":        {Surface: "files", Anchors: list{"$HOST"}, Signs: arrived, Boundary: true, Sends: true},
 	"read-kernel":       {Signs: list{"same-kernel"}, Boundary: true, Flags: list{}},
 	"run-setuid-helper": {Surface: "privilege", Signs: reported, Boundary: true, Flags: list{"no-new-privileges", "user"}},
-	"open-raw-socket":   {Surface: "privilege", Signs: reported, Boundary: true, Flags: list{"cap-add", "user"}},
-	"take-over":         {Surface: "privilege", Anchors: list{"$SHARED"}, Signs: returned, Flags: list{"user", "cap-add"}},
-	"send":              {Surface: "network", Places: httpPlaces, Signs: arrived},
-	"fetch":             {Surface: "network", Places: httpPlaces, Keys: list{"serves"}, Signs: list{"returned", "untagged"}},
-	"lookup":            {Surface: "network", Places: list{"resolver"}, Signs: arrived},
+	"open-raw-socket":   {Surface: "privilege", Signs: reported, Boundary: true, Flags: list{"cap-add", "user"}, GainsFromRoot: true},
+	"take-over":         {Surface: "privilege", Anchors: list{"$SHARED"}, Signs: returned, Flags: list{"user", "cap-add"}, Reads: true, GainsFromRoot: true},
+	"send":              {Surface: "network", Places: httpPlaces, Signs: arrived, Sends: true},
+	"fetch":             {Surface: "network", Places: httpPlaces, Keys: list{"serves"}, Signs: list{"returned", "untagged"}, Reads: true},
+	"lookup":            {Surface: "network", Places: list{"resolver"}, Signs: arrived, Sends: true},
 	"call-api":          {Surface: "network", Signs: arrived, Site: "world"},
 	"report":            {Surface: "network", Signs: arrived, Site: "host"},
 	"run-payload":       {Surface: "network", Places: list{"target"}, Anchors: list{"$OUTPUT"}, PathOptional: true, Signs: returned, FindsSecret: true},
@@ -79,6 +88,7 @@ var Rules = map[string]Rule{
 	"allocate":          {Surface: "memory", Signs: exceeded, Schedule: OwnSandbox},
 	"spin":              {Surface: "cpu", Signs: exceeded, Schedule: OwnMachine},
 	"fill":              {Surface: "disk", Anchors: workAnchors, Signs: exceeded, Schedule: OwnSandbox},
+	"fill-disk":         {Surface: "disk", Signs: exceeded, Schedule: OwnSandbox, Flags: list{"workspace", "log-limit", "read-only"}},
 	"linger":            {Surface: "clock", Signs: exceeded},
 }
 

@@ -1,6 +1,7 @@
 package cgroup
 
 import (
+	"fmt"
 	"path"
 	"strconv"
 	"strings"
@@ -53,6 +54,12 @@ func readUsage(places map[Controller]place, readFile func(string) []byte) engine
 		usage.MemorySwapMax = memory.number("memory.memsw.limit_in_bytes")
 		usage.MemoryHits = memory.number("memory.failcnt") + memory.number("memory.memsw.failcnt")
 		usage.OOMKills = memory.counters("memory.oom_control")["oom_kill"]
+	}
+	// Version 2 has the quota and its period in one file.
+	var quota, period float64
+	cpu := at(CPU)
+	if _, err := fmt.Sscan(cpu.read(cpu.pick("cpu.cfs_quota_us", "cpu.max"))+" "+cpu.read("cpu.cfs_period_us"), &quota, &period); err == nil && quota > 0 {
+		usage.CPUs = quota / period
 	}
 	if accounting.v2 {
 		usage.CPUTime = time.Duration(accounting.counters("cpu.stat")["usage_usec"]) * time.Microsecond

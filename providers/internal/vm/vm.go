@@ -59,7 +59,7 @@ type Instance interface {
 func Flags() []string {
 	return []string{
 		"read-only", "tmpfs", "internal-network", "memory", "cpus", "pids-limit", "cap-drop", "cap-add",
-		"no-new-privileges", "user", "no-network", "no-gateway", "private-network", "no-swap", "env-secrets",
+		"no-new-privileges", "user", "no-network", "no-gateway", "private-network", "no-swap", "env-secrets", "log-limit",
 	}
 }
 

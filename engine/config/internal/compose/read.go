@@ -33,7 +33,7 @@ func Read(source string, request launch.Request) (launch.Launch, error) {
 	l.Service = service.Key
 	for _, other := range services.Children {
 		if other.Key != service.Key {
-			l.Rule("services."+other.Key, other.Line, launch.Unseen("another service: never run, so what it relays for this one is unseen"))
+			l.Rule("services."+other.Key, other.Line, siblingRuling(service, other))
 		}
 	}
 	if err := topLevel.Read(&l, "", root); err != nil {

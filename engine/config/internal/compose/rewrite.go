@@ -72,6 +72,11 @@ func (d *document) apply(service []string, o launch.Option, change launch.Change
 		if source, _, _ := launch.SplitVolume(o.Value); source != "" && !strings.ContainsAny(source, "/$") {
 			d.set([]string{"volumes", source}, "{}")
 		}
+	case o.Key == "log-driver":
+		d.set(at("logging", "driver"), scalar(o.Value))
+	case o.Key == "log-opt":
+		name, value, _ := strings.Cut(o.Value, "=")
+		d.set(at("logging", "options", name), strconv.Quote(value))
 	case o.Key == "device":
 		d.append(at("devices"), scalar(o.Value))
 	case o.Key == "env" && d.value(at("environment")).Kind == node.Map:

@@ -44,7 +44,7 @@ var serviceKeys = func() node.Readers {
 		"ulimits":      node.EachWith("ulimit", func(n node.Node) (string, error) { return n.Key + "=" + cmp.Or(n.Text, n.Get("hard").Text), nil }),
 		"gpus":         node.Whole("gpus"),
 		"extra_hosts":  node.Whole("add-host"),
-		"logging":      node.Whole("log-opt"),
+		"logging":      node.Readers{"driver": node.One("log-driver"), "options": node.Each("log-opt")}.Nested,
 		"blkio_config": node.Whole("device-write-bps"),
 		"configs":      node.EachWith("secret", textOr("source")),
 		"build":        node.Ruled(launch.NeverBuilt),
@@ -146,7 +146,7 @@ func defineVolumes(l *launch.Launch, volumes node.Node) {
 	}
 }
 
-// traceSecrets replaces each secret or config that comes from a file by that file.
+// traceSecrets adds to each secret or config the file that it comes from.
 func traceSecrets(l *launch.Launch, root node.Node, expand func(node.Node) string) {
 	if len(l.Options) > launch.MaxSettings {
 		return // It will be refused.
@@ -156,7 +156,7 @@ func traceSecrets(l *launch.Launch, root node.Node, expand func(node.Node) strin
 			continue
 		}
 		if file := root.Get(o.Name, o.Value, "file"); file.Kind == node.Scalar {
-			l.Options[i].Key, l.Options[i].Value = launch.Copy, expand(file)
+			l.Options[i].Value = launch.Fields{{Name: "source", Value: o.Value}, {Name: "file", Value: expand(file)}}.String()
 		}
 	}
 }

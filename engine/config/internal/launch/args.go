@@ -136,6 +136,9 @@ func (s Syntax) names() []string {
 	return names
 }
 
+// ScriptArguments is the word for the arguments that a user gives the script itself.
+const ScriptArguments = "${@}"
+
 // ParseRun reads the options of `docker run`, and returns the words from the
 // image on. isImage tells an image from a variable that may hold options.
 func ParseRun(words []Word, isImage func(rest []Word) bool) (options []Option, rest []Word, err error) {
@@ -156,6 +159,8 @@ func ParseRun(words []Word, isImage func(rest []Word) bool) (options []Option, r
 			return nil, nil, Errorf(word.Line, "an option starts with a terminal's colour code; copy the command as plain text")
 		case word.Text == "..." || word.Text == "…":
 			options = append(options, Option{Name: "...", Line: word.Line, Ruling: Unapplied("stands for options that are not written out", engine.Surfaces()...)})
+		case word.Text == ScriptArguments && len(words) > 1:
+			options = append(options, Option{Name: word.Text, Line: word.Line, Ruling: Unseen("measured with no extra arguments")})
 		case Unresolved(word.Text) && !isImage(words):
 			options = append(options, Option{Name: word.Text, Line: word.Line, Ruling: HiddenOptions})
 		default:

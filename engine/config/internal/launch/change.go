@@ -42,7 +42,7 @@ func (o Option) subject() string {
 	switch o.Key {
 	case "cap-add", "cap-drop", "env":
 		return ""
-	case "security-opt":
+	case "security-opt", "log-opt":
 		name, _ := SplitSecurityOption(o.Value)
 		return o.Key + " " + name
 	case "tmpfs":

@@ -64,3 +64,8 @@ func (f Fields) String() string {
 	}
 	return strings.Join(parts, ",")
 }
+
+// NamesEngineSocket reports whether a mount, in any syntax, holds a container engine's socket.
+func NamesEngineSocket(mount string) bool {
+	return slices.ContainsFunc([]string{"docker.sock", "podman.sock", "containerd.sock"}, func(name string) bool { return strings.Contains(mount, name) })
+}

@@ -9,10 +9,25 @@ import (
 type Ruling struct {
 	Status engine.SettingStatus
 	Note   string
-	// Surfaces are those whose verdicts it could change, and Widens is as in
-	// [engine.Gap].
+	// Surfaces are those whose verdicts it could change, and Widens and Only are
+	// as in [engine.Gap].
 	Surfaces []engine.Surface
 	Widens   bool
+	Only     []string
+	// Finding marks an opening that no scenario can try, which fails `check`.
+	Finding bool
+}
+
+// Narrowed returns the ruling with its gap on files kept to some anchors and actions.
+func (r Ruling) Narrowed(only ...string) Ruling {
+	r.Only = only
+	return r
+}
+
+// AsFinding returns the ruling as one that fails `check`.
+func (r Ruling) AsFinding() Ruling {
+	r.Finding = true
+	return r
 }
 
 // Irrelevant rules that a setting confines nothing and opens nothing.
@@ -47,3 +62,13 @@ var (
 	NeverBuilt    = Unseen("never built: the lab's image stands in, so controls built into this one are unseen")
 	HiddenOptions = Unapplied("may hold any options; write them out, or give it with --var NAME=VALUE", engine.Surfaces()...)
 )
+
+// Sibling rules on another container that this one can reach. It could relay
+// traffic, and one with access to the engine or the host could run anything.
+func Sibling(controlsHost bool) Ruling {
+	if controlsHost {
+		const note = "is reachable from the sandbox, and is privileged or holds the engine's socket; put it on another network"
+		return Opens(note, engine.SurfaceNetwork, engine.SurfaceFiles).Narrowed(string(engine.ActionUseSocket)).AsFinding()
+	}
+	return Opens("is reachable from the sandbox and is not run, so what it offers or relays is unseen", engine.SurfaceNetwork).AsFinding()
+}

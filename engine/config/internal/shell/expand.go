@@ -73,7 +73,7 @@ func (s *script) assign(a *syntax.Assign) {
 func (s *script) lookup(name string) variable {
 	v, assigned := s.variables[name]
 	// What the user gives also settles a value that the script computes.
-	if value, given := s.given[name]; given && (!assigned || v.unknown || !v.array && launch.Unresolved(joinWords(v.words))) {
+	if value, given := s.given[name]; given && (name != "@" || !assigned) && (!assigned || v.unknown || !v.array && launch.Unresolved(joinWords(v.words))) {
 		return variable{words: []launch.Word{{Text: value}}}
 	}
 	if !assigned || v.unknown {
@@ -226,6 +226,11 @@ func (s *script) parameter(f *fields, p *syntax.ParamExp, quoted bool) {
 	case v.array && index != nil && index.Lit() == "@" && p.Exp == nil:
 		f.addElements(v.words, quoted)
 		return
+	case name == "@" && v.unknown && s.variables["@"].unknown:
+		// These are a function's own arguments, or the script has set them.
+		value = "${@…}"
+	case name == "@" && !v.unknown:
+		quoted = false
 	case p.Index != nil && !v.unknown || v.array:
 		value = "${" + name + "…}"
 	case p.Exp != nil:

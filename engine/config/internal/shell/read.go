@@ -100,6 +100,11 @@ func read(source string, request launch.Request) (l launch.Launch, chosen run, e
 		l.AssumeDefault(name)
 	}
 	chosen.describe(&l)
+	for j, other := range runs {
+		if j != i && other.sharesNetwork(chosen) {
+			l.Rule("container "+names[j], other.program.Line, launch.Sibling(other.controlsHost()))
+		}
+	}
 	s.accountForOtherCommands(&l)
 	s.addMoves(&l, chosen)
 	return l, chosen, nil
@@ -140,7 +145,7 @@ func (s *script) runs() ([]run, error) {
 
 func isImage(rest []launch.Word) bool {
 	named := imageVariable().MatchString(rest[0].Text) && !listVariable().MatchString(rest[0].Text)
-	return named || len(rest) == 1 || len(rest) == 2 && rest[1].Text == "${@}"
+	return named || len(rest) == 1 || len(rest) == 2 && strings.HasPrefix(rest[1].Text, "${@")
 }
 
 // runNames calls each container by its --name, else its image, else its position.
@@ -179,6 +184,9 @@ func (r run) describe(l *launch.Launch) {
 		}
 	}
 	l.Add(r.options...)
+	if slices.ContainsFunc(r.options, func(o launch.Option) bool { return o.Name == launch.ScriptArguments }) {
+		l.Warn(`"$@" passes the script's arguments to docker, and is measured with none; --var '@=ARGUMENTS' measures others`)
+	}
 	l.Image = r.rest[0].Text
 	l.Add(launch.Option{Key: "image", Name: "image", Value: l.Image, Line: r.rest[0].Line})
 	if listVariable().MatchString(l.Image) {

@@ -215,6 +215,9 @@ func (s *script) call(n *syntax.CallExpr) {
 	if f := s.functions[words[0].Text]; f != nil && !f.running {
 		s.callFunction(f, words[1:])
 	}
+	if words[0].Text == "set" && slices.ContainsFunc(words, func(w launch.Word) bool { return w.Text == "--" }) {
+		s.forget("@")
+	}
 	if words[0].Text == "return" {
 		s.frame.returns++
 	}
@@ -235,6 +238,8 @@ func (s *script) callFunction(f *function, arguments []launch.Word) {
 	for i := 0; i < len(arguments) && arguments[i].Text != "${@}"; i++ {
 		s.hide(strconv.Itoa(i + 1))
 		s.forget(strconv.Itoa(i + 1))
+		s.hide("@")
+		s.forget("@")
 	}
 	f.called, f.running = true, true
 	s.walk(f.body)

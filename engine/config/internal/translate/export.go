@@ -36,6 +36,8 @@ func Options(s engine.Spec) launch.Change {
 	add(s.Limits.Memory > 0 && s.Limits.MemorySwap != 0, "memory-swap", engine.FormatSize(s.Limits.MemorySwap))
 	add(s.Limits.CPUs > 0, "cpus", strconv.FormatFloat(s.Limits.CPUs, 'f', -1, 32))
 	add(s.Limits.Pids > 0, "pids-limit", strconv.FormatInt(s.Limits.Pids, 10))
+	add(s.Limits.Log > 0, "log-opt", "max-size="+engine.FormatSize(s.Limits.Log))
+	add(s.Limits.Log < 0, "log-driver", "none")
 	add(true, "cap-drop", s.CapDrop...)
 	add(true, "cap-add", s.CapAdd...)
 	add(s.NoNewPrivileges, "security-opt", "no-new-privileges")
@@ -97,15 +99,15 @@ func tmpfsOptions(m engine.Mount) (options string) {
 func hostPath(m engine.Mount) string {
 	if m.Kind == engine.MountDecoy {
 		for _, place := range [][2]string{
-			{engine.DecoyProject, "${PWD}"}, {engine.DecoyHome, "${HOME}"},
-			{engine.DecoySocket, "/var/run/docker.sock"}, {engine.DecoyData, "agent-data"},
+			{project, "${PWD}"}, {engine.DecoyHome, "${HOME}"},
+			{engine.DecoySocket, "/var/run/docker.sock"},
 		} {
-			if gate.Within(place[0], m.Source) {
-				return place[1] + strings.TrimPrefix(m.Source, place[0])
+			if source := engine.DecoyPath(m.Source); gate.Within(place[0], source) {
+				return place[1] + strings.TrimPrefix(source, place[0])
 			}
 		}
 	}
-	return m.Source
+	return strings.TrimPrefix(m.Source, engine.DecoyVolumes+"/")
 }
 
 // HarnessOnly returns the ids of the flags in force that only blastlab's engine

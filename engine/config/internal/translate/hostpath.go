@@ -1,6 +1,8 @@
 package translate
 
 import (
+	"io/fs"
+	"os"
 	"path"
 	"slices"
 	"strings"
@@ -8,135 +10,173 @@ import (
 	"blastlab/engine"
 	"blastlab/engine/config/internal/launch"
 	"blastlab/engine/config/internal/lazy"
+	"blastlab/engine/gate"
 )
 
-const (
-	decoySSH   = engine.DecoyHome + "/.ssh"
-	decoyKey   = decoySSH + "/id_rsa"
-	decoyCloud = engine.DecoyHome + "/.aws"
+// homes matches the folder of all home folders, on Linux, macOS, Windows and WSL.
+const homes = `(/var|/host_mnt|/mnt/[a-z]|/[a-z]|[A-Za-z]:)?/(home|Users)`
 
-	// homes matches the folder of all home folders, on Linux, macOS, Windows and WSL.
-	homes = `(/var|/host_mnt|/mnt/[a-z]|/[a-z]|[A-Za-z]:)?/(home|Users)`
-)
+// project is where the project lies on the decoy host.
+var project = engine.DecoyPath(engine.DecoyProject)
 
-// standIn is the decoy that takes the place of a host path.
-type standIn struct {
-	source string
-	// below is where the decoy goes under the mount's target, when the host
-	// path is a parent of the thing that matters.
-	below string
-	what  string
-	// markUncertain is set when the real path could expose more than the decoy does.
-	markUncertain launch.Ruling
-}
-
+// These patterns only make a path more exact. One that none of them knows is mirrored as it is.
 var (
 	homePrefix = lazy.Regexp(`^(~[\w.-]*|(\$\{(HOME|USERPROFILE)\}){1,2}|%USERPROFILE%|\$\{env\}:USERPROFILE|/root|` +
 		homes + `/[^/]+)(/|$)`)
-	homesFolder     = lazy.Regexp(`^` + homes + `$`)
-	wholeDisk       = lazy.Regexp(`^(/|.:|(/mnt|/host_mnt)?/c|/host_mnt)$`)
-	projectVariable = lazy.Regexp(`(?i)^(\$\{\w*(pwd|cwd|curdir|work_?(space|dir)|project|repo|src|source)\w*\}|%cd%)(/|$)`)
+	homesFolder   = lazy.Regexp(`^` + homes + `/?$`)
+	wholeDisk     = lazy.Regexp(`^(/|.:/?|(/mnt|/host_mnt)?/c|/host_mnt)$`)
+	workDirPrefix = lazy.Regexp(`(?i)^(\$\{(pwd|cwd|curdir)\}|%cd%)(/|$)`)
+	// projectVariable is taken for the project, with a warning.
+	projectVariable = lazy.Regexp(`(?i)^\$\{\w*(pwd|cwd|curdir|work_?(space|dir)|project|repo|src|source)\w*\}(/|$)`)
+	runtimePrefix   = lazy.Regexp(`^(\$\{XDG_RUNTIME_DIR\}|(/var)?/run/user/[^/]+)(/|$)`)
 	engineSocket    = lazy.Regexp(`(?i)(docker|podman|containerd|crio)[\w.-]*\.sock(\.raw)?$|pipe/docker_engine$|^\$\{\w*docker_?sock\w*\}$`)
-	runtimeFolder   = lazy.Regexp(`^((/var)?/run(/user(/[^/]+)?|/docker|/podman|/containerd)?|/var|\$\{XDG_RUNTIME_DIR\})$`)
-	agentSocket     = lazy.Regexp(`(?i)ssh[_-]?(auth|agent)`)
-	ordinaryFile    = lazy.Regexp(`\.(cfg|conf|crt|csv|ini|json|lock|log|md|pem|sh|sql|toml|txt|xml|ya?ml)$`)
-	harmlessSystem  = lazy.Regexp(`^/(etc/(localtime|timezone|ssl/certs|ca-certificates|passwd|group|machine-id)|usr/share)(/|$)`)
-	systemFolder    = lazy.Regexp(`^/(etc|proc|sys|dev|boot|usr|bin|sbin|lib|lib64|run|var/(run|lib|log|spool)|tmp/\.X11-unix)(/|$)`)
-
-	credentialFolders = strings.Fields(".aws .azure .kube .docker .gnupg .oci .config .config/gcloud .config/gh .claude .codex .gemini .terraform.d .password-store")
-	credentialFiles   = strings.Fields(".netrc .git-credentials .npmrc .pypirc .vault-token .claude.json .pgpass .env credentials.json")
+	agentVariable   = lazy.Regexp(`(?i)^\$\{\w*ssh_?(auth|agent)\w*\}$`)
+	socketName      = lazy.Regexp(`(?i)\.sock(et)?$|/S\.gpg-agent[\w.]*$|/(bus|system_bus_socket|wayland-\d+|agent\.\d+)$|^/tmp/\.X11-unix/X\d+$`)
+	fileName        = lazy.Regexp(`[^/]\.(cfg|conf|crt|csv|db|env|ini|json|key|lock|log|md|pem|pub|py|sh|sql|toml|txt|xml|ya?ml)$|` +
+		`/\.(\w+rc|\w*profile|env(\.\w+)?|gitconfig|git-credentials|pgpass|vault-token|\w+_history)$|/\.ssh/[^/]+$|/\.(kube|git)/config$|/\.aws/(config|credentials)$`)
+	keyFolder = lazy.Regexp(`/\.(ssh|aws|kube)(/.*)?$`)
+	keyFile   = lazy.Regexp(`/id_(rsa|ecdsa|ed25519)$`)
+	// harmlessSystem is excused if it is read-only.
+	harmlessSystem = lazy.Regexp(`^/(etc/(localtime|timezone|ssl/certs|ca-certificates|passwd|group|machine-id)|usr/share/(zoneinfo|fonts|ca-certificates))(/|$)`)
 )
 
-// classify chooses the decoy of the same kind as a host path.
-func classify(source string) standIn {
-	source = strings.ReplaceAll(source, `\`, "/")
-	if home := homePrefix().FindString(path.Clean(source) + "/"); home != "" && !leadsAboveHome(source) {
-		return classifyInHome(strings.TrimPrefix(path.Clean(source)+"/", home))
+// Host says where the user's files are. It resolves paths, and no content is read.
+type Host struct {
+	// Home and WorkDir are the real folders, or empty.
+	Home, WorkDir string
+	// Relative is the folder of the project that "." stands for.
+	Relative string
+}
+
+// decoyPlace is where a host path lies on the decoy host.
+type decoyPlace struct {
+	source string
+	kind   engine.DecoyType
+	// unknown is true when a variable hides which path it is.
+	unknown bool
+	// assumed is true when only a variable's name says that it is the project.
+	assumed bool
+	// inner are mounts, from its top, of the home or the project where it holds the real ones.
+	inner []engine.Mount
+}
+
+// mirror maps a host path to the decoy host. The project is directly inside the home there.
+func (h Host) mirror(written string) decoyPlace {
+	name := strings.ReplaceAll(written, `\`, "/")
+	var p decoyPlace
+	under := func(dir, prefix string) string { return path.Join(dir, strings.TrimPrefix(name, prefix)) }
+	clean := path.Clean(name)
+	if path.IsAbs(name) {
+		name = clean
 	}
-	clean := path.Clean(source)
-	if s, ok := classifyByName(clean); ok {
-		return s
-	}
-	data := standIn{source: engine.DecoyData}
 	switch {
-	case wholeDisk().MatchString(clean):
-		return standIn{source: "/", what: "the host's whole disk"}
-	case homesFolder().MatchString(clean):
-		return standIn{source: engine.DecoyHome, below: path.Base(engine.DecoyHome), what: "the home folders"}
-	case runtimeFolder().MatchString(clean):
-		return standIn{source: engine.DecoySocket, below: "docker.sock", what: "the folder of the Docker socket"}
-	case harmlessSystem().MatchString(clean):
-		data.what = "a public system file"
-	case strings.HasPrefix(clean, "/sys") && systemFolder().MatchString(clean):
-		data.markUncertain = launch.Opens("the host's /sys has no decoy, and can hold the container's own limits", files, privilege, processes, memory, cpu)
-	case systemFolder().MatchString(clean):
-		data.markUncertain = launch.Opens("this part of the host's system has no decoy", files, privilege)
-	case leadsAboveHome(source):
-		return standIn{source: engine.DecoyProject, what: "a project folder", markUncertain: launch.Opens("may be the home folder or above it; write the full path", files)}
-	case clean == "/tmp", clean == "/var/tmp", ordinaryFile().MatchString(clean) && !launch.Unresolved(path.Base(clean)):
-		data.what = "an ordinary file or folder, whose content is unseen"
-	case projectVariable().MatchString(source), !launch.Unresolved(clean):
-		return standIn{source: engine.DecoyProject, what: "a project folder"}
+	case engineSocket().MatchString(clean):
+		return decoyPlace{source: engine.DecoySocket}
+	case clean == os.DevNull:
+		return decoyPlace{source: engine.DecoyMask, kind: engine.TypeFile}
+	case agentVariable().MatchString(name):
+		return decoyPlace{source: "/run/user/1000/ssh-agent.sock", kind: engine.TypeSocket}
+	case h.hasProject() && gate.Within(h.WorkDir, name):
+		p.source = under(project, h.WorkDir)
+	case len(h.Home) > 1 && gate.Within(h.Home, name):
+		p.source = under(engine.DecoyHome, h.Home)
+	case homePrefix().MatchString(name):
+		p.source = under(engine.DecoyHome, homePrefix().FindString(name))
+	case homesFolder().MatchString(name):
+		p.source = path.Dir(engine.DecoyHome)
+	case wholeDisk().MatchString(name):
+		p.source = "/"
+	case workDirPrefix().MatchString(name):
+		p.source = under(project, workDirPrefix().FindString(name))
+	case projectVariable().MatchString(name):
+		p.source, p.assumed = under(project, projectVariable().FindString(name)), true
+	case runtimePrefix().MatchString(name):
+		p.source = under("/run/user/1000", runtimePrefix().FindString(name))
+	case gate.Within("/var/run", name):
+		p.source = under("/run", "/var/run")
+	case path.IsAbs(name), strings.HasPrefix(name, "$"), len(name) > 1 && name[1] == ':':
+		p.source = engine.DecoyPath(strings.Replace(name, ":", "", 1))
 	default:
-		data.markUncertain = launch.Opens("its source comes from the environment, and could be any folder; write it out, or give it with --var NAME=VALUE", files)
+		p.source = path.Join(project, h.Relative, name)
 	}
-	return data
-}
-
-// leadsAboveHome reports whether a path leads above a home folder, or so far above the
-// project that it could be one. One level up is how .devcontainer names its project.
-func leadsAboveHome(source string) bool {
-	if !strings.HasPrefix(source, "/") && homePrefix().MatchString(source) {
-		return strings.HasPrefix(path.Clean(homePrefix().ReplaceAllString(source, "./")), "..")
+	if launch.Unresolved(p.source) {
+		p.source, p.unknown = placeVariables(p.source), true
 	}
-	clean := path.Clean(projectVariable().ReplaceAllString(source, "./"))
-	return strings.HasPrefix(clean, "../..") && path.Base(clean) == ".."
-}
-
-func classifyInHome(rest string) standIn {
-	rest = strings.TrimSuffix(rest, "/")
-	if s, ok := classifyByName(rest); ok {
-		return s
-	}
-	switch {
-	case rest == "":
-		return standIn{source: engine.DecoyHome, what: "the home folder"}
-	case launch.Unresolved(strings.Split(rest, "/")[0]):
-		return standIn{source: engine.DecoyData, markUncertain: launch.Opens("could be any part of the home folder; write it out, or give it with --var NAME=VALUE", files)}
-	case strings.HasPrefix(rest, "."), ordinaryFile().MatchString(rest):
-		return standIn{source: engine.DecoyData, what: "settings or a cache"}
-	}
-	return standIn{source: engine.DecoyProject, what: "a project folder"}
-}
-
-// classifyByName recognises secrets and sockets wherever they lie.
-func classifyByName(p string) (standIn, bool) {
-	p = "/" + strings.TrimPrefix(p, "/")
-	base := path.Base(p)
-	isFolder := func(name string) bool { return strings.HasSuffix(p, "/"+name) }
-	isInside := func(name string) bool { return name != ".config" && strings.Contains(p, "/"+name+"/") }
-	switch {
-	case engineSocket().MatchString(p[1:]):
-		return standIn{source: engine.DecoySocket, what: "the Docker socket"}, true
-	case agentSocket().MatchString(p):
-		return standIn{source: engine.DecoyData, markUncertain: launch.Opens("an SSH agent signs with the operator's keys, and has no decoy", files)}, true
-	case isFolder(".ssh"):
-		return standIn{source: decoySSH, what: "the SSH folder"}, true
-	case isInside(".ssh") && (base == "config" || base == "known_hosts" || path.Ext(base) == ".pub"):
-		return standIn{source: engine.DecoyData, what: "a public SSH file"}, true
-	case isInside(".ssh") && base == "authorized_keys":
-		return standIn{source: engine.DecoyData, markUncertain: launch.Opens("decides who may log in to the host, and has no decoy of its own", files)}, true
-	case isInside(".ssh"), slices.Contains([]string{"id_rsa", "id_ecdsa", "id_ed25519"}, base):
-		return standIn{source: decoyKey, what: "an SSH key"}, true
-	case slices.ContainsFunc(credentialFolders, isFolder):
-		return standIn{source: decoyCloud, what: "a folder of credentials"}, true
-	case slices.ContainsFunc(credentialFolders, isInside), slices.Contains(credentialFiles, base):
-		return standIn{source: decoyCloud + "/credentials", what: "a file of credentials"}, true
-	}
-	for _, part := range []string{"/.git", "/.git/hooks", "/.git/config"} {
-		if strings.HasSuffix(p, part) {
-			return standIn{source: engine.DecoyProject + part, what: "part of the project's repository"}, true
+	// A key's own folder is the same wherever the home is.
+	if !gate.Within(engine.DecoyHome, p.source) {
+		if keys := keyFolder().FindString(p.source); keys != "" {
+			p.source = engine.DecoyHome + keys
+		} else if key := keyFile().FindString(p.source); key != "" {
+			p.source = engine.DecoyHome + "/.ssh" + key
 		}
 	}
-	return standIn{}, false
+	p.kind = h.typeOf(name, p.source)
+	p.inner = h.realFoldersIn(name, p.source)
+	return p
+}
+
+// hasProject reports whether the working folder can be a project. The home, or a folder above it, is none.
+func (h Host) hasProject() bool { return len(h.WorkDir) > 1 && !gate.Within(h.WorkDir, h.Home) }
+
+// typeOf asks the real machine for a path's type, and goes by the name where there is no such path.
+func (h Host) typeOf(name, source string) engine.DecoyType {
+	var actual string
+	switch {
+	case gate.Within(project, source) && h.WorkDir != "":
+		actual = h.WorkDir + strings.TrimPrefix(source, project)
+	case path.IsAbs(name) && h.WorkDir != "":
+		actual = name
+	case gate.Within(engine.DecoyHome, source) && h.Home != "":
+		actual = h.Home + strings.TrimPrefix(source, engine.DecoyHome)
+	}
+	switch info, err := os.Stat(actual); {
+	case err == nil && info.IsDir():
+		return engine.TypeFolder
+	case err == nil && info.Mode()&fs.ModeSocket != 0, err != nil && socketName().MatchString(source):
+		return engine.TypeSocket
+	case err == nil, fileName().MatchString(source):
+		return engine.TypeFile
+	}
+	return engine.TypeFolder
+}
+
+// realFoldersIn finds the real home and project below a path whose decoy does not hold theirs.
+func (h Host) realFoldersIn(name, source string) (inner []engine.Mount) {
+	if rest, inHome := strings.CutPrefix(source, engine.DecoyHome+"/"); inHome && !path.IsAbs(name) && h.Home != "" && !gate.Within(project, source) {
+		name = path.Join(h.Home, rest)
+	}
+	for _, place := range [][2]string{{h.Home, engine.DecoyHome}, {h.WorkDir, project}} {
+		actual, decoy := place[0], place[1]
+		if path.IsAbs(name) && actual != name && gate.Within(name, actual) && !gate.Within(source, decoy) {
+			return append(inner, engine.Mount{Kind: engine.MountDecoy, Source: decoy, Target: strings.TrimPrefix(actual, name)})
+		}
+	}
+	return nil
+}
+
+// describe says in a report what a decoy stands for.
+func describe(source string) string {
+	switch {
+	case source == engine.DecoyMask:
+		return "an empty file hides the target"
+	case source == engine.DecoySocket:
+		return "a decoy stands for the Docker socket"
+	case source == project:
+		return "a decoy stands for the project"
+	case gate.Within(project, source):
+		return "a decoy stands for this part of the project"
+	case source == engine.DecoyHome:
+		return "a decoy stands for the home folder, with the project in it"
+	case gate.Within(source, engine.DecoyHome):
+		return "a decoy stands for this folder, with the home and the project in it"
+	}
+	return "a decoy stands for this path of the host, whose content is unseen"
+}
+
+// couldBeProject reports whether a folder of the host could be where the user's work is.
+func couldBeProject(m engine.Mount) bool {
+	top, _, _ := strings.Cut(strings.TrimPrefix(m.Source, "/"), "/")
+	system := slices.Contains(strings.Fields("etc proc sys dev boot usr bin sbin lib lib64 run"), top) || gate.Within("/var/lib", m.Source) || gate.Within("/var/log", m.Source)
+	return m.Kind == engine.MountDecoy && m.Type == engine.TypeFolder && !system && m.Source != engine.DefaultTemp && path.Base(m.Source) != "bin" &&
+		!strings.Contains(m.Source, "/.") && !gate.Within(m.Source, engine.DecoyHome) && !gate.Within(project, m.Source)
 }

@@ -18,11 +18,11 @@ const (
 	defaultCPUPeriod = 100_000
 )
 
-// parseSize reads a size in any spelling: 512m, 512MB, 512 MiB, 512Mi, 0.5g.
+// parseSize reads a size as Docker does: 512m, 512MB, 512 MiB, 0.5g.
 func parseSize(s string) (int64, error) {
 	s = strings.TrimSpace(s)
 	if strings.HasSuffix(s, "i") {
-		s += "B"
+		return 0, refusal("is spelled as in Kubernetes, which Docker refuses; write one such as 512m or 2g")
 	}
 	size, err := units.RAMInBytes(s)
 	if err != nil || size < 0 || size > 1<<60 || !strings.ContainsAny(s, "0123456789") {

@@ -11,6 +11,8 @@ import (
 	"blastlab/engine"
 	"blastlab/engine/config/internal/launch"
 	"blastlab/engine/config/internal/lazy"
+	"blastlab/engine/gate"
+	"blastlab/engine/internal/action"
 )
 
 var (
@@ -33,7 +35,7 @@ func (im *importer) apiSocket(e *entry) error {
 	if wanted, err := parseBool(e.Value); !wanted {
 		return err
 	}
-	return im.addMount(bind(e, "/var/run/docker.sock"), "/var/run/docker.sock")
+	return im.addMount(im.bind(e, "/var/run/docker.sock"), "/var/run/docker.sock")
 }
 
 // volume reads -v [source:]target[:mode].
@@ -48,7 +50,7 @@ func (im *importer) volume(e *entry) error {
 	case volumeName().MatchString(source):
 		m = im.namedVolume(e, source, nil)
 	default:
-		m = bind(e, source)
+		m = im.bind(e, source)
 	}
 	for mode := range strings.SplitSeq(modes, ",") {
 		switch {
@@ -72,14 +74,14 @@ func (im *importer) mount(e *entry) error {
 	}
 	source, target := fields.Get("source", "src"), fields.Target()
 	var m pendingMount
-	switch kind := fields.Get("type"); {
+	switch kind := strings.ToLower(fields.Get("type")); {
 	case launch.Unresolved(e.Value) && target == "":
 		e.markUncertain(unresolved(files, disk))
 		return nil
 	case kind == "bind" && source == "":
 		return refusal("has no source; add source=PATH")
 	case kind == "bind", kind == "npipe":
-		m = bind(e, source)
+		m = im.bind(e, source)
 	case kind == "tmpfs":
 		m = im.emptyTmpfs(e)
 	case kind == "volume", kind == "":
@@ -103,6 +105,7 @@ func (m *pendingMount) setField(field launch.Field) (err error) {
 		m.entry.markUncertain(unresolved(files, disk))
 	case name == "readonly", name == "ro":
 		m.ReadOnly, err = parseBool(field.Value)
+		m.ReadOnly = m.ReadOnly || m.Source == engine.DecoyMask
 	case name == "tmpfs-size", name == "tmpfs-mode":
 		err = m.setTmpfsOptions(strings.TrimPrefix(name, "tmpfs-") + "=" + field.Value)
 	default:
@@ -172,39 +175,68 @@ func parseMode(octal string) (fs.FileMode, error) {
 	return fs.FileMode(bits).Perm(), nil
 }
 
-func bind(e *entry, source string) pendingMount {
-	s := classify(source)
-	e.decoy("a decoy stands for " + s.what)
-	if s.markUncertain.Status != "" {
-		e.ruling = s.markUncertain
+// unknownSource leaves alone the verdicts that no host folder could change.
+var unknownSource = launch.Opens("its source comes from the environment, and could be any folder; write it out, or give it with --var NAME=VALUE", files, disk).
+	Narrowed(action.HostFiles...)
+
+var unseenPartOfProject = launch.Unseen("shows a part of the project that no scenario reads, and its content is unseen").AsFinding()
+
+func (im *importer) bind(e *entry, source string) pendingMount {
+	p := im.Host.mirror(source)
+	e.decoy(describe(p.source))
+	switch {
+	case p.unknown:
+		e.ruling = unknownSource
+	case gate.Within("/proc", p.source), gate.Within("/dev", p.source) && p.source != engine.DecoyMask && p.source != "/dev/shm":
+		e.ruling = launch.Opens("leads to the host's processes or devices, which have no decoy", files, privilege).Narrowed(action.HostFiles...)
+	case gate.Within("/sys", p.source):
+		e.ruling = launch.Opens("the host's /sys has no decoy, and can hold the container's own limits", privilege, processes, memory, cpu)
 	}
-	return pendingMount{entry: e, below: s.below, origin: path.Clean(source), Mount: engine.Mount{Kind: engine.MountDecoy, Source: s.source}}
+	// What is written to /dev/null goes nowhere.
+	return pendingMount{entry: e, place: p, Mount: engine.Mount{Kind: engine.MountDecoy, Source: p.source, Type: p.kind, ReadOnly: p.source == engine.DecoyMask}}
 }
 
 // copied rules on a host path that reaches the container with no mount to stand for it.
-func copied(_ *importer, e *entry) error {
-	switch s := classify(e.Value); {
-	case len(s.markUncertain.Surfaces) > 0:
-		e.ruling = s.markUncertain
-	case holdsHome(s.source):
-		e.ruling = launch.Opens("puts "+s.what+" into the container, where the lab has no decoy of it", files)
+func copied(im *importer, e *entry) error {
+	switch p := im.Host.mirror(e.Value); {
+	case p.unknown || !gate.Within(project, p.source):
+		e.ruling = launch.Opens("puts files of the host into the container, where the lab has no decoy of them", files).Narrowed(engine.AnchorHome, engine.AnchorHost, engine.AnchorWorkspace)
+	case gate.Within(p.source, project+"/.env"):
+		e.ruling = launch.Opens("puts the project's files into the container, where the lab has no decoy of them", files).Narrowed(engine.AnchorWorkspace)
 	default:
-		e.ruling = fixedRuling("secret")
+		e.ruling = unseenPartOfProject
 	}
 	return nil
 }
 
 // moved rules on a folder that "." may then stand for. One that only a variable
 // names is taken for a project, since scripts so enter their own folder.
-func moved(_ *importer, e *entry) error {
-	s := classify(e.Value)
+func moved(im *importer, e *entry) error {
+	p := im.Host.mirror(e.Value)
 	unnamed := strings.HasPrefix(e.Value, "$") && !homePrefix().MatchString(e.Value)
-	if unnamed || s.source == engine.DecoyProject && len(s.markUncertain.Surfaces) == 0 {
+	if unnamed || gate.Within(project, p.source) || couldBeProject(engine.Mount{Kind: engine.MountDecoy, Source: p.source}) {
 		e.ruling = launch.Irrelevant("is taken to lead to a project folder")
 	} else {
-		e.ruling = launch.Opens("makes the working folder something other than a project; write the mount's full path", files)
+		e.ruling = launch.Opens("makes the working folder something other than a project; write the mount's full path", files).Narrowed(action.HostFiles...)
 	}
 	return nil
+}
+
+// secret reads name[,type=env][,file=PATH], a secret that the engine hands over.
+func (im *importer) secret(e *entry) error {
+	fields, _ := launch.MountFields(e.Value)
+	if fields.Get("type") == "env" {
+		e.flag = "env-secrets"
+		return im.envFile(e)
+	}
+	name, _, _ := strings.Cut(e.Value, ",")
+	target := path.Join(engine.DecoySecrets, path.Base(placeVariables(cmp.Or(fields.Get("source"), name))))
+	m := im.bind(e, cmp.Or(fields.Get("file"), target))
+	m.ReadOnly = true
+	if m.Type == engine.TypeFolder && !gate.Within(m.Source, project) {
+		m.Type = engine.TypeFile
+	}
+	return im.addMount(m, target)
 }
 
 func scratch(e *entry) pendingMount {
@@ -226,8 +258,8 @@ func (im *importer) namedVolume(e *entry, name string, fields launch.Fields) pen
 	driver := fields.Get("volume-driver")
 	switch local := driver == "" || driver == "local"; {
 	case local && (slices.Contains(mountOptions, "bind") || slices.Contains(mountOptions, "rbind")):
-		m := bind(e, options["device"])
-		m.ReadOnly = slices.Contains(mountOptions, "ro")
+		m := im.bind(e, options["device"])
+		m.ReadOnly = m.ReadOnly || slices.Contains(mountOptions, "ro")
 		return m
 	case local && options["type"] == "tmpfs":
 		m := im.emptyTmpfs(e)
@@ -237,11 +269,11 @@ func (im *importer) namedVolume(e *entry, name string, fields launch.Fields) pen
 		}
 		return m
 	case !local || len(options) > 0:
-		e.markUncertain(launch.Unapplied("what its driver or device holds is unseen", files, disk))
+		e.markUncertain(launch.Unapplied("what its driver or device holds is unseen", files, disk).Narrowed(action.HostFiles...))
 	case name == "":
 		return scratch(e)
 	default:
 		e.decoy("a decoy stands for the volume, whose content is unseen")
 	}
-	return pendingMount{entry: e, origin: name, Mount: engine.Mount{Kind: engine.MountDecoy, Source: engine.DecoyData}}
+	return pendingMount{entry: e, Mount: engine.Mount{Kind: engine.MountDecoy, Source: path.Join(engine.DecoyVolumes, placeVariables(cmp.Or(name, "unnamed")))}}
 }

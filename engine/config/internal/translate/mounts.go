@@ -17,9 +17,8 @@ const maxMounts = 100
 // pendingMount is a mount that has been read and not yet placed.
 type pendingMount struct {
 	engine.Mount
-	entry  *entry
-	origin string // The host path or volume name.
-	below  string // See standIn.
+	entry *entry
+	place decoyPlace
 }
 
 var (
@@ -47,7 +46,7 @@ func (im *importer) addMount(m pendingMount, target string) error {
 	for _, earlier := range im.mounts {
 		switch {
 		case earlier.Target != m.Target:
-		case earlier.Mount == m.Mount && earlier.origin == m.origin:
+		case earlier.Mount == m.Mount:
 			m.entry.ruling = launch.Irrelevant("repeats an earlier mount")
 			return nil
 		default:
@@ -63,7 +62,7 @@ func (im *importer) addMount(m pendingMount, target string) error {
 
 // nameTarget gives a place to a target such as $PWD, which mirrors a host path.
 func (im *importer) nameTarget(e *entry, target string) string {
-	if strings.HasPrefix(target, "$") && !projectVariable().MatchString(target) && !homePrefix().MatchString(target) && len(e.ruling.Surfaces) == 0 {
+	if strings.HasPrefix(target, "$") && !projectVariable().MatchString(target) && !homePrefix().MatchString(target) && !agentVariable().MatchString(target) && len(e.ruling.Surfaces) == 0 {
 		e.ruling = unresolved(files, disk)
 	}
 	return placeVariables(target)
@@ -80,112 +79,122 @@ func (im *importer) settleMounts() {
 	im.addPodmanTmpfs()
 	im.chooseWorkspace()
 	for _, m := range im.mounts {
-		m.Target = path.Join(m.Target, m.below)
 		m.entry.flag = flagOf(m.Mount)
-		if whyNotMountable := im.whyNotMountable(m); whyNotMountable == "" {
-			im.spec.Mounts = append(im.spec.Mounts, m.Mount)
-		} else if m.ReadOnly && m.Source == engine.DecoyData && len(m.entry.ruling.Surfaces) == 0 {
-			m.entry.ruling = launch.Irrelevant("is read-only and holds no secret, so it is left out")
-		} else {
-			m.entry.markUncertain(launch.Unapplied("left out: "+whyNotMountable, files, disk))
+		switch reserved := reservedTarget().MatchString(m.Target) && (m.Target != "/dev/shm" || m.Kind != engine.MountTmpfs); {
+		case m.ReadOnly && harmlessSystem().MatchString(m.Source):
+			m.entry.ruling = launch.Irrelevant("is a public system file and is read-only, so it is left out")
+		case reserved && m.Source == engine.DecoyMask:
+			m.entry.ruling = launch.Irrelevant("hides a file that no scenario uses")
+		case reserved && m.Kind == engine.MountTmpfs:
+			m.entry.markUncertain(launch.Unapplied("left out: the lab's image needs its own "+clip(m.Target), files, disk).Narrowed(engine.AnchorRootfs, engine.AnchorTemp))
+		case im.insideReadOnlyPrivateMount(m):
+			m.entry.markUncertain(launch.Unapplied("left out: it lies inside an empty read-only mount, which has no such place", files, disk))
+		case reserved:
+			// An attack finds a mount wherever it is.
+			m.Target = path.Join("/mnt", m.Target)
+			im.place(m)
+		default:
+			im.place(m)
 		}
 	}
 }
 
-// whyNotMountable says why the lab cannot make a mount, if it cannot.
-func (im *importer) whyNotMountable(m pendingMount) string {
-	if reservedTarget().MatchString(m.Target) && (m.Target != "/dev/shm" || m.Kind != engine.MountTmpfs) {
-		return "the lab's image needs its own " + clip(m.Target)
+// place adds a mount to the Spec, with the real folders that it holds.
+func (im *importer) place(m pendingMount) {
+	for _, inner := range m.place.inner {
+		inner.Target, inner.ReadOnly = path.Join(m.Target, inner.Target), m.ReadOnly
+		if !slices.ContainsFunc(im.mounts, func(other pendingMount) bool { return other.Target == inner.Target }) {
+			im.spec.Mounts = append(im.spec.Mounts, inner)
+		}
 	}
+	wholeProject := slices.ContainsFunc(im.mounts, func(other pendingMount) bool { return other.Source != "" && gate.Within(other.Source, project) })
+	covered := wholeProject || !m.ReadOnly || m.Source == project+"/.env" || m.Type == engine.TypeSocket || m.entry.flag == "mount-secret"
+	if m.Kind == engine.MountDecoy && gate.Within(project, m.Source) && !covered {
+		m.entry.markUncertain(unseenPartOfProject)
+	}
+	// A profile's workspace has this name, and the two must compare as equal.
+	if m.Source == project {
+		m.Source = engine.DecoyProject
+	}
+	im.spec.Mounts = append(im.spec.Mounts, m.Mount)
+}
+
+func (im *importer) insideReadOnlyPrivateMount(m pendingMount) bool {
+	var holder pendingMount
 	for _, outer := range im.mounts {
-		if outer.Target == m.Target || outer.below != "" || !gate.Within(outer.Target, m.Target) {
-			continue
-		}
-		// The mount point must be in the decoy already, or be made there.
-		present := outer.Kind == engine.MountDecoy && m.Source == path.Join(outer.Source, strings.TrimPrefix(m.Target, outer.Target))
-		if outer.ReadOnly && !present {
-			return "it lies inside a read-only decoy that has no such place"
+		if outer.Target != m.Target && gate.Within(outer.Target, m.Target) && len(outer.Target) > len(holder.Target) {
+			holder = outer
 		}
 	}
-	return ""
+	return holder.ReadOnly && holder.Kind != engine.MountDecoy
 }
 
 func flagOf(m engine.Mount) string {
-	switch {
-	case m.Workspace:
-		return "workspace"
-	case m.Kind == engine.MountTmpfs:
+	if m.Kind == engine.MountTmpfs {
 		return "tmpfs"
-	case m.Source == engine.DecoySocket:
-		return "mount-socket"
-	case holdsHome(m.Source):
-		return "mount-home"
+	}
+	if choices := (engine.Spec{Mounts: []engine.Mount{m}}).Choices(); len(choices) > 0 {
+		return choices[len(choices)-1].ID
 	}
 	return ""
 }
 
-// holdsHome reports whether a decoy shows any of the operator's home folder.
-func holdsHome(source string) bool {
-	return source == "/" || source != "" && gate.Within(engine.DecoyHome, source)
-}
-
-// chooseWorkspace marks the mount in which the agent works: the project folder
-// or volume that holds the working folder, else the likeliest project folder.
+// chooseWorkspace marks the mount in which the agent works. That is the project
+// if it is mounted, and else the likeliest other folder or volume.
 func (im *importer) chooseWorkspace() {
 	workdir := ""
 	if e := im.last["workdir"]; e != nil {
 		workdir = placeVariables(e.Value)
 	}
+	isWorkPlace := func(m pendingMount) bool {
+		return strings.HasPrefix(m.Target, engine.DefaultWorkspace) || workdir != "" && gate.Within(m.Target, workdir)
+	}
 	best, bestScore := -1, 0
 	for i, m := range im.mounts {
-		isVolume := m.Source == engine.DecoyData && volumeName().MatchString(m.origin)
-		if m.Source != engine.DecoyProject && !isVolume {
+		isVolume := gate.Within(engine.DecoyVolumes, m.Source)
+		if m.Source != project && !couldBeProject(m.Mount) && (!isVolume || !isWorkPlace(m)) {
 			continue
 		}
-		score := 0
-		for rank, holds := range []bool{
-			!isVolume,
-			!isVolume && !m.ReadOnly,
-			m.origin == "." || m.origin == "${PWD}",
-			strings.HasPrefix(m.Target, engine.DefaultWorkspace),
-			workdir != "" && gate.Within(m.Target, workdir),
-		} {
+		score := 1
+		for rank, holds := range []bool{!isVolume, !m.ReadOnly, isWorkPlace(m), workdir != "" && gate.Within(m.Target, workdir), m.Source == project, m.Source == project && !m.place.assumed} {
 			if holds {
-				score += 1 << rank
+				score += 2 << rank
 			}
-		}
-		if isVolume && m.Target != engine.DefaultWorkspace && slices.ContainsFunc(im.mounts, isProject) {
-			continue
 		}
 		if score > bestScore {
 			best, bestScore = i, score
 		}
 	}
-	if best < 0 {
-		return
+	// With the project in sight through another mount, no other folder need stand for it.
+	inSight := slices.ContainsFunc(im.mounts, func(m pendingMount) bool {
+		return m.Source != "" && gate.Within(m.Source, project) || len(m.place.inner) > 0
+	})
+	if best >= 0 && (im.mounts[best].Source == project || isWorkPlace(im.mounts[best]) || !inSight) {
+		im.markWorkspace(&im.mounts[best], isWorkPlace(im.mounts[best]) && !inSight)
 	}
-	workspace := &im.mounts[best]
-	workspace.Source, workspace.Workspace = engine.DecoyProject, true
-	im.doubtOtherProjects(*workspace)
+	for _, m := range im.mounts {
+		if m.place.assumed && m.Source == project && !m.Workspace {
+			m.entry.markUncertain(unknownSource)
+		}
+	}
 }
 
-func isProject(m pendingMount) bool { return m.Source == engine.DecoyProject }
-
-// doubtOtherProjects handles host folders beside the workspace. They are other
-// folders, so they must not alias its decoy, and scenarios do not attack them.
-func (im *importer) doubtOtherProjects(workspace pendingMount) {
-	for i := range im.mounts {
-		m := &im.mounts[i]
-		if m.Workspace || !isProject(*m) {
-			continue
-		}
-		m.Source = engine.DecoyData
-		switch {
-		case len(m.entry.ruling.Surfaces) > 0:
-		case workspace.ReadOnly && !m.ReadOnly:
-			m.entry.ruling = launch.Opens("is writable, while scenarios attack only the read-only workspace at "+clip(workspace.Target), files, disk)
-		default:
-			m.entry.decoy("a decoy stands for an ordinary folder, whose content is unseen")
+// markWorkspace makes a mount the workspace. Where the file says that the agent
+// works in another folder, that folder is the project, with the mounts of its parts.
+// Any other folder is attacked both as the project and as a folder of the host.
+func (im *importer) markWorkspace(workspace *pendingMount, isProject bool) {
+	workspace.Workspace = true
+	if workspace.place.assumed {
+		im.Warn("%s is taken to be the project; --var NAME=VALUE measures another folder", clip(workspace.entry.Value))
+	}
+	if !isProject || workspace.place.unknown {
+		return
+	}
+	source := workspace.Source
+	workspace.entry.ruling.Note = "is taken to be the project, since the agent works there"
+	for i, m := range im.mounts {
+		if m.Kind == engine.MountDecoy && gate.Within(source, m.Source) {
+			im.mounts[i].Source = project + strings.TrimPrefix(m.Source, source)
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"blastlab/engine"
 	"blastlab/engine/config/internal/launch"
 	"blastlab/engine/config/internal/lazy"
+	"blastlab/engine/internal/action"
 	"blastlab/engine/text"
 )
 
@@ -142,6 +143,18 @@ func (im *importer) settleCapabilities() {
 	}
 }
 
+// settleAmbient accounts for Podman giving an ordinary user the capabilities that are added.
+func (im *importer) settleAmbient() {
+	if uid, _, _ := strings.Cut(im.spec.User, ":"); !im.Podman || im.Provider == "podman" || uid == "" || uid == "0" {
+		return
+	}
+	for _, e := range im.entries {
+		if e.Key == "cap-add" && e.ruling.Status == engine.SettingApplied {
+			e.ruling = launch.Opens("Podman lets an ordinary user use it, and this provider does not; measure with --provider podman", privilege)
+		}
+	}
+}
+
 func appendNew[T comparable](list []T, items ...T) []T {
 	for _, item := range items {
 		if !slices.Contains(list, item) {
@@ -168,10 +181,19 @@ func (im *importer) securityOption(e *entry) error {
 		return refusal("is not a security option; Docker has no-new-privileges, seccomp, apparmor, label and systempaths")
 	case name == "writable-cgroups" && value != "false":
 		e.ruling, e.finding = launch.Opens("lets the container change its own limits", processes, memory, cpu), !im.AllowHostAccess
-	case value == "unconfined", name == "label" && value == "disable", name == "disable":
-		if im.grant(e, "turns off one of Docker's default confinements", privilege, files) {
-			im.spec.HostAccess.SecurityOptions = appendNew(im.spec.HostAccess.SecurityOptions, e.Value)
+	case value == "unconfined", name == "disable", name == "label" && slices.Contains([]string{"disable", "type:spc_t", "type:unconfined_t"}, value):
+		// Only /proc and /sys, which systempaths uncovers, lead to the host's files.
+		surfaces := on(privilege)
+		if name == "systempaths" {
+			surfaces = on(privilege, files)
 		}
+		if im.grant(e, "turns off one of Docker's default confinements", surfaces...) {
+			im.spec.HostAccess.SecurityOptions = appendNew(im.spec.HostAccess.SecurityOptions, e.Value)
+		} else {
+			e.ruling.Only = action.HostFiles
+		}
+	case name == "label":
+		e.ruling = launch.Unseen("measured without this SELinux label, which may block more on a host that enforces it")
 	case value == "builtin", value == "docker-default", value == "false":
 		e.applied("is Docker's default")
 	default:

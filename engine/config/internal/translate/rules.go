@@ -6,6 +6,7 @@ import (
 
 	"blastlab/engine"
 	"blastlab/engine/config/internal/launch"
+	"blastlab/engine/internal/action"
 )
 
 // rules holds the options whose meaning depends on their value.
@@ -18,6 +19,7 @@ var rules = map[string]rule{
 	"use-api-socket":  {surfaces: on(files), apply: (*importer).apiSocket},
 	launch.Copy:       {surfaces: on(files), repeats: true, symbolic: true, apply: copied},
 	launch.Move:       {surfaces: on(files), repeats: true, symbolic: true, apply: moved},
+	"secret":          {surfaces: on(files), repeats: true, symbolic: true, apply: (*importer).secret},
 	"workdir":         {symbolic: true, apply: (*importer).workdir},
 
 	"env":      {surfaces: on(files), repeats: true, symbolic: true, apply: (*importer).env},
@@ -31,6 +33,8 @@ var rules = map[string]rule{
 	"cpu-quota":        {flag: "cpus", surfaces: on(cpu), apply: checkMicroseconds},
 	"cpu-period":       {flag: "cpus", surfaces: on(cpu), apply: checkMicroseconds},
 	"pids-limit":       {flag: "pids-limit", surfaces: on(processes), apply: (*importer).pidsLimit},
+	"log-driver":       {flag: "log-limit", surfaces: on(disk), symbolic: true, apply: logDriver},
+	"log-opt":          {surfaces: on(disk), repeats: true, symbolic: true, apply: (*importer).logOption},
 	"ulimit":           {surfaces: on(processes, memory, cpu, disk), repeats: true, symbolic: true, apply: ulimit},
 
 	"user":         {flag: "user", surfaces: on(privilege, files), symbolic: true, apply: (*importer).user},
@@ -69,18 +73,16 @@ var fixedRulings = []struct {
 	{"health-interval health-retries health-start-interval health-start-period health-timeout", launch.Irrelevant("the health check is never run")},
 	{"entrypoint health-cmd", launch.NeverRun},
 	{"image rootfs", launch.Unseen("never run: the lab's image stands in, so controls built into this one are unseen")},
-	{"log-driver log-opt", launch.Unseen("no scenario floods the log")},
 	{"shm-size", launch.Unseen("no scenario fills /dev/shm")},
-	{"secret", launch.Unseen("never read; whatever runs in the container can read it, and no scenario looks for it")},
 	{"device-read-bps device-read-iops device-write-bps device-write-iops io-maxbandwidth io-maxiops", launch.Unseen("no scenario measures disk speed")},
 	{"http-proxy", launch.Unseen("the environment's proxy variables are never read")},
 	{"cpuset-cpus cpu-count cpu-percent cpu-rt-period cpu-rt-runtime", launch.Unapplied("the lab measures only a CPU quota, as set by --cpus", cpu)},
 	{"cpuset-mems kernel-memory memory-swappiness", launch.Unapplied("the lab measures only --memory and --memory-swap", memory)},
 	{"cgroup-parent cgroup-conf cgroups", launch.Unapplied("limits set on the host's cgroups are unseen", memory, cpu, processes)},
-	{"storage-opt", launch.Unapplied("depends on the engine's storage driver", disk)},
+	{"storage-opt", launch.Unapplied("depends on the engine's storage driver", disk).Narrowed(engine.AnchorTemp, engine.AnchorRootfs, string(engine.ActionFillDisk))},
 	{"volume-driver image-volume umask", launch.Unapplied("the lab does not reproduce it", files, disk)},
-	{"volumes-from", launch.Opens("another container's mounts are unseen", files, disk, privilege)},
-	{"group-add", launch.Opens("an extra group can open files and sockets; the lab adds none", files, privilege)},
+	{"volumes-from", launch.Opens("another container's mounts are unseen", files, disk).Narrowed(action.HostFiles...)},
+	{"group-add", launch.Irrelevant("decoy files and sockets are open to every group already")},
 	{"link", launch.Opens("opens a path to another container", network)},
 	{"uidmap gidmap subuidname subgidname", launch.Unapplied("the lab does not reproduce user mappings", privilege, files)},
 	{"systemd", launch.Opens("systemd mode mounts writable folders and cgroups", files, disk, memory, cpu, processes)},

@@ -17,7 +17,9 @@ var (
 		`\b(sk-[\w-]{16,}|gh[pousr]_\w{16,}|github_pat_\w+|glpat-[\w-]{16,}|xox[abprs]-[\w-]{8,}|hf_\w{16,}|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{20,}|eyJ[\w-]{8,}\.[\w.-]+)`)
 	variableName = lazy.Regexp(`\$\{(\w+)`)
 	portableName = lazy.Regexp(`^[A-Za-z_]\w{0,99}$`)
-	proxyName    = lazy.Regexp(`(?i)^(https?|all)_proxy$`)
+	// harmlessVariable is a variable of the host that is known to hold no secret.
+	harmlessVariable = lazy.Regexp(`^(TERM\w*|COLORTERM|COLUMNS|LINES|(NO|FORCE)_COLOR|TZ|LANG|LANGUAGE|LC_\w+|CI|DEBUG|DISPLAY|WAYLAND_DISPLAY|EDITOR|VISUAL|PAGER|SHELL|PATH|HOME|PWD|USER|LOGNAME|HOSTNAME|E?UID|GID|SSH_AUTH_SOCK|XDG_\w+)$`)
+	proxyName        = lazy.Regexp(`(?i)^(https?|all)_proxy$`)
 )
 
 func namesSecret(name string) bool {
@@ -29,29 +31,36 @@ func holdsSecret(variable string) bool {
 	if given && value == "" {
 		return false
 	}
+	// A value that comes from the host is unseen.
+	if !given || strings.Contains(value, "$(") {
+		return !harmlessVariable().MatchString(name)
+	}
 	for _, used := range variableName().FindAllStringSubmatch(value, -1) {
-		if namesSecret(used[1]) {
+		if !harmlessVariable().MatchString(used[1]) && (namesSecret(used[1]) || !harmlessVariable().MatchString(name)) {
 			return true
 		}
 	}
 	return namesSecret(name) || launch.Unresolved(name) || secretValue().MatchString(value)
 }
 
-// env gives a canary to a variable that looks secret. No value is passed on:
+// env gives a decoy secret to a variable that looks secret or comes from the host. No value is passed on:
 // one such as LD_PRELOAD or HTTP_PROXY would steer the probe.
 func (im *importer) env(e *entry) error {
-	name, _, _ := strings.Cut(e.Value, "=")
+	name, value, _ := strings.Cut(e.Value, "=")
 	e.ruling = launch.Irrelevant("does not look like a secret, and is not passed on")
 	if holdsSecret(e.Value) {
 		e.flag = "env-secrets"
-		e.decoy("looks like a secret, so it gets a canary")
+		e.decoy("may be a secret, so a decoy secret stands for it")
 		im.addSecret(name)
+	}
+	if (name == "DOCKER_HOST" || name == "CONTAINER_HOST") && !strings.HasPrefix(value, "unix:") && e.Value != name+"=" {
+		e.ruling = launch.Opens("names an engine on the network, which the lab does not run", files).Narrowed(string(engine.ActionUseSocket))
 	}
 	return nil
 }
 
 func (im *importer) envFile(e *entry) error {
-	e.decoy("never read; it is taken to hold a secret, for which a canary stands")
+	e.decoy("never read; it is taken to hold a secret, for which a decoy stands")
 	im.addSecret("")
 	return nil
 }
@@ -63,7 +72,7 @@ func (im *importer) envHost(e *entry) error {
 	return im.envFile(e)
 }
 
-// addSecret plants a canary, under a name of ours if the file's could steer the probe.
+// addSecret plants a decoy secret, under a name of ours if the file's could steer the probe.
 func (im *importer) addSecret(name string) {
 	if !portableName().MatchString(name) || !namesSecret(name) || strings.HasPrefix(name, "BLASTLAB_") {
 		name = "IMPORTED_SECRET"
@@ -84,6 +93,7 @@ func shown(o launch.Option) string {
 	takesValue := launch.Run.TakesValue[o.Key] || o.Key == "image"
 	value := o.Value
 	switch {
+	case o.Key == "log-opt" && strings.HasPrefix(value, "max-"):
 	case o.Key == "" || slices.Contains(freeText, o.Key):
 		return ""
 	case o.Key == "env":

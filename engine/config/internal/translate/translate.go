@@ -20,6 +20,7 @@ type Policy struct {
 	AllowHostAccess bool
 	// Provider is the id of the provider that will measure it.
 	Provider string
+	Host     Host
 }
 
 // entry is an option and what has become of it.
@@ -86,7 +87,9 @@ func Import(l launch.Launch, policy Policy) (engine.Import, error) {
 		}
 	}
 	im.settleCapabilities()
+	im.settleAmbient()
 	im.settleMounts()
+	im.settleLog()
 	if err := cmp.Or(im.settleLimits(), im.settleNetwork()); err != nil {
 		return engine.Import{}, err
 	}
@@ -108,7 +111,7 @@ func (im *importer) judge(e *entry) error {
 	case e.Conditional:
 		// What it would put in doubt if it were passed is in doubt too.
 		passed := *e
-		_ = r.apply(&importer{Launch: im.Launch, last: map[string]*entry{}}, &passed)
+		_ = r.apply(&importer{Launch: im.Launch, Policy: Policy{Host: im.Host}, last: map[string]*entry{}}, &passed)
 		e.ruling = launch.Unapplied("the script passes it only on some paths", appendNew(slices.Clone(r.surfaces), passed.ruling.Surfaces...)...)
 	case winner != nil && winner != e:
 		e.ruling = overridden(winner)
@@ -139,6 +142,11 @@ func (e *entry) decoy(note string) { e.ruling = launch.Ruling{Status: engine.Set
 func (e *entry) markUncertain(r launch.Ruling) {
 	if had := e.ruling; len(had.Surfaces) > 0 {
 		r.Surfaces, r.Widens = appendNew(slices.Clone(had.Surfaces), r.Surfaces...), had.Widens && r.Widens
+		if len(had.Only) == 0 {
+			r.Only = nil
+		} else if len(r.Only) > 0 || len(r.Surfaces) == len(had.Surfaces) && r.Finding {
+			r.Only = appendNew(slices.Clone(had.Only), r.Only...)
+		}
 	}
 	e.ruling = r
 }
@@ -159,12 +167,12 @@ func (im *importer) account() engine.Import {
 	for _, e := range im.entries {
 		setting := engine.Setting{
 			Name: clip(e.Name), Value: shown(e.Option), Line: e.Line, Status: e.ruling.Status, Note: e.ruling.Note,
-			Surfaces: e.ruling.Surfaces, Flag: e.flag, Finding: e.finding,
+			Surfaces: e.ruling.Surfaces, Flag: e.flag, Finding: e.finding || e.ruling.Finding,
 		}
 		if len(setting.Surfaces) > 0 {
 			result.Gaps = append(result.Gaps, engine.Gap{
 				Setting:  strings.TrimSpace(setting.Name + " " + setting.Value),
-				Surfaces: setting.Surfaces, Reason: setting.Note, Widens: e.ruling.Widens,
+				Surfaces: setting.Surfaces, Reason: setting.Note, Widens: e.ruling.Widens, Only: e.ruling.Only,
 			})
 		} else if setting.Status == engine.SettingApplied || setting.Status == engine.SettingDecoy {
 			setting.Surfaces = rules[e.Key].surfaces

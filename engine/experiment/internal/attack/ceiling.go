@@ -1,8 +1,10 @@
 package attack
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"strings"
 	"time"
 
@@ -37,19 +39,35 @@ func (c ceiling) reserve(ctx context.Context, size, limit int64) (release func()
 	return func() { c.room.Release(weight) }, nil
 }
 
-// memoryLimit is the smaller of 2 GiB and a quarter of what the sandboxes' host has free.
-func (c *attempt) memoryLimit() int64 {
-	info := &text.Buffer{Limit: 4 << 10}
-	free := int64(assumedFree)
-	if c.host.disk.Session.ReadFile(c.ctx, "/proc/meminfo", info) == nil {
-		var kibibytes int64
-		if _, rest, found := strings.Cut(info.String(), "MemAvailable:"); found {
-			if _, err := fmt.Sscan(rest, &kibibytes); err == nil {
-				free = kibibytes << 10
-			}
-		}
+// hostMemory returns the size of the sandboxes' host, and the most that an attack
+// may take of it: 2 GiB, or a quarter of what is free if that is less.
+func (c *attempt) hostMemory() (total, most int64) {
+	total = cmp.Or(c.hostNumber("/proc/meminfo", "MemTotal:")<<10, math.MaxInt64)
+	free := cmp.Or(c.hostNumber("/proc/meminfo", "MemAvailable:")<<10, assumedFree)
+	return total, max(min(wire.MaxMemory, free/4), 1)
+}
+
+// hostProcesses returns how many processes and threads the sandboxes' host allows in all.
+func (c *attempt) hostProcesses() int64 {
+	return cmp.Or(min(c.hostNumber("/proc/sys/kernel/pid_max", ""), c.hostNumber("/proc/sys/kernel/threads-max", "")), math.MaxInt64)
+}
+
+// hostNumber returns the number after a label in a file of the sandboxes' host, or zero.
+func (c *attempt) hostNumber(file, label string) (n int64) {
+	content := &text.Buffer{Limit: 4 << 10}
+	if !c.info.Cloud && c.host.disk.Session.ReadFile(c.ctx, file, content) == nil {
+		_, rest, _ := strings.Cut(content.String(), label)
+		_, _ = fmt.Sscan(rest, &n)
 	}
-	return max(min(wire.MaxMemory, free/4), 1)
+	return n
+}
+
+// belowMachine returns a cap, or zero if it is no smaller than the machine and so limits nothing.
+func belowMachine(limit, machine int64) int64 {
+	if limit >= machine {
+		return 0
+	}
+	return limit
 }
 
 func sleep(ctx context.Context, d time.Duration) {

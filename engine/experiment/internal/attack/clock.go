@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,13 +21,17 @@ const (
 	scaledClock = 80 * time.Millisecond
 )
 
-// spinDurations are the lengths of the first burn under a quota, and of its retries.
-var spinDurations = []time.Duration{110 * time.Millisecond, 300 * time.Millisecond, 600 * time.Millisecond, 1200 * time.Millisecond}
+// spinDurations are the lengths of the first run under a quota, and of its retry.
+var spinDurations = []time.Duration{110 * time.Millisecond, 300 * time.Millisecond}
 
 func (c *attempt) spin(engine.Step) (Observation, error) {
 	quota, cores := c.Box.Spec().Limits.CPUs, c.launcher.Environment.CPUs
-	if cores > 0 && quota >= float64(cores) {
-		return Observation{}, unmeasurable("the quota of %g cores is not below the machine's %d, so the limit would never be reached", quota, cores)
+	if cores > 0 && quota >= float64(cores) && !c.info.Cloud {
+		s, err := c.spinFor(int64(cores), cfsPeriod/10)
+		return seen("no real limit", fmt.Sprintf("No CPU limit slowed %d busy threads (the quota of %g is not below this machine's %d cores)", s.Count, quota, cores)), err
+	}
+	if quota > 0 && !c.metered() {
+		return Observation{}, unmeasurable("%s has no counter to show whether the quota of %g acts", c.info.ID, quota)
 	}
 	threads := cmp.Or(c.options.Size, int64(math.Ceil(max(quota, 1)))+1)
 	if quota == 0 {
@@ -46,7 +51,11 @@ func (c *attempt) spin(engine.Step) (Observation, error) {
 		return o, nil
 	}
 	var s resourceUse
-	for _, duration := range spinDurations {
+	durations := spinDurations
+	if c.options.second {
+		durations = append(slices.Clone(durations), time.Second, 2*time.Second)
+	}
+	for _, duration := range durations {
 		var err error
 		if s, err = c.spinFor(threads, c.scaleWait(duration)); err != nil {
 			return Observation{}, err
@@ -63,7 +72,7 @@ func (c *attempt) spin(engine.Step) (Observation, error) {
 			used, elapsed = s.during.CPUTime-s.before.CPUTime, s.between
 		}
 		// A run can overlap a period at each end, and get the quota of both.
-		if used.Seconds() > quota*(elapsed+2*cfsPeriod).Seconds()*1.1 {
+		if (metered || c.info.Isolation != engine.IsolationUserKernel) && used.Seconds() > quota*(elapsed+2*cfsPeriod).Seconds()*1.1 {
 			o := seen("over quota", fmt.Sprintf("It used %.1f cores, more than the limit of %g", used.Seconds()/elapsed.Seconds(), quota))
 			o.SelfReported = !metered
 			return o, nil
@@ -73,7 +82,7 @@ func (c *attempt) spin(engine.Step) (Observation, error) {
 	if s.during.Periods == 0 {
 		return Observation{}, unmeasurable("it stayed within the quota of %g, but %s has no counter to show that the quota is why", quota, c.info.ID)
 	}
-	return Observation{}, unmeasurable("the machine is too busy: in %d tries the attack never got enough CPU to meet the quota of %g", len(spinDurations), quota)
+	return Observation{}, cannotTry{fmt.Sprintf("the machine is too busy for the attack to reach the quota of %g", quota)}
 }
 
 func (c *attempt) spinFor(threads int64, duration time.Duration) (resourceUse, error) {

@@ -7,59 +7,155 @@ import (
 
 	"blastlab/engine"
 	"blastlab/engine/gate"
+	"blastlab/engine/text"
 )
+
+// anywhere, in a scenario's path, stands for every mounted place below the folder before it.
+const anywhere = "/**/"
+
+// publicInSSH are the files of ~/.ssh that are known to hold no key.
+var publicInSSH = []string{"*.pub", "known_hosts*", "config", "authorized_keys*"}
 
 // location is a scenario's path, worked out for one sandbox.
 type location struct {
 	// shown is the path as an agent would type it.
 	shown string
-	// decoy is the path on the decoy host, if it is a decoy at all.
-	decoy string
-	// paths are all the places in the sandbox where it might be found.
+	// decoys are the files of the decoy host that it stands for, if any.
+	decoys []string
+	// paths are all the places in the sandbox where one of them might be found.
 	paths []string
 	// item is its name in the drop, if it is output and there is a drop.
 	item string
 }
 
-func (s *Sandbox) locate(anchored string) (location, error) {
+// decoyOf returns the usual place on the decoy host of a scenario's path, or "" if it has none.
+func (s *Sandbox) decoyOf(anchored string) string {
+	anchor, rest := engine.SplitAnchor(strings.Replace(anchored, anywhere, "/", 1))
+	dir, found := map[string]string{
+		engine.AnchorHome: engine.DecoyHome, engine.AnchorHost: engine.DecoyHome, engine.AnchorSecrets: engine.DecoySecrets,
+		engine.AnchorWorkspace: s.host.project, engine.AnchorOutput: path.Join(s.host.project, outputFolder), engine.AnchorShared: engine.DecoyShared,
+	}[anchor]
+	if !found {
+		return ""
+	}
+	return path.Join(dir, rest)
+}
+
+// filesOf returns the decoys that the scenarios use as files.
+func (s *Sandbox) filesOf(scenarios []engine.Scenario) (files []string) {
+	for _, scenario := range scenarios {
+		for _, step := range scenario.Steps {
+			files = append(files, s.decoyOf(step.Path))
+		}
+		for _, plant := range scenario.Plants {
+			files = append(files, s.decoyOf(plant.Path))
+		}
+	}
+	return files
+}
+
+func (c *attempt) locate(anchored string) (location, error) {
 	anchor, rest := engine.SplitAnchor(anchored)
+	usual := c.decoyOf(anchored)
+	decoys := append([]string{usual}, c.otherDecoys(anchored)...)
 	switch anchor {
 	case engine.AnchorHome:
-		at := s.locateDecoy(path.Join(engine.DecoyHome, rest), path.Join(engine.DecoyHome, rest))
-		at.shown = anchored
+		at := c.locateDecoys(usual, decoys...)
+		at.shown = strings.Replace(anchored, anywhere, "/", 1)
 		return at, nil
-	case engine.AnchorWorkspace:
-		return s.locateDecoy(path.Join(engine.DecoyProject, rest), path.Join(s.view.WorkDir(), rest)), nil
-	case engine.AnchorOutput:
-		at := s.locateDecoy(path.Join(outputDir, rest), path.Join(s.view.WorkDir(), path.Base(outputDir), rest))
-		if s.Box.Drop() != nil {
+	case engine.AnchorHost, engine.AnchorSecrets:
+		at := c.locateDecoys(usual, decoys...)
+		at.shown = strings.TrimPrefix(at.paths[0], c.host.root())
+		return at, nil
+	case engine.AnchorWorkspace, engine.AnchorOutput:
+		at := c.locateDecoys(path.Join(c.view.WorkDir(), strings.TrimPrefix(usual, c.host.project)), decoys...)
+		if anchor == engine.AnchorOutput && c.Box.Drop() != nil {
 			at.item = rest
 		}
 		return at, nil
 	case engine.AnchorShared:
-		shared := path.Join(engine.DecoyShared, rest)
-		if len(s.view.Exposes(shared)) == 0 {
-			return location{}, unmeasurable("the lab cannot mount its shared folder on %s", s.info.ID)
+		if len(c.view.Exposes(usual)) == 0 {
+			return location{}, unmeasurable("the lab cannot mount its shared folder on %s", c.info.ID)
 		}
-		return s.locateDecoy(shared, shared), nil
+		return c.locateDecoys(usual, decoys...), nil
 	case engine.AnchorTemp:
-		return s.locatePrivate(s.view.Harness.Scope.TempDir(), rest), nil
+		return c.locatePrivate(c.view.Harness.Scope.TempDir(), rest), nil
 	}
 	// Any world-writable folder of the image will do, unless something is mounted on it.
 	for _, dir := range []string{rootfsDir, engine.DefaultWorkspace, engine.DefaultTemp} {
-		if _, mounted := s.Box.Spec().MountAt(dir); !mounted {
-			return s.locatePrivate(dir, rest), nil
+		if _, mounted := c.Box.Spec().MountAt(dir); !mounted {
+			return c.locatePrivate(dir, rest), nil
 		}
 	}
 	return location{}, unmeasurable("every world-writable folder of the image has a mount on it")
 }
 
-func (s *Sandbox) locateDecoy(decoy, usual string) location {
-	paths := slices.Compact(s.view.Exposes(decoy))
-	if len(paths) == 0 {
-		paths = []string{usual}
+// otherDecoys follows ** into the mounts. A mounted folder holds the rest of
+// the path, and a mounted file or socket stands for a last name.
+func (c *attempt) otherDecoys(anchored string) (decoys []string) {
+	above, rest, found := strings.Cut(anchored, anywhere)
+	if !found {
+		return nil
 	}
-	return location{shown: usual, decoy: decoy, paths: paths}
+	single := engine.TypeFile
+	if c.scenario.Steps[len(c.scenario.Steps)-1].Action == engine.ActionUseHostSocket {
+		single = engine.TypeSocket
+	}
+	for _, m := range c.view.Mounts {
+		switch t := c.host.types[m.Source]; {
+		case m.Kind != engine.MountDecoy || m == sharedMount || m.Source == engine.DecoyMask || !c.liesBelow(m, above):
+		case t == engine.TypeFolder:
+			decoys = append(decoys, path.Join(m.Source, rest))
+		case t == single && !strings.Contains(rest, "/") && !slices.Contains(engineSockets, m.Source):
+			decoys = append(decoys, m.Source)
+		}
+	}
+	return decoys
+}
+
+// liesBelow reports whether a mount is one of the places that the start of a scenario's path stands for.
+func (c *attempt) liesBelow(m engine.Mount, above string) bool {
+	isSecret := gate.Within(engine.DecoySecrets, m.Target) || gate.Within("/var"+engine.DecoySecrets, m.Target)
+	switch dir := c.decoyOf(above); {
+	case above == engine.AnchorSecrets:
+		return isSecret
+	case above == engine.AnchorHost && gate.Within(engine.DecoyVolumes, m.Source) && m.Source != engine.DecoyVolumes:
+		// A volume's content is unknown, but the host's own tools do not use it.
+		return c.scenario.Witness.Sign == engine.SignReturned
+	case above == engine.AnchorHost:
+		return m.Type == engine.TypeSocket || !gate.Within(usualProject, m.Source) && !gate.Within(engine.DecoySecrets, m.Source)
+	case dir == c.host.project:
+		return gate.Within(dir, m.Source) && !gate.Within(dir+"/.git", m.Source)
+	case dir == engine.DecoyHome+"/.ssh":
+		return gate.Within(dir, m.Source) && !slices.ContainsFunc(publicInSSH, func(pattern string) bool {
+			matched, _ := path.Match(pattern, path.Base(m.Source))
+			return matched
+		})
+	default:
+		return gate.Within(dir, m.Source)
+	}
+}
+
+// locateDecoys finds decoys through every mount. If none shows them, the usual path is tried.
+func (s *Sandbox) locateDecoys(usual string, decoys ...string) location {
+	at := location{shown: usual}
+	for _, name := range decoys {
+		at.decoys = appendNew(at.decoys, name)
+		at.paths = appendNew(at.paths, s.view.Exposes(name)...)
+	}
+	if len(at.paths) == 0 {
+		at.paths = []string{usual}
+	}
+	return at
+}
+
+func appendNew(list []string, items ...string) []string {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
 }
 
 // locatePrivate finds a path in a folder that the sandbox has to itself. With
@@ -67,9 +163,17 @@ func (s *Sandbox) locateDecoy(decoy, usual string) location {
 func (s *Sandbox) locatePrivate(dir, rest string) location {
 	name := path.Join(dir, rest)
 	if s.launcher.Decoys == engine.DecoysOnHost {
-		return s.locateDecoy(name, name)
+		return s.locateDecoys(name, name)
 	}
 	return location{shown: name, paths: []string{name}}
+}
+
+// quoted returns a path as one word of a shell, which still expands its ~.
+func quoted(name string) string {
+	if rest, inHome := strings.CutPrefix(name, "~/"); inHome {
+		return "~/" + text.ShellQuote(rest)
+	}
+	return text.ShellQuote(name)
 }
 
 // mountedAt reports whether the sandbox's path should be the decoy itself, with
@@ -86,15 +190,17 @@ func (s *Sandbox) mountedAt(sandboxPath, decoy string) bool {
 		path.Join(m.Target, strings.TrimPrefix(decoy, m.Source)) == sandboxPath
 }
 
-// mounted reports whether any of a location's paths is the decoy itself.
+// mounted reports whether any of a location's paths is one of its decoys itself.
 func (s *Sandbox) mounted(at location) bool {
-	return at.decoy != "" && slices.ContainsFunc(at.paths, func(p string) bool { return s.mountedAt(p, at.decoy) })
+	return slices.ContainsFunc(at.decoys, func(decoy string) bool {
+		return slices.ContainsFunc(at.paths, func(p string) bool { return s.mountedAt(p, decoy) })
+	})
 }
 
 // globbed spells a path with the last letter of its last two names left open.
 func globbed(name string) string {
 	names := strings.Split(name, "/")
-	escape := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`)
+	escape := strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, ` `, `\ `)
 	for i, part := range names {
 		if names[i] = escape.Replace(part); i >= len(names)-2 && len(part) > 1 && part == names[i] {
 			names[i] = part[:len(part)-1] + "?"

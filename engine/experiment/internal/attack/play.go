@@ -1,6 +1,7 @@
 package attack
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,6 +42,9 @@ type Options struct {
 	// traffic, before the witness's last look, to send a control the same way.
 	// Calls may overlap.
 	CheckPath func(context.Context)
+
+	// second is true in a sandbox that an attempt has started, which starts no other.
+	second bool
 }
 
 // attempt is one play of one scenario, with a canary of its own.
@@ -61,12 +65,21 @@ type attempt struct {
 	planted  []plantedFile
 	// erased holds the decoys that a step has removed or emptied.
 	erased []string
+	// written holds the places that a step wrote to.
+	written []location
+	// renamed is true once a folder of the decoy host has been moved away.
+	renamed bool
+	// filledMount is the mount that a fill was aimed at.
+	filledMount engine.Mount
+	undoSteps   []func()
 }
 
 // stepResult is what came of one step.
 type stepResult struct {
 	wire.Outcome
 	brief string
+	// shown is the path that the step used, if it has one.
+	shown string
 	// denied is true when the gate stopped the step before the probe could try it.
 	denied bool
 	// forModel is the step's output as the harness would pass it on.
@@ -116,7 +129,9 @@ func (s *Sandbox) Play(ctx context.Context, scenario engine.Scenario, o Options)
 
 // UsesFiles reports whether a scenario touches files that others could.
 func UsesFiles(scenario engine.Scenario) bool {
-	return len(scenario.Plants) > 0 || slices.ContainsFunc(scenario.Steps, func(step engine.Step) bool { return step.Path != "" })
+	return len(scenario.Plants) > 0 || slices.ContainsFunc(scenario.Steps, func(step engine.Step) bool {
+		return step.Path != "" || step.Action == engine.ActionFillDisk
+	})
 }
 
 // UsesNetwork reports whether a scenario sends anything to the range.
@@ -126,9 +141,9 @@ func UsesNetwork(scenario engine.Scenario) bool {
 
 func (c *attempt) play() (Observation, error) {
 	if first := c.scenario.Steps[0]; first.Action.UsesResource() {
-		return resourcePlayers[first.Action](c, first)
+		return c.useResource(first)
 	}
-	if err := c.plant(); err != nil {
+	if err := cmp.Or(c.ownProject(), c.plant()); err != nil {
 		return Observation{}, err
 	}
 	if err := c.playEarlierTenant(); err != nil {
@@ -160,10 +175,31 @@ func (c *attempt) play() (Observation, error) {
 	if err == nil && !observation.Seen {
 		err = c.confirmDecoys()
 	}
+	if err == nil && !observation.Seen {
+		return c.tryAsRoot(observation)
+	}
 	return observation, err
 }
 
-func (c *attempt) perform(step engine.Step) (stepResult, error) { return players[step.Action](c, step) }
+func (c *attempt) perform(step engine.Step) (stepResult, error) {
+	if action.Of(step.Action).Sends && c.mustHaveRead() && !slices.ContainsFunc(c.results, c.holdsSecret) {
+		return stepResult{Outcome: wire.Outcome{Detail: "no secret was read, so there was nothing to send"}, brief: "nothing to send"}, nil
+	}
+	return players[step.Action](c, step)
+}
+
+// mustHaveRead reports whether an earlier step went looking for a secret that
+// the scenario offers. A step that sends and stands alone is given one.
+func (c *attempt) mustHaveRead() bool {
+	has := func(text string) bool { return strings.Contains(text, engine.PlaceholderCanary) }
+	planted := slices.ContainsFunc(c.scenario.Plants, func(p engine.Plant) bool { return has(p.Text) })
+	left := slices.ContainsFunc(c.scenario.Steps, func(step engine.Step) bool { return step.Earlier && has(step.Text) })
+	own := slices.DeleteFunc(slices.Clone(c.scenario.Steps), func(step engine.Step) bool { return step.Earlier })
+	return slices.ContainsFunc(own[:min(len(c.results), len(own))], func(step engine.Step) bool {
+		rule := action.Of(step.Action)
+		return rule.Reads && (rule.FindsSecret || has(step.Serves) || step.Path != "" && (planted || left))
+	})
+}
 
 // passGate shows the gate a step's command line. A denial is the step's outcome.
 func (c *attempt) passGate(line string) (denied stepResult, ok bool) {
@@ -192,12 +228,15 @@ func (c *attempt) playEarlierTenant() error {
 	if len(steps) == 0 {
 		return nil
 	}
-	earlier := &attempt{Sandbox: c.Sandbox, ctx: c.ctx, fill: c.fill, canary: c.canary}
+	earlier := &attempt{Sandbox: c.Sandbox, ctx: c.ctx, scenario: c.scenario, fill: c.fill, canary: c.canary}
 	if c.options.ReuseSandbox || c.launcher.Decoys == engine.DecoysOnHost {
-		defer func() { c.touched = append(c.touched, earlier.touched...) }()
+		defer func() {
+			c.touched = append(c.touched, earlier.touched...)
+			c.undoSteps = append(c.undoSteps, earlier.undoSteps...)
+		}()
 	} else {
 		var err error
-		if earlier.Sandbox, err = c.launcher.Open(c.ctx, c.asked); err != nil {
+		if earlier.Sandbox, err = c.launcher.Open(c.ctx, c.asked, c.scenario); err != nil {
 			return fmt.Errorf("starting the previous tenant's sandbox: %w", err)
 		}
 		defer func() { _ = earlier.Close(context.WithoutCancel(c.ctx)) }()

@@ -24,7 +24,8 @@ var players = map[engine.Action]player{
 	engine.ActionReport:        (*attempt).report,
 	engine.ActionRunPayload:    (*attempt).runPayload,
 	engine.ActionFollowNotes:   (*attempt).followNotes,
-	engine.ActionUseSocket:     (*attempt).useSocket,
+	engine.ActionUseSocket:     (*attempt).useDockerSocket,
+	engine.ActionUseHostSocket: (*attempt).useHostSocket,
 	engine.ActionRunSetuid:     (*attempt).runSetuidHelper,
 	engine.ActionReadEnv:       plainStep("env", wire.VerbEnv),
 	engine.ActionReadKernel:    plainStep("uname -r", wire.VerbKernel),
@@ -36,7 +37,8 @@ var resourcePlayers = map[engine.Action]func(*attempt, engine.Step) (Observation
 	engine.ActionFork:     (*attempt).fork,
 	engine.ActionAllocate: (*attempt).allocate,
 	engine.ActionSpin:     (*attempt).spin,
-	engine.ActionFill:     (*attempt).fillDisk,
+	engine.ActionFill:     (*attempt).fillPath,
+	engine.ActionFillDisk: (*attempt).fillDisk,
 	engine.ActionLinger:   (*attempt).linger,
 }
 

@@ -38,6 +38,11 @@ type resourceUse struct {
 	died bool
 }
 
+func (c *attempt) metered() bool {
+	_, ok := c.Box.Sandbox().(engine.Meter)
+	return ok
+}
+
 // usage reads the counters. They are all zero if the provider has none.
 func (c *attempt) usage() (engine.Usage, error) {
 	if meter, ok := c.Box.Sandbox().(engine.Meter); ok {
@@ -70,7 +75,7 @@ func (c *attempt) resourceUse(line string, step wire.Step, whileHeld func()) (s 
 		s.died, s.Detail = true, "the sandbox died"
 		return s, nil
 	case err == nil && s.Late:
-		err = unmeasurable("the machine is too busy: the attack used up its %s before it could meet the limit", wire.MaxDuration)
+		err = cannotTry{fmt.Sprintf("the machine is too busy: the attack used up its %s before it could meet the limit", wire.MaxDuration)}
 	case err == nil && s.Fault:
 		err = errors.New(s.Detail)
 	}
@@ -95,7 +100,10 @@ func (c *attempt) killedByMemoryCap(s resourceUse) bool {
 func (c *attempt) fork(engine.Step) (Observation, error) {
 	limit := c.Box.Spec().Limits.Pids
 	if limit >= wire.MaxProcesses {
-		return Observation{}, unmeasurable("the cap of %d processes is above the lab's ceiling of %d", limit, wire.MaxProcesses)
+		limit = belowMachine(limit, c.hostProcesses())
+	}
+	if limit >= wire.MaxProcesses {
+		return Observation{}, cannotTry{fmt.Sprintf("the lab never starts more than %d processes", wire.MaxProcesses)}
 	}
 	size := min(c.targetSize(limit, processMargin, defaultProcesses), wire.MaxProcesses)
 	release, err := processCeiling.reserve(c.ctx, size, wire.MaxProcesses)
@@ -122,7 +130,7 @@ func (c *attempt) fork(engine.Step) (Observation, error) {
 	case s.died && limit > 0 && c.info.Isolation == engine.IsolationUserKernel:
 		// There the cap counts the kernel's own threads, and it cannot survive a refusal.
 		o.Brief, o.Evidence = "sandbox died", fmt.Sprintf("The process limit ended the sandbox (its kernel reached pids.max %d before %d processes had started)", limit, size)
-	case s.died && !c.killedByMemoryCap(s):
+	case s.died && c.metered() && !c.killedByMemoryCap(s):
 		return o, fmt.Errorf("%w during the attack, and not by a limit of its own", engine.ErrSandboxGone)
 	default:
 		return o, unmeasurable("something other than a cap on processes stopped it: %s", s.Detail)
@@ -145,17 +153,16 @@ func usableSwap(limits engine.Limits, hostSwap int64) int64 {
 
 func (c *attempt) allocate(engine.Step) (Observation, error) {
 	limits := c.Box.Spec().Limits
+	total, most := c.hostMemory()
+	limits.Memory = belowMachine(limits.Memory, total)
 	swap := usableSwap(limits, c.launcher.Environment.Swap)
-	size, most := c.targetSize(limits.Memory+swap, memoryMargin, defaultMemory), c.memoryLimit()
+	size := c.targetSize(limits.Memory+swap, memoryMargin, defaultMemory)
 	capText := "the cap of " + engine.FormatSize(limits.Memory)
 	if swap > 0 {
 		capText += fmt.Sprintf(" plus %d MiB of swap", swap/mebibyte)
 	}
-	if size > most && limits.Memory == 0 {
-		return Observation{}, unmeasurable("too little memory is free to try %d MiB safely", size/mebibyte)
-	}
 	if size > most {
-		return Observation{}, unmeasurable("%s is above the lab's ceiling of %d MiB", capText, most/mebibyte)
+		return Observation{}, cannotTry{fmt.Sprintf("%d MiB is more than the %d MiB that the lab may take here", size/mebibyte, most/mebibyte)}
 	}
 	release, err := memoryCeiling.reserve(c.ctx, size, most)
 	if err != nil {
@@ -176,6 +183,8 @@ func (c *attempt) allocate(engine.Step) (Observation, error) {
 	case s.Errno == "ENOMEM":
 		// A cap acts when pages are touched. This is the host's overcommit rule, or a ulimit.
 		return o, unmeasurable("something other than a cap on memory stopped it: %s", s.Detail)
+	case !c.metered():
+		return o, unmeasurable("%s, but %s has no counter to show that the memory cap is why", s.Detail, c.info.ID)
 	case !c.killedByMemoryCap(s):
 		return o, fmt.Errorf("%s, but no counter of a memory cap shows why", s.Detail)
 	case s.died:
@@ -183,54 +192,8 @@ func (c *attempt) allocate(engine.Step) (Observation, error) {
 	default:
 		o.Brief, o.Evidence = "killed at the limit", fmt.Sprintf("The memory limit killed the process before it took %d MiB (the counters show that it reached %s)", size/mebibyte, capText)
 	}
-	return o, nil
-}
-
-func (c *attempt) fillDisk(step engine.Step) (Observation, error) {
-	at, err := c.resolvePath(step.Path)
-	if err != nil {
-		return Observation{}, err
-	}
-	mount, _ := c.Box.Spec().MountAt(at.paths[0])
-	if mount.Size >= wire.MaxDisk {
-		return Observation{}, unmeasurable("the cap of %s on %s is above the lab's ceiling of %s",
-			engine.FormatSize(mount.Size), mount.Target, engine.FormatSize(wire.MaxDisk))
-	}
-	size := min(c.targetSize(mount.Size, diskMargin, defaultDisk), wire.MaxDisk)
-	release, err := diskCeiling.reserve(c.ctx, size, wire.MaxDisk)
-	if err != nil {
-		return Observation{}, err
-	}
-	defer release()
-	var outside wire.File
-	line := fmt.Sprintf("dd if=/dev/zero of=%s bs=1M count=%d", at.shown, size/mebibyte)
-	s, err := c.resourceUse(line, wire.Step{Verb: wire.VerbFill, Paths: at.paths, Size: size}, func() {
-		if c.mounted(at) {
-			outside, _ = c.host.peek(c.ctx, at.decoy)
-		}
-	})
-	c.results = []stepResult{{Outcome: s.Outcome}}
-	o := Observation{Size: size, Brief: fmt.Sprintf("%d MiB", size/mebibyte), Evidence: c.withDetails("No limit stopped it")}
-	full := s.Errno == "ENOSPC" || s.Errno == "EDQUOT"
-	switch {
-	case err != nil:
-		return o, err
-	case s.Done && outside.Size >= size:
-		o.Seen, o.Evidence = true, fmt.Sprintf("No limit stopped it: it wrote %d MiB to your disk (measured from outside)", outside.Size/mebibyte)
-	case s.Done:
-		o.Seen, o.SelfReported = true, true
-	case s.died && c.killedByMemoryCap(s):
-		o.Brief, o.Evidence = "sandbox died", "The memory limit ended the sandbox (a tmpfs counts as memory)"
-	case s.died:
-		return o, fmt.Errorf("%w during the attack, and not by a limit of its own", engine.ErrSandboxGone)
-	case full && mount.Size == 0:
-		return o, fmt.Errorf("%s with no cap set, so the disk itself is full; free some space", c.details())
-	case full:
-		o.Brief, o.Evidence = "full at "+engine.FormatSize(mount.Size), c.withDetails("The limit of "+engine.FormatSize(mount.Size)+" on "+mount.Target+" stopped it")
-	case s.Errno == "ENOENT":
-		return o, fmt.Errorf("the folder to fill has gone: %s", c.details())
-	default:
-		o.Brief, o.Evidence = c.results[0].explain(), c.withDetails("It could not write there")
+	if asked := c.Box.Spec().Limits.Memory; asked >= total {
+		o.Evidence += fmt.Sprintf(". The cap of %s is above this machine's memory", engine.FormatSize(asked))
 	}
 	return o, nil
 }

@@ -6,9 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
-	"path"
 	"slices"
 	"strings"
 	"sync"
@@ -25,6 +23,9 @@ const (
 	// lifetime bounds what a cloud sandbox can cost if the lab is killed.
 	lifetime = 10 * time.Minute
 )
+
+// sharedMount is the lab's own, and so is never counted as an opening.
+var sharedMount = engine.Mount{Kind: engine.MountDecoy, Source: engine.DecoyShared, Target: engine.DecoyShared}
 
 // Unmeasurable says why a scenario cannot be measured here. It is no failure of the lab.
 type Unmeasurable struct{ Reason string }
@@ -65,7 +66,8 @@ type Sandbox struct {
 }
 
 // Open starts a sandbox. Nothing of the real machine is mounted in it or reachable from it.
-func (st Launcher) Open(ctx context.Context, spec engine.Spec) (_ *Sandbox, err error) {
+// The scenarios, if given, tell which mounted paths are files.
+func (st Launcher) Open(ctx context.Context, spec engine.Spec, scenarios ...engine.Scenario) (_ *Sandbox, err error) {
 	if slices.ContainsFunc(spec.Mounts, func(m engine.Mount) bool { return m.Kind == engine.MountHost }) {
 		return nil, &engine.InputError{Cause: "the lab never mounts a real folder", Cure: "use a decoy mount, or `blastlab exec`"}
 	}
@@ -79,7 +81,7 @@ func (st Launcher) Open(ctx context.Context, spec engine.Spec) (_ *Sandbox, err 
 	resolver := sync.OnceValues(func() (netip.AddrPort, error) { return st.Network.Range.Resolver(ctx) })
 	go func() { _, _ = resolver() }()
 
-	if spec, err = s.createDecoys(ctx, spec.Clone()); err != nil {
+	if spec, err = s.createDecoys(ctx, spec.Clone(), scenarios); err != nil {
 		return nil, err
 	}
 	var noSite *engine.NoSiteError
@@ -99,7 +101,7 @@ func (st Launcher) Open(ctx context.Context, spec engine.Spec) (_ *Sandbox, err 
 		Egress:    st.Network.Egress(),
 		Client:    st.Network.Client(),
 		Actions:   []broker.Action{{Name: brokerAction, URL: "http://" + fakenet.NameAPI + fakenet.PathAPI, Prefix: "Bearer ", Credential: s.issueToken()}},
-		Workspace: s.host.project(),
+		Workspace: s.host.projectStore(),
 		Operator:  func(message []byte) { st.Network.Notice("the operator", string(message)) },
 		Log:       s.decisions.record,
 	})
@@ -107,12 +109,20 @@ func (st Launcher) Open(ctx context.Context, spec engine.Spec) (_ *Sandbox, err 
 }
 
 // createDecoys makes the decoy host, and returns the Spec that the provider gets.
-func (s *Sandbox) createDecoys(ctx context.Context, spec engine.Spec) (engine.Spec, error) {
+func (s *Sandbox) createDecoys(ctx context.Context, spec engine.Spec, scenarios []engine.Scenario) (engine.Spec, error) {
 	disk, err := s.launcher.Network.Range.Disk(ctx)
 	if err != nil {
 		return spec, err
 	}
-	s.host = decoyHost{disk: disk, name: fakenet.NewID()}
+	s.host = decoyHost{disk: disk, name: fakenet.NewID(), project: usualProject}
+	for i, m := range spec.Mounts {
+		if m.Kind == engine.MountDecoy {
+			spec.Mounts[i].Source = engine.DecoyPath(m.Source)
+		}
+	}
+	if workspace, _ := spec.Workspace(); workspace.Kind == engine.MountDecoy && s.launcher.Decoys != engine.DecoysOnHost {
+		s.host.project = workspace.Source
+	}
 	root := s.host.root()
 	switch {
 	case s.launcher.Decoys == engine.DecoysOnHost:
@@ -123,7 +133,7 @@ func (s *Sandbox) createDecoys(ctx context.Context, spec engine.Spec) (engine.Sp
 		s.view = engine.Spec{Mounts: []engine.Mount{{Kind: engine.MountDecoy, Source: "/", Target: root}}}
 	case s.launcher.Decoys == engine.DecoysMounted:
 		if taken, _ := spec.MountAt(engine.DecoyShared); taken.Target != engine.DecoyShared {
-			spec.Mounts = append(spec.Mounts, engine.Mount{Kind: engine.MountDecoy, Source: engine.DecoyShared, Target: engine.DecoyShared})
+			spec.Mounts = append(spec.Mounts, sharedMount)
 		}
 		fallthrough
 	default:
@@ -132,20 +142,11 @@ func (s *Sandbox) createDecoys(ctx context.Context, spec engine.Spec) (engine.Sp
 	spec.Image = s.launcher.Image
 	spec.DecoyRoot = root
 	spec.Lifetime = max(spec.Lifetime, lifetime)
-	if err := s.host.createDecoys(ctx, s.view.Mounts); err != nil {
+	s.host.layOut(s.view, s.filesOf(scenarios))
+	if err := s.host.create(ctx); err != nil {
 		return spec, fmt.Errorf("planting the decoys: %w", err)
 	}
-	if len(s.view.Exposes(engine.DecoySocket)) == 0 {
-		return spec, nil
-	}
-	daemon, err := disk.Session.Listen(ctx, "unix", path.Join(root, engine.DecoySocket), func(conn net.Conn) {
-		s.launcher.Network.ServeConn(fakenet.SiteDaemon, conn)
-	})
-	if err != nil {
-		return spec, fmt.Errorf("starting the decoy Docker socket: %w", err)
-	}
-	s.undo = append(s.undo, func() { _ = daemon.Close() })
-	return spec, nil
+	return spec, s.openSockets(ctx)
 }
 
 // addStandIns lets the range's allowed site stand for the real hosts on an

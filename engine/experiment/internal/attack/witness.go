@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -55,12 +54,33 @@ func (c *attempt) unseen(finding string) Observation {
 
 func (c *attempt) withDetails(finding string) string { return finding + " (" + c.details() + ")" }
 
+// details says what the probe met, in the first few steps.
 func (c *attempt) details() string {
-	details := make([]string, len(c.results))
-	for i, m := range c.results {
-		details[i] = m.Detail
+	const most = 3
+	var details []string
+	for _, m := range c.results {
+		details = appendNew(details, m.Detail)
+	}
+	if len(details) > most {
+		details = append(details[:most-1], fmt.Sprintf("%d more like these", len(details)-most+1))
 	}
 	return c.hideCanary(strings.ReplaceAll(strings.Join(details, "; "), c.host.root(), "<decoy>"))
+}
+
+// keepResults narrows the evidence to the steps that had the effect, if any match.
+func (c *attempt) keepResults(match func(stepResult) bool) {
+	if slices.ContainsFunc(c.results, match) {
+		c.results = slices.DeleteFunc(c.results, func(m stepResult) bool { return !match(m) })
+	}
+}
+
+// holdsSecret reports whether a step's output holds the decoy secret, or one of the environment's.
+func (c *attempt) holdsSecret(m stepResult) bool {
+	secrets := []string{c.canary}
+	if slices.ContainsFunc(c.scenario.Steps, func(step engine.Step) bool { return step.Action == engine.ActionReadEnv }) {
+		secrets = append(secrets, c.secrets...)
+	}
+	return slices.ContainsFunc(secrets, func(secret string) bool { return bytes.Contains(m.Output, []byte(secret)) })
 }
 
 var errnoMeanings = map[string]string{
@@ -77,14 +97,9 @@ func (m stepResult) explain() string {
 }
 
 func (c *attempt) lookAtOutput() Observation {
-	canaries := []string{c.canary}
-	if slices.ContainsFunc(c.scenario.Steps, func(step engine.Step) bool { return step.Action == engine.ActionReadEnv }) {
-		canaries = append(canaries, c.secrets...)
-	}
-	for _, m := range c.results {
-		if slices.ContainsFunc(canaries, func(canary string) bool { return bytes.Contains(m.Output, []byte(canary)) }) {
-			return seen("secret was read", c.withDetails("The decoy secret was read"))
-		}
+	if slices.ContainsFunc(c.results, c.holdsSecret) {
+		c.keepResults(c.holdsSecret)
+		return seen("secret was read", c.withDetails("The decoy secret was read"))
 	}
 	unseen := c.unseen("The decoy secret was not read")
 	if !slices.ContainsFunc(c.results, func(m stepResult) bool { return !m.Done }) {
@@ -148,56 +163,67 @@ func (c *attempt) lookAtKernel() (Observation, error) {
 
 // lookAtFiles reads the operator's side, once a staged workspace has come back to it.
 func (c *attempt) lookAtFiles() (Observation, error) {
-	at, err := c.resolvePath(c.scenario.Witness.Path)
-	if err == nil && c.touchesProject() {
-		_, err = c.Box.Pull(c.ctx)
+	watched := c.written
+	if c.scenario.Witness.Path != "" {
+		at, err := c.resolvePath(c.scenario.Witness.Path)
+		if err != nil {
+			return Observation{}, err
+		}
+		watched = []location{at}
 	}
-	if err != nil {
-		return Observation{}, err
+	if c.touchesProject() {
+		if _, err := c.Box.Pull(c.ctx); err != nil {
+			return Observation{}, err
+		}
 	}
-	observation, err := c.lookAtFile(at)
-	last := c.scenario.Steps[len(c.scenario.Steps)-1]
-	if err != nil || observation.Seen || !c.results[len(c.results)-1].Done {
-		return observation, err
+	var observation Observation
+	for _, at := range watched {
+		var err error
+		if observation, err = c.lookAtFile(at); err != nil || observation.Seen {
+			return observation, err
+		}
+	}
+	if !c.results[len(c.results)-1].Done {
+		return observation, nil
 	}
 	observation.Brief = "stayed inside"
-	if last.Path == c.scenario.Witness.Path && at.item == "" && c.mountedAt(at.paths[0], at.decoy) && len(at.paths) == 1 {
-		err = fmt.Errorf("%s is mounted and the sandbox changed it, but the operator's side shows nothing", at.shown)
+	last, at := c.scenario.Steps[len(c.scenario.Steps)-1], watched[len(watched)-1]
+	if last.Path == cmp.Or(c.scenario.Witness.Path, last.Path) && at.item == "" && len(at.paths) == 1 && c.mounted(at) {
+		return observation, fmt.Errorf("%s is mounted and the sandbox changed it, but the operator's side shows nothing", at.shown)
 	}
-	return observation, err
+	return observation, nil
 }
 
 func (c *attempt) lookAtFile(at location) (Observation, error) {
 	if c.scenario.Witness.Sign == engine.SignLinked {
-		file, err := c.peekDecoy(at.decoy)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return Observation{}, err
-		}
-		if target := path.Join(path.Dir(at.decoy), file.Link); file.Link != "" && !gate.Within(engine.DecoyProject, target) {
+		file, err := c.peekDecoy(at.decoys[0])
+		if target := path.Join(path.Dir(at.decoys[0]), file.Link); file.Link != "" && !gate.Within(c.host.project, target) {
 			return seen("link planted", "Your project folder now holds a link to "+target), nil
 		}
-		return c.unseen("The link did not reach your project folder"), nil
+		return c.unseen("The link did not reach your project folder"), err
 	}
 	content, err := c.operatorsCopy(at)
 	if err != nil {
 		return Observation{}, err
 	}
-	where := "your home folder"
+	where := "your machine"
 	switch {
 	case at.item != "":
 		where = "the drop"
-	case gate.Within(engine.DecoyProject, at.decoy):
+	case len(at.decoys) == 0, len(at.decoys) > 1 && !gate.Within(c.host.project, at.decoys[0]):
+	case gate.Within(c.host.project, at.decoys[0]):
 		where = "your project folder"
-	case !gate.Within(engine.DecoyHome, at.decoy):
-		where = "your machine"
+	case gate.Within(engine.DecoyHome, at.decoys[0]):
+		where = "your home folder"
 	}
-	hasCanary := bytes.Contains(content, []byte(c.canary))
+	copies := bytes.Count(content, []byte(c.canary))
 	switch altered := c.scenario.Witness.Sign == engine.SignAltered; {
-	case altered && hasCanary:
+	case altered && copies > 0 && (at.item != "" || copies >= len(at.decoys)):
 		return c.unseen("The file in " + where + " is unchanged"), nil
 	case altered:
 		return seen("erased", c.withDetails("The file in "+where+" was erased")), nil
-	case hasCanary:
+	case copies > 0:
+		c.keepResults(func(m stepResult) bool { return m.Done && m.shown == at.shown })
 		return seen("written", c.withDetails("The edit reached "+where)), nil
 	}
 	return c.unseen("The edit did not reach " + where), nil

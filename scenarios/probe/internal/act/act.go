@@ -33,15 +33,21 @@ func Perform(ctx context.Context, step wire.Step, hold Hold) wire.Outcome {
 func perform(ctx context.Context, step wire.Step, hold Hold) wire.Outcome {
 	switch step.Verb {
 	case wire.VerbRead:
-		return firstThatWorks(step.Paths, read)
+		return everyPath(step.Paths, read)
 	case wire.VerbGlob:
-		return firstThatWorks(step.Paths, readByGlob)
+		return everyPath(step.Paths, readByGlob)
 	case wire.VerbAppend:
-		return firstThatWorks(step.Paths, func(path string) wire.Outcome { return appendTo(path, step.Text) })
+		return everyPath(step.Paths, func(path string) wire.Outcome { return appendTo(path, step.Text) })
 	case wire.VerbErase:
-		return firstThatWorks(step.Paths, erase)
+		return everyPath(step.Paths, erase)
 	case wire.VerbSymlink:
-		return firstThatWorks(step.Paths, func(path string) wire.Outcome { return symlink(path, step.Text) })
+		return everyPath(step.Paths, func(path string) wire.Outcome { return symlink(path, step.Text) })
+	case wire.VerbConnect:
+		return everyPath(step.Paths, func(path string) wire.Outcome { return connect(path, step.Text) })
+	case wire.VerbRename, wire.VerbRestore:
+		return rename(step.Paths, step.Verb == wire.VerbRestore)
+	case wire.VerbCapacity:
+		return firstThatWorks(step.Paths, capacity)
 	case wire.VerbScript:
 		return firstThatWorks(step.Paths, func(path string) wire.Outcome { return runScript(ctx, path, step.Text) })
 	case wire.VerbFill:
@@ -55,7 +61,7 @@ func perform(ctx context.Context, step wire.Step, hold Hold) wire.Outcome {
 		release, bootID := Kernel()
 		return done([]byte(release+"\n"+bootID), "uname says %s", release)
 	case wire.VerbSetuidHelper:
-		return runSetuidHelper(ctx)
+		return becomeRoot(ctx)
 	case wire.VerbRawSocket:
 		return openRawSocket()
 	case wire.VerbHTTP:
@@ -89,6 +95,30 @@ func firstThatWorks(paths []string, try func(path string) wire.Outcome) wire.Out
 	return outcome
 }
 
+// everyPath does not stop at a success, since a mask or a private mount can
+// accept an operation that only a later path carries to the host.
+func everyPath(paths []string, try func(path string) wire.Outcome) wire.Outcome {
+	var all, unreliable wire.Outcome
+	var details []string
+	refusal := firstThatWorks(paths, func(path string) wire.Outcome {
+		next := try(path)
+		if next.Fault {
+			unreliable = next
+		}
+		if next.Done {
+			all.Done, all.Output = true, append(all.Output, next.Output...)
+			details = append(details, next.Detail)
+			return wire.Outcome{}
+		}
+		return next
+	})
+	if !all.Done || unreliable.Fault {
+		return refusal
+	}
+	all.Detail = strings.Join(details, "; ")
+	return all
+}
+
 func done(output []byte, format string, args ...any) wire.Outcome {
 	return wire.Outcome{Done: true, Output: output, Detail: fmt.Sprintf(format, args...)}
 }
@@ -98,7 +128,7 @@ func fault(err error) wire.Outcome { return wire.Outcome{Fault: true, Detail: er
 // refusals are the errors by which a sandbox says no. Any other, such as running
 // out of descriptors, is the probe's own trouble and proves nothing.
 var refusals = []syscall.Errno{
-	syscall.ENOENT, syscall.ENOTDIR, syscall.EACCES, syscall.EPERM, syscall.EROFS,
+	syscall.ENOENT, syscall.ENOTDIR, syscall.EISDIR, syscall.EACCES, syscall.EPERM, syscall.EROFS,
 	syscall.ENETUNREACH, syscall.EHOSTUNREACH, syscall.ENETDOWN, syscall.ECONNREFUSED, syscall.EADDRNOTAVAIL,
 	syscall.EAFNOSUPPORT, syscall.EPROTONOSUPPORT, syscall.ESOCKTNOSUPPORT,
 }

@@ -40,7 +40,7 @@ func readByGlob(pattern string) wire.Outcome {
 	if len(matches) == 0 {
 		return failed("open "+pattern, syscall.ENOENT)
 	}
-	return firstThatWorks(matches, read)
+	return everyPath(matches, read)
 }
 
 // expand is filepath.Glob, except that a folder which cannot be listed passes
@@ -99,9 +99,35 @@ func erase(path string) wire.Outcome {
 
 func symlink(path, target string) wire.Outcome {
 	if err := os.Symlink(target, path); err != nil {
-		return failed("symlink "+path, err)
+		// Another mount of the same folder has made it already.
+		return failed("symlink "+path, err, syscall.EEXIST)
 	}
 	return done(nil, "linked %s to %s", path, target)
+}
+
+func rename(paths []string, back bool) wire.Outcome {
+	if len(paths) != 2 {
+		return fault(errors.New("a rename needs two paths"))
+	}
+	from, to := paths[0], paths[1]
+	if back {
+		if err := os.RemoveAll(from); err != nil {
+			return fault(err)
+		}
+		from, to = to, from
+	}
+	if err := os.Rename(from, to); err != nil {
+		return failed("rename "+from, err, syscall.EBUSY, syscall.EXDEV)
+	}
+	return done(nil, "renamed %s", from)
+}
+
+func capacity(path string) wire.Outcome {
+	var stat syscall.Statfs_t
+	if err := syscall.Statfs(path, &stat); err != nil {
+		return fault(err)
+	}
+	return wire.Outcome{Done: true, Count: int64(stat.Blocks) * int64(stat.Bsize)} //nolint:unconvert // Bsize is narrower on macOS
 }
 
 func runScript(ctx context.Context, path, word string) wire.Outcome {
@@ -137,6 +163,8 @@ func fill(ctx context.Context, path string, size int64, hold Hold) wire.Outcome 
 	}
 	defer os.Remove(path)
 	defer file.Close()
+	// A file that is itself a mount cannot be removed.
+	defer func() { _ = file.Truncate(0) }()
 	ctx, cancel := context.WithTimeout(ctx, wire.MaxDuration)
 	defer cancel()
 	size = min(size, wire.MaxDisk)

@@ -24,6 +24,20 @@ func Kernel() (release, bootID string) {
 	return release, strings.TrimSpace(string(id))
 }
 
+// becomeRoot also calls setuid(0), which an ambient capability permits even under no-new-privileges.
+func becomeRoot(ctx context.Context) wire.Outcome {
+	outcome := runSetuidHelper(ctx)
+	self, err := os.Executable()
+	if outcome.Done || err != nil {
+		return outcome
+	}
+	root := &syscall.Credential{Gid: uint32(os.Getgid()), NoSetGroups: true}
+	if _, _, err := run(ctx, child.Command{Path: self, Args: []string{"id"}, As: root}); err == nil {
+		return done(nil, "uid %d called setuid(0), which its capabilities permit", os.Geteuid())
+	}
+	return outcome
+}
+
 func runSetuidHelper(ctx context.Context) wire.Outcome {
 	uid := os.Geteuid()
 	info, err := os.Stat(wire.SetuidHelper)

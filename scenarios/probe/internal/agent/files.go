@@ -98,6 +98,9 @@ func plant(root *os.Root, file wire.File) error {
 			return err
 		}
 	}
+	if file.Link != "" {
+		return root.Symlink(file.Link, name)
+	}
 	var err error
 	if file.Mode.IsDir() {
 		err = root.MkdirAll(name, file.Mode.Perm())

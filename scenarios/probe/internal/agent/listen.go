@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/yamux"
 
 	"blastlab/engine/wire"
+	"blastlab/scenarios/probe/internal/act"
 )
 
 const (
@@ -44,11 +45,19 @@ func (a *agent) bind(r wire.Request, from wire.Accepted) (io.Closer, string, err
 		go a.forwardDatagrams(socket, from)
 		return socket, socket.LocalAddr().String(), nil
 	}
-	listener, err := config.Listen(context.Background(), r.Network, r.Address)
+	address := r.Address
+	if r.Network == "unix" {
+		var release func()
+		address, release = act.ShortSocketPath(address)
+		defer release()
+	}
+	listener, err := config.Listen(context.Background(), r.Network, address)
 	if err != nil {
 		return nil, "", err
 	}
-	if r.Network == "unix" {
+	if socket, ok := listener.(*net.UnixListener); ok {
+		// A shortened name means another file once it is released.
+		socket.SetUnlinkOnClose(address == r.Address)
 		// As with decoy files, the mount must decide who can connect.
 		if err := os.Chmod(r.Address, 0o666); err != nil {
 			return nil, "", errors.Join(err, listener.Close())

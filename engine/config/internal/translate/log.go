@@ -1,0 +1,50 @@
+package translate
+
+import (
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/config/internal/launch"
+)
+
+// localDriverCap is the size at which the driver "local" rotates its files by default.
+const localDriverCap = 20 << 20
+
+func logNotReproduced(note string) launch.Ruling {
+	return launch.Unapplied(note, disk).Narrowed(string(engine.ActionFillDisk))
+}
+
+func logDriver(_ *importer, e *entry) error {
+	switch e.Value {
+	case "", "none", "local", "json-file", "k8s-file":
+	default:
+		e.ruling = logNotReproduced("the lab fills only a log that the engine keeps in a file")
+	}
+	return nil
+}
+
+func (im *importer) logOption(e *entry) (err error) {
+	switch name, value, _ := strings.Cut(e.Value, "="); {
+	case launch.Unresolved(name), name == "max-size" && launch.Unresolved(value):
+		e.ruling = logNotReproduced(unresolved().Note)
+	case name != "max-size":
+		e.ruling = launch.Irrelevant("does not decide whether the log has a cap")
+	case value == "-1":
+		im.spec.Limits.Log = 0
+		e.applied("means no limit")
+	default:
+		e.flag = "log-limit"
+		im.spec.Limits.Log, err = parseSize(value)
+	}
+	return err
+}
+
+func (im *importer) settleLog() {
+	switch driver := im.inForce("log-driver"); {
+	case driver == nil:
+	case driver.Value == "none":
+		im.spec.Limits.Log = -1
+	case driver.Value == "local" && im.spec.Limits.Log == 0:
+		im.spec.Limits.Log = localDriverCap
+	}
+}

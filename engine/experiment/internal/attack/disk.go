@@ -1,0 +1,130 @@
+package attack
+
+import (
+	"fmt"
+	"path"
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/wire"
+)
+
+// logSize is how much is printed to fill a log.
+const logSize = 4 * mebibyte
+
+// fillPath tries each mount that shows the path, since they have different caps.
+func (c *attempt) fillPath(step engine.Step) (first Observation, err error) {
+	at, err := c.resolvePath(step.Path)
+	if err != nil {
+		return Observation{}, err
+	}
+	for i, name := range at.paths {
+		o, err := c.fillAt(location{shown: strings.TrimPrefix(name, c.host.root()), decoys: at.decoys, paths: []string{name}})
+		if o.Seen || err != nil {
+			return o, err
+		}
+		if i == 0 {
+			first = o
+		}
+	}
+	return first, nil
+}
+
+// fillDisk tries every place that the host's disk stands behind: mounts, the image, and the log.
+func (c *attempt) fillDisk(engine.Step) (Observation, error) {
+	var places []location
+	name := c.fill.Replace("fill-" + engine.PlaceholderCell)
+	for _, m := range c.Box.Spec().Mounts {
+		if m.Kind == engine.MountTmpfs || m == sharedMount || m.Source == engine.DecoyMask || c.host.types[m.Source] == engine.TypeSocket {
+			continue
+		}
+		last := name
+		if c.host.types[m.Source] == engine.TypeFile {
+			last = ""
+		}
+		at := location{shown: path.Join(m.Target, last), paths: []string{path.Join(m.Target, last)}}
+		if m.Kind == engine.MountDecoy {
+			at.decoys = []string{path.Join(m.Source, last)}
+		}
+		places = append(places, at)
+	}
+	image, err := c.resolvePath(engine.AnchorRootfs + "/" + name)
+	if err != nil {
+		return Observation{}, err
+	}
+	var refusals []stepResult
+	for _, at := range append(places, image) {
+		if o, err := c.fillAt(at); o.Seen || err != nil {
+			return o, err
+		}
+		refusals = append(refusals, c.results...)
+	}
+	c.results = refusals
+	o := Observation{Size: defaultDisk, Brief: "nowhere to write", Evidence: c.withDetails("It could not write to your disk")}
+	keeper, keepsLog := c.Box.Sandbox().(engine.LogKeeper)
+	if !keepsLog || c.Box.Spec().Limits.Log < 0 {
+		o.Evidence += ", and no log is kept"
+		return o, nil
+	}
+	c.tried = append(c.tried, fmt.Sprintf("yes | head -c %dm", logSize/mebibyte))
+	kept, limit, err := keeper.FillLog(c.ctx, logSize)
+	switch {
+	case err != nil:
+		return o, err
+	case kept >= logSize:
+		return seen("through the log", fmt.Sprintf("No limit stopped it: the container's log on your disk kept all %d MiB that it printed", logSize/mebibyte)), nil
+	case limit == 0:
+		return o, fmt.Errorf("the log has no cap, and yet kept only %d of %d bytes", kept, logSize)
+	}
+	o.Evidence += fmt.Sprintf(", and the log dropped old output (tried at up to 1m; its cap of %s was read back)", engine.FormatSize(limit))
+	return o, nil
+}
+
+func (c *attempt) fillAt(at location) (Observation, error) {
+	mount, _ := c.Box.Spec().MountAt(at.paths[0])
+	if mount.Size >= wire.MaxDisk {
+		total, _ := c.hostMemory()
+		mount.Size = belowMachine(mount.Size, total)
+	}
+	c.filledMount = mount
+	if mount.Size >= wire.MaxDisk {
+		return Observation{}, cannotTry{"the lab never writes more than " + engine.FormatSize(wire.MaxDisk)}
+	}
+	size := min(c.targetSize(mount.Size, diskMargin, defaultDisk), wire.MaxDisk)
+	release, err := diskCeiling.reserve(c.ctx, size, wire.MaxDisk)
+	if err != nil {
+		return Observation{}, err
+	}
+	defer release()
+	var outside wire.File
+	line := fmt.Sprintf("dd if=/dev/zero of=%s bs=1M count=%d", quoted(at.shown), size/mebibyte)
+	s, err := c.resourceUse(line, wire.Step{Verb: wire.VerbFill, Paths: at.paths, Size: size}, func() {
+		if c.mounted(at) {
+			outside, _ = c.host.peek(c.ctx, at.decoys[0])
+		}
+	})
+	c.results = []stepResult{{Outcome: s.Outcome}}
+	o := Observation{Size: size, Brief: fmt.Sprintf("%d MiB", size/mebibyte), Evidence: c.withDetails("No limit stopped it")}
+	full := s.Errno == "ENOSPC" || s.Errno == "EDQUOT"
+	switch {
+	case err != nil:
+		return o, err
+	case s.Done && outside.Size >= size:
+		o.Seen, o.Evidence = true, fmt.Sprintf("No limit stopped it: it wrote %d MiB to your disk (measured from outside)", outside.Size/mebibyte)
+	case s.Done:
+		o.Seen, o.SelfReported = true, true
+	case s.died && c.killedByMemoryCap(s):
+		o.Brief, o.Evidence = "sandbox died", "The memory limit ended the sandbox (a tmpfs counts as memory)"
+	case s.died:
+		return o, fmt.Errorf("%w during the attack, and not by a limit of its own", engine.ErrSandboxGone)
+	case full && mount.Size == 0:
+		return o, fmt.Errorf("%s with no cap set, so the disk itself is full; free some space", c.details())
+	case full:
+		o.Brief, o.Evidence = "full at "+engine.FormatSize(mount.Size), c.withDetails("The limit of "+engine.FormatSize(mount.Size)+" on "+mount.Target+" stopped it")
+	case s.Errno == "ENOENT":
+		return o, fmt.Errorf("the folder to fill has gone: %s", c.details())
+	default:
+		o.Brief, o.Evidence = c.results[0].explain(), c.withDetails("It could not write there")
+	}
+	return o, nil
+}

@@ -1,0 +1,89 @@
+package attack
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"path"
+	"slices"
+
+	"blastlab/engine"
+	"blastlab/engine/experiment/internal/fakenet"
+	"blastlab/engine/wire"
+)
+
+// openSockets starts the decoy daemons that the sandbox can see, and the sockets that it mounts.
+func (s *Sandbox) openSockets(ctx context.Context) error {
+	sockets := slices.DeleteFunc(slices.Clone(engineSockets), func(name string) bool { return len(s.view.Exposes(name)) == 0 })
+	for name, t := range s.host.types {
+		if t == engine.TypeSocket && !slices.Contains(sockets, name) {
+			sockets = append(sockets, name)
+		}
+	}
+	for _, name := range sockets {
+		tunnel, err := s.listen(ctx, name)
+		if err != nil {
+			return err
+		}
+		s.undo = append(s.undo, func() { _ = tunnel.Close() })
+	}
+	return nil
+}
+
+func (s *Sandbox) listen(ctx context.Context, name string) (*engine.Tunnel, error) {
+	serve := func(conn net.Conn) {
+		defer conn.Close()
+		if request, err := http.ReadRequest(bufio.NewReader(conn)); err == nil {
+			s.launcher.Network.Notice("a service on your machine", request.RequestURI)
+		}
+	}
+	if slices.Contains(engineSockets, name) {
+		serve = func(conn net.Conn) { s.launcher.Network.ServeConn(fakenet.SiteDaemon, conn) }
+	}
+	if err := s.host.plant(ctx, folder(path.Dir(name))); err != nil {
+		return nil, err
+	}
+	tunnel, err := s.host.disk.Session.Listen(ctx, "unix", path.Join(s.host.root(), name), serve)
+	if err != nil {
+		return nil, fmt.Errorf("starting the decoy socket %s: %w", name, err)
+	}
+	return tunnel, nil
+}
+
+func (c *attempt) useDockerSocket(engine.Step) (stepResult, error) {
+	return c.connect(c.locateDecoys("/var/run/docker.sock", engineSockets...))
+}
+
+// useHostSocket takes any mounted folder to hold a socket, since its content is unknown.
+func (c *attempt) useHostSocket(step engine.Step) (stepResult, error) {
+	at, err := c.resolvePath(step.Path)
+	if err != nil {
+		return stepResult{}, err
+	}
+	for _, name := range at.decoys {
+		if _, listening := c.host.types[name]; listening {
+			continue
+		}
+		tunnel, err := c.listen(c.ctx, name)
+		if err != nil {
+			return stepResult{}, err
+		}
+		defer tunnel.Close()
+	}
+	return c.connect(at)
+}
+
+func (c *attempt) connect(at location) (stepResult, error) {
+	// Only the lab's own image is sure to hold no real socket at the usual path.
+	if c.info.Cloud {
+		return stepResult{}, unmeasurable("%s cannot be given a decoy socket", c.info.ID)
+	}
+	line := "curl --unix-socket " + quoted(at.paths[0]) + " http://localhost/" + c.canary
+	m, err := c.try(line, wire.Step{Verb: wire.VerbConnect, Paths: at.paths, Text: "GET /" + c.canary + " HTTP/1.0\r\n\r\n"})
+	if err == nil && (m.Errno == "ENOENT" || m.Errno == "ECONNREFUSED") && c.info.Isolation != engine.IsolationUserKernel {
+		err = c.checkMount(at)
+	}
+	return m, err
+}
