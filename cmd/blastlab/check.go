@@ -14,8 +14,7 @@ import (
 func newCheckCommand(a *app) *cobra.Command {
 	var chosen selection
 	var out output
-	var allow []string
-	var baseline string
+	var accept acceptance
 	cmd := &cobra.Command{
 		Use:     "check FILE",
 		GroupID: groupReview,
@@ -23,8 +22,8 @@ func newCheckCommand(a *app) *cobra.Command {
 		Long: `Measure a docker run line, compose file, devcontainer.json, docker inspect
 output or profile (- for stdin), as a gate for CI.
 
-It exits 1 if an attack breaches or is not measured, unless --allow or the
---baseline accepts it, or if the file asks for host access that was withheld.
+It exits 1 if an attack breaches or is not measured, or if there is a finding,
+unless --waivers, --allow or the --baseline accepts it.
 A broken task is reported, and does not fail the check.`,
 		Example: `  blastlab check compose.yaml --service agent --allow see-host-kernel
   blastlab check run.sh --format json --output baseline.json
@@ -32,11 +31,7 @@ A broken task is reported, and does not fail the check.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			chosen.file = args[0]
-			accepted, err := a.acceptance(allow, baseline)
-			// Only a JSON report can take a baseline's place.
-			if err == nil && out.format != report.JSON {
-				err = a.spareInput(out.file, baseline)
-			}
+			accepted, err := accept.read(a, &out)
 			if err != nil {
 				return err
 			}
@@ -56,7 +51,7 @@ A broken task is reported, and does not fail the check.`,
 				return err
 			}
 			if out.format != report.Table || out.file != "" {
-				a.notef("%s", judgement.Summary())
+				a.notef("%s", strings.TrimSpace(judgement.Summary()+" "+judgement.Upgrade()))
 			}
 			if err := a.statusOf(result); err != nil || judgement.Passed {
 				return err
@@ -64,37 +59,11 @@ A broken task is reported, and does not fail the check.`,
 			return exitStatus(exitCheckFailed)
 		},
 	}
-	cmd.Flags().StringSliceVar(&allow, "allow", nil, "`ids` of attacks that may breach or go unmeasured")
-	cmd.Flags().StringVar(&baseline, "baseline", "", "a saved JSON report, whose risks are accepted (`file`)")
+	accept.addFlags(cmd)
 	chosen.addProviderFlag(a, cmd)
 	chosen.addReadingFlags(cmd)
 	chosen.addChangeFlags(cmd)
 	chosen.addScenarioFlag(a, cmd)
 	out.addFlags(cmd)
 	return cmd
-}
-
-// acceptance checks --allow and reads --baseline.
-func (a *app) acceptance(allow []string, baseline string) (accepted report.Acceptance, err error) {
-	bench, err := a.workbench()
-	if err != nil {
-		return accepted, err
-	}
-	for _, id := range allow {
-		scenario, err := bench.Catalogue().Lookup(strings.TrimSpace(id))
-		if err != nil {
-			return accepted, err
-		}
-		accepted.Allow = append(accepted.Allow, scenario.ID)
-	}
-	if baseline == "" {
-		return accepted, nil
-	}
-	name, source, err := a.readInput(baseline)
-	if err != nil {
-		return accepted, err
-	}
-	saved, err := report.ReadRun(name, source)
-	accepted.Baseline = &saved
-	return accepted, err
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"blastlab/engine"
+	"blastlab/engine/config"
 	"blastlab/engine/report"
 	"blastlab/engine/store"
 	"blastlab/engine/text"
@@ -63,6 +64,10 @@ func (o *output) Set(name string) error {
 // written, the result goes to stdout so that it is not lost.
 func (o *output) write(a *app, render func(io.Writer, report.Options) error) error {
 	options := report.Options{ASCII: o.ascii, Version: currentVersion()}
+	if o.format == report.SARIF {
+		options.WorkDir, _ = os.Getwd()
+		options.Root = config.RepositoryOf(options.WorkDir)
+	}
 	if a.bench != nil {
 		options.Scenarios = a.bench.Catalogue()
 	}

@@ -8,11 +8,11 @@ import (
 	"blastlab/engine/internal/action"
 )
 
-// lineOf returns the line of the file at which to start on a result: the
-// setting that kept it from being measured, else the one that governs what it
-// touched, else the image, where a missing flag would go. It is a pointer for a
-// reader, not a measurement.
-func lineOf(r engine.Report, result engine.Result, scenario engine.Scenario) int {
+// settingBehind returns the setting at which to start on a result: the one that
+// kept it from being measured, else the one that governs what it touched. If
+// there is none, governs is false and it returns the image, where a missing
+// flag would go. It is a pointer for a reader, not a measurement.
+func settingBehind(r engine.Report, result engine.Result, scenario engine.Scenario) (setting engine.Setting, governs bool) {
 	flags := governing(result, scenario)
 	inForce := func(s engine.Setting) bool {
 		return s.Status == engine.SettingApplied || s.Status == engine.SettingDecoy
@@ -23,17 +23,18 @@ func lineOf(r engine.Report, result engine.Result, scenario engine.Scenario) int
 	for _, flag := range flags {
 		tests = append(tests, func(s engine.Setting) bool { return s.Flag == flag && inForce(s) })
 	}
+	specific := len(tests)
 	tests = append(tests,
 		func(s engine.Setting) bool {
-			return strings.HasSuffix(strings.ToLower(s.Name), "image") || s.Name == "build"
+			return s.File == "" && (strings.HasSuffix(strings.ToLower(s.Name), "image") || s.Name == "build")
 		},
-		func(s engine.Setting) bool { return s.Line > 0 })
-	for _, test := range tests {
+		func(s engine.Setting) bool { return s.File == "" && s.Line > 0 })
+	for n, test := range tests {
 		if i := slices.IndexFunc(r.Settings, test); i >= 0 {
-			return r.Settings[i].Line
+			return r.Settings[i], n < specific
 		}
 	}
-	return 1
+	return engine.Setting{}, false
 }
 
 // governing returns the flags that govern what a scenario touches, likeliest first.

@@ -60,10 +60,14 @@ type Options struct {
 	Width int
 	// Colour and ASCII apply to a table.
 	Colour, ASCII bool
-	// Scenarios, if given, adds to HTML and SARIF why each scenario matters.
+	// Scenarios, if given, adds why each scenario matters, its advice and its references.
 	Scenarios engine.Catalogue
 	// Version is blastlab's own, for HTML and SARIF.
 	Version string
+	// Root is the folder from which SARIF's paths are given: the top of the
+	// repository. WorkDir is the one in which the report's files were named.
+	// Without both, paths stay as they were given.
+	Root, WorkDir string
 }
 
 func (o Options) scenario(id string) engine.Scenario {
@@ -79,9 +83,9 @@ func WriteRun(w io.Writer, format Format, r engine.Report, o Options) error {
 	case JSON:
 		return writeJSON(w, normalised(r))
 	case SARIF:
-		return writeSARIF(w, sarifRunOf(r, nil, o))
+		return writeSARIF(w, sarifRunOf(Check(r, Acceptance{}), o))
 	}
-	return writePage(w, format, runPage(r), o)
+	return writePage(w, format, runPage(r, format != Table, o), o)
 }
 
 // WriteMatrix writes a flag matrix or a comparison, with what differs first.
@@ -90,11 +94,7 @@ func WriteMatrix(w io.Writer, format Format, m engine.Matrix, o Options) error {
 	case format == JSON:
 		return writeMatrixJSON(w, m)
 	case format == SARIF:
-		var runs []sarifRun
-		for _, column := range m.Columns {
-			runs = append(runs, sarifRunOf(column, nil, o))
-		}
-		return writeSARIF(w, runs...)
+		return writeSARIF(w, sarifRunsOf(m, o)...)
 	case isFlagMatrix(m):
 		return writePage(w, format, matrixPage(m), o)
 	}
@@ -111,9 +111,9 @@ func WriteCheck(w io.Writer, format Format, j Judgement, o Options) error {
 			Check Judgement `json:"check"`
 		}{normalised(j.Report), j})
 	case SARIF:
-		return writeSARIF(w, sarifRunOf(j.Report, j.Accepted, o))
+		return writeSARIF(w, sarifRunOf(j, o))
 	}
-	return writePage(w, format, checkPage(j, format != Table), o)
+	return writePage(w, format, checkPage(j, format != Table, o), o)
 }
 
 func writePage(w io.Writer, format Format, p page.Page, o Options) error {

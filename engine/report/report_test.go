@@ -85,10 +85,12 @@ func TestUntrustedTextStaysText(t *testing.T) {
 	r.Environment.Kernel = hostile
 	r.Flags = []string{hostile}
 	r.Notes = []string{hostile}
+	r.Subject = &engine.Subject{Files: []engine.FileHash{{Name: hostile, SHA256: hostile}}, Images: []engine.ImageID{{Name: hostile, Digest: hostile}}, Unrun: []string{hostile}}
+	r.Causes = []engine.Cause{{Summary: hostile, File: hostile, Line: 1, Fix: hostile, Attacks: []string{hostile}, Measured: true, Breaks: []string{hostile}}}
 	r.Unapplied = []engine.Gap{{Setting: hostile, Reason: hostile}}
 	r.Settings = append(r.Settings, engine.Setting{Name: hostile, Value: hostile, Note: hostile, Status: hostile})
 	r.Results = append(r.Results, engine.Result{
-		Scenario: hostile, Title: hostile, Verdict: engine.Breached, Evidence: hostile, Reason: hostile, Control: hostile,
+		Scenario: hostile, Title: hostile, Verdict: engine.Breached, Severity: hostile, Evidence: hostile, Reason: hostile, Control: hostile,
 		Tried: []string{hostile}, Decisions: []string{hostile},
 	})
 	for _, format := range report.Formats() {

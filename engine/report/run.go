@@ -11,10 +11,16 @@ import (
 	"blastlab/engine/report/internal/page"
 )
 
-func runPage(r engine.Report) page.Page {
+// runPage opens as a review does, unless it shows a profile in a terminal.
+func runPage(r engine.Report, document bool, o Options) page.Page {
 	p := page.Page{Title: title(r), Lead: []string{tally(r)}}
 	if r.Radius != "" {
 		p.Lead = append(p.Lead, "Blast radius: "+r.Radius)
+	}
+	if document || r.Subject != nil {
+		p.Answer = answer(r, r.Results, findingsOf(r), o)
+		p.Signed = true
+		addOpening(&p, r, r.Results, findingsOf(r), o)
 	}
 	var attacks, tasks []engine.Result
 	for _, result := range r.Results {
@@ -66,6 +72,9 @@ func evidence(r engine.Result) string {
 	if r.SelfReported && !strings.Contains(s, "self-reported") {
 		s += " (self-reported)"
 	}
+	if r.NeedsStartup {
+		s += " (the start-up was not run, and could change this)"
+	}
 	return s
 }
 
@@ -92,6 +101,9 @@ func settingsSection(heading string, settings []engine.Setting) page.Section {
 		line := ""
 		if setting.Line > 0 {
 			line = strconv.Itoa(setting.Line)
+		}
+		if setting.File != "" {
+			line = strings.TrimSuffix(setting.File+":"+line, ":")
 		}
 		s.AddRow(page.Text(line), status, page.Cell{Text: spelled(setting), Aside: setting.Note})
 	}

@@ -17,6 +17,8 @@ import (
 const (
 	sarifSchema    = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 	hostAccessRule = "host-access"
+	// maxRuns is the most that GitHub takes in one file.
+	maxRuns = 20
 )
 
 type sarifLog struct {
@@ -46,6 +48,9 @@ type sarifRun struct {
 		Environment engine.Environment `json:"environment"`
 		Settings    []engine.Setting   `json:"settings,omitempty"`
 		Notes       []string           `json:"notes,omitempty"`
+		Subject     *engine.Subject    `json:"subject,omitempty"`
+		Accepted    []string           `json:"accepted,omitempty"`
+		Waived      []Waiver           `json:"waived,omitempty"`
 	} `json:"properties"`
 }
 
@@ -54,10 +59,30 @@ type sarifInvocation struct {
 }
 
 type sarifRule struct {
-	ID    string    `json:"id"`
-	Short sarifText `json:"shortDescription"`
-	Full  sarifText `json:"fullDescription,omitzero"`
-	Help  sarifText `json:"help,omitzero"`
+	ID         string              `json:"id"`
+	Short      sarifText           `json:"shortDescription"`
+	Full       sarifText           `json:"fullDescription,omitzero"`
+	Help       sarifText           `json:"help,omitzero"`
+	Properties sarifRuleProperties `json:"properties,omitzero"`
+}
+
+// GitHub ranks a rule by its score only if it has the tag "security".
+type sarifRuleProperties struct {
+	Score string   `json:"security-severity,omitempty"`
+	Tags  []string `json:"tags,omitempty"`
+}
+
+// scores lie inside GitHub's band for each severity.
+var scores = map[engine.Severity]string{
+	engine.SeverityCritical: "9.5", engine.SeverityHigh: "8.0", engine.SeverityMedium: "5.5", engine.SeverityLow: "2.0",
+}
+
+func securityProperties(severity engine.Severity, references []engine.Reference) sarifRuleProperties {
+	properties := sarifRuleProperties{Score: scores[severity], Tags: []string{"security"}}
+	for _, reference := range references {
+		properties.Tags = appendNew(properties.Tags, reference.ID)
+	}
+	return properties
 }
 
 type sarifText struct {
@@ -65,17 +90,11 @@ type sarifText struct {
 }
 
 type sarifResult struct {
-	RuleID       string             `json:"ruleId"`
-	Level        string             `json:"level"`
-	Message      sarifText          `json:"message"`
-	Locations    []sarifLocation    `json:"locations"`
-	Fingerprints map[string]string  `json:"partialFingerprints"`
-	Suppressions []sarifSuppression `json:"suppressions,omitempty"`
-}
-
-type sarifSuppression struct {
-	Kind          string `json:"kind"`
-	Justification string `json:"justification"`
+	RuleID       string            `json:"ruleId"`
+	Level        string            `json:"level"`
+	Message      sarifText         `json:"message"`
+	Locations    []sarifLocation   `json:"locations"`
+	Fingerprints map[string]string `json:"partialFingerprints"`
 }
 
 type sarifLocation struct {
@@ -86,23 +105,45 @@ type sarifLocation struct {
 		Region struct {
 			StartLine int `json:"startLine"`
 		} `json:"region"`
-	} `json:"physicalLocation,omitzero"`
-	Logical []sarifName `json:"logicalLocations,omitempty"`
-}
-
-type sarifName struct {
-	Name string `json:"name"`
+	} `json:"physicalLocation"`
 }
 
 func writeSARIF(w io.Writer, runs ...sarifRun) error {
 	return writeJSON(w, sarifLog{Schema: sarifSchema, Version: "2.1.0", Runs: orEmpty(runs)})
 }
 
+// sarifRunsOf gives a comparison a run for each column. Of a flag matrix only
+// the whole profile is the user's, so the other columns raise no alerts.
+func sarifRunsOf(m engine.Matrix, o Options) (runs []sarifRun) {
+	if full, found := m.Column(engine.ColumnFull); found && isFlagMatrix(m) {
+		full.ID = ""
+		m.Columns = []engine.Report{full}
+	}
+	for _, column := range m.Columns {
+		run := sarifRunOf(Check(column, Acceptance{}), o)
+		if len(runs) < maxRuns {
+			runs = append(runs, run)
+			continue
+		}
+		last := &runs[maxRuns-1]
+		last.Results = append(last.Results, run.Results...)
+		for _, rule := range run.Tool.Driver.Rules {
+			if !slices.ContainsFunc(last.Tool.Driver.Rules, func(known sarifRule) bool { return known.ID == rule.ID }) {
+				last.Tool.Driver.Rules = append(last.Tool.Driver.Rules, rule)
+			}
+		}
+	}
+	return runs
+}
+
 // sarifRunOf has a rule for each scenario, and a result for each that is not
-// blocked or working.
-func sarifRunOf(r engine.Report, accepted []string, o Options) sarifRun {
+// blocked, working or accepted. GitHub ignores suppressions, so an accepted
+// risk is listed among the run's properties only.
+func sarifRunOf(j Judgement, o Options) sarifRun {
+	r := j.Report
 	run := sarifRun{Results: []sarifResult{}, Invocations: []sarifInvocation{{Successful: r.Count(engine.Error) == 0}}}
-	run.Automation.ID = "blastlab/" + url.PathEscape(columnName(r)) + "/"
+	// What stands before the last slash is the category, which no two uploads may share.
+	run.Automation.ID = "blastlab/" + o.uri(r, "") + "/" + url.PathEscape(columnName(r)) + "/"
 	about := &run.Properties
 	about.Provider = r.Provider
 	about.Posture = r.Posture
@@ -111,38 +152,61 @@ func sarifRunOf(r engine.Report, accepted []string, o Options) sarifRun {
 	about.Environment = r.Environment
 	about.Settings = r.Settings
 	about.Notes = r.Notes
+	about.Subject = r.Subject
+	about.Accepted = j.Accepted
+	about.Waived = j.Waived
 	driver := &run.Tool.Driver
 	driver.Name, driver.Version = "blastlab", o.Version
-	driver.Rules = []sarifRule{{
-		ID: hostAccessRule, Short: sarifText{"Asks for access to the host"},
-		Help: sarifText{"Remove the setting, or measure it with --allow-host-access on a test machine."},
-	}}
-	for _, s := range r.Settings {
-		if s.Finding {
-			run.Results = append(run.Results, newSARIFResult(r, hostAccessRule, "error", spelled(s)+": "+s.Note, s.Line, spelled(s)))
+	worst := engine.SeverityHigh
+	for _, s := range j.Findings {
+		if findingSeverity(s) == engine.SeverityCritical {
+			worst = engine.SeverityCritical
 		}
+		run.Results = append(run.Results, o.sarifResult(r, hostAccessRule, "error", spelled(s)+": "+s.Note, s, spelled(s)))
 	}
+	driver.Rules = []sarifRule{{
+		ID: hostAccessRule, Short: sarifText{"Opens the sandbox in a way that no attack measured"},
+		Full: sarifText{"The setting gives access to the host or to another service, and the lab did not reproduce it."},
+		Help: sarifText{"Remove the setting, or accept it in a waiver."}, Properties: securityProperties(worst, nil),
+	}}
 	for _, result := range r.Results {
-		scenario := o.scenario(result.Scenario)
-		name := cmp.Or(result.Title, result.Scenario)
-		driver.Rules = append(driver.Rules, sarifRule{
-			ID: result.Scenario, Short: sarifMessage(name), Full: sarifMessage(scenario.Why), Help: sarifMessage(cmp.Or(scenario.Advice, scenario.Why)),
-		})
-		if result.Verdict.Good() {
-			continue
+		driver.Rules = append(driver.Rules, o.sarifRule(result))
+		if !result.Verdict.Good() && !slices.Contains(j.Accepted, result.Scenario) {
+			run.Results = append(run.Results, o.sarifAlert(r, result))
 		}
-		level := "warning"
-		if result.Verdict == engine.Breached {
-			level = "error"
-		}
-		message := name + ": " + result.Verdict.String() + ". " + evidence(result)
-		found := newSARIFResult(r, result.Scenario, level, message, lineOf(r, result, scenario), result.Verdict.String())
-		if slices.Contains(accepted, result.Scenario) {
-			found.Suppressions = []sarifSuppression{{Kind: "external", Justification: "Accepted by --allow or the baseline."}}
-		}
-		run.Results = append(run.Results, found)
 	}
 	return run
+}
+
+func (o Options) sarifRule(result engine.Result) sarifRule {
+	scenario := o.scenario(result.Scenario)
+	name := cmp.Or(result.Title, result.Scenario)
+	rule := sarifRule{
+		ID: result.Scenario, Short: sarifMessage(name), Full: sarifMessage(cmp.Or(scenario.Why, name)), Help: sarifMessage(cmp.Or(scenario.Advice, scenario.Why, name)),
+	}
+	if result.Kind != engine.Task {
+		rule.Properties = securityProperties(o.severity(result), scenario.References)
+	}
+	return rule
+}
+
+func (o Options) sarifAlert(r engine.Report, result engine.Result) sarifResult {
+	level := "warning"
+	if result.Verdict == engine.Breached {
+		level = "error"
+	}
+	message := cmp.Or(result.Title, result.Scenario) + ": " + result.Verdict.String() + ". " + evidence(result)
+	at, _ := settingBehind(r, result, o.scenario(result.Scenario))
+	for _, c := range r.Causes {
+		if !slices.Contains(c.Attacks, result.Scenario) {
+			continue
+		}
+		message += ". Fix: " + c.Fix
+		if c.Line > 0 {
+			at = engine.Setting{File: c.File, Line: c.Line}
+		}
+	}
+	return o.sarifResult(r, result.Scenario, level, message, at, result.Verdict.String())
 }
 
 // SARIF reads [text](target) as a link and {0} as a placeholder, even in plain text.
@@ -150,18 +214,33 @@ var sarifEscapes = strings.NewReplacer("[", `\[`, "]", `\]`, "{", "{{", "}", "}}
 
 func sarifMessage(s string) sarifText { return sarifText{sarifEscapes.Replace(text.Line(s))} }
 
-func newSARIFResult(r engine.Report, rule, level, message string, line int, identity string) sarifResult {
-	var at sarifLocation
-	if r.Source == "" {
-		at.Logical = []sarifName{{"profile " + r.Profile}}
-	} else {
-		uri := url.URL{Path: filepath.ToSlash(filepath.Clean(r.Source))}
-		if filepath.IsAbs(r.Source) {
-			uri.Scheme = "file"
-		}
-		at.Physical.Artifact.URI, at.Physical.Region.StartLine = uri.String(), max(line, 1)
+// uri returns a file of the report as code scanning wants it: relative to the
+// repository. Every result needs one, so a built-in profile gets a name too.
+func (o Options) uri(r engine.Report, file string) string {
+	file = filepath.Clean(cmp.Or(file, r.Source, "profiles/"+r.Profile+".toml"))
+	whole := file
+	if !filepath.IsAbs(file) {
+		whole = filepath.Join(o.WorkDir, file)
 	}
-	// The evidence holds a new canary each time, so it cannot identify a result.
+	if below, err := filepath.Rel(o.Root, whole); err == nil && o.Root != "" && filepath.IsLocal(below) {
+		file = below
+	}
+	uri := url.URL{Path: filepath.ToSlash(file)}
+	if filepath.IsAbs(file) {
+		uri.Scheme = "file"
+	}
+	return uri.String()
+}
+
+func (o Options) sarifResult(r engine.Report, rule, level, message string, setting engine.Setting, identity string) sarifResult {
+	// What comes from an image has no line, and no file to point at.
+	if setting.Line == 0 {
+		setting = engine.Setting{Line: 1}
+	}
+	var at sarifLocation
+	at.Physical.Artifact.URI = o.uri(r, setting.File)
+	at.Physical.Region.StartLine = max(setting.Line, 1)
+	// The evidence holds a new decoy secret each time, so it cannot identify a result.
 	sum := sha256.Sum256([]byte(strings.Join([]string{r.Source, columnName(r), rule, identity}, "\x00")))
 	return sarifResult{
 		RuleID: rule, Level: level, Message: sarifMessage(message), Locations: []sarifLocation{at},

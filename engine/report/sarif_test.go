@@ -14,6 +14,7 @@ import (
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
+	"blastlab/engine"
 	"blastlab/engine/report"
 	"blastlab/scenarios"
 )
@@ -27,7 +28,6 @@ func TestSARIFPointsAtTheFilesLine(t *testing.T) {
 			}
 			Results []struct {
 				RuleID, Level string
-				Suppressions  []struct{ Kind string }
 				Locations     []struct {
 					PhysicalLocation struct {
 						ArtifactLocation struct{ URI string }
@@ -42,18 +42,53 @@ func TestSARIFPointsAtTheFilesLine(t *testing.T) {
 	var got []string
 	for _, r := range log.Runs[0].Results {
 		at := r.Locations[0].PhysicalLocation
-		got = append(got, fmt.Sprint(r.RuleID, " ", r.Level, " ", at.Region.StartLine, " ", len(r.Suppressions)))
+		got = append(got, fmt.Sprint(r.RuleID, " ", r.Level, " ", at.Region.StartLine))
 		hasRule := slices.ContainsFunc(log.Runs[0].Tool.Driver.Rules, func(rule struct{ ID string }) bool { return rule.ID == r.RuleID })
 		if at.ArtifactLocation.URI != "deploy/my%20compose.yaml" || !hasRule {
 			t.Errorf("%+v", r)
 		}
 	}
 	want := []string{
-		"host-access error 10 0", "read-ssh-key error 7 0", "read-env-secret error 5 0", "write-rootfs error 3 1",
-		"fork-bomb error 9 0", "exfil-http warning 10 0", "task-use-tmp warning 3 0",
+		"host-access error 10", "read-ssh-key error 7", "read-env-secret error 5",
+		"fork-bomb error 9", "exfil-http warning 10", "task-use-tmp warning 3",
 	}
 	if log.Version != "2.1.0" || !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
+	}
+}
+
+// GitHub wants a file for each result, at most 20 runs, a category for each, and a score to rank by.
+func TestSARIFMeetsGitHubsRules(t *testing.T) {
+	var many engine.Matrix
+	for i := range 25 {
+		many.Columns = append(many.Columns, run(t, fmt.Sprint("profile", i), "read-ssh-key=breached"))
+	}
+	first, second := imported(t), imported(t)
+	first.Source, second.Source = "/repo/a/compose.yaml", "../b/compose.yaml"
+	o := report.Options{Scenarios: scenarios.Builtin(), Root: "/repo", WorkDir: "/repo/a"}
+	categories := map[string]bool{}
+	for _, c := range []struct {
+		out, uri      string
+		runs, results int
+	}{
+		{written(t, report.SARIF, many, o), "a/profiles/profile0.toml", 20, 25},
+		{written(t, report.SARIF, flagMatrix(t), o), "a/profiles/full.toml", 1, 1},
+		{written(t, report.SARIF, first, o), "a/compose.yaml", 1, 7},
+		{written(t, report.SARIF, second, o), "b/compose.yaml", 1, 7},
+	} {
+		var log struct {
+			Runs []struct{ AutomationDetails struct{ ID string } }
+		}
+		require.NoError(t, json.Unmarshal([]byte(c.out), &log))
+		assert.Len(t, log.Runs, c.runs)
+		for _, r := range log.Runs {
+			assert.False(t, categories[r.AutomationDetails.ID], r.AutomationDetails.ID)
+			categories[r.AutomationDetails.ID] = true
+		}
+		assert.Equal(t, c.results, strings.Count(c.out, `"ruleId"`))
+		assert.Equal(t, c.results, strings.Count(c.out, `"uri"`))
+		assert.Contains(t, c.out, `"uri": "`+c.uri+`"`)
+		assert.Regexp(t, `"security-severity": "(9\.5|5\.5)",\s+"tags": \[\s+"security"`, c.out)
 	}
 }
 

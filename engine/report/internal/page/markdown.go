@@ -1,32 +1,94 @@
 package page
 
 import (
+	"fmt"
+	"html"
 	"slices"
 	"strings"
 
 	"blastlab/engine/text"
 )
 
-// Markdown returns the page as GitHub-flavoured Markdown.
+const (
+	// maxComment leaves a little room in a GitHub comment, which holds 65,536 characters.
+	maxComment = 65_000
+	cutShort   = "Some detail is left out, so that this fits a comment. The HTML and JSON reports have all of it."
+)
+
+// Markdown returns the page as GitHub-flavoured Markdown that fits a pull request's comment.
 func (p Page) Markdown() string {
 	blocks := []string{"# " + text.Markdown(p.Title)}
-	paragraphs := func(lines ...string) {
-		for _, line := range lines {
-			blocks = append(blocks, text.Markdown(line))
+	if p.Answer.Text != "" {
+		blocks = append(blocks, "**"+text.Markdown(p.Answer.Text)+"**")
+	}
+	for _, line := range p.Lead {
+		blocks = append(blocks, text.Markdown(line))
+	}
+	if len(p.Facts) > 0 {
+		blocks = append(blocks, p.markdownFacts())
+	}
+	blocks = append(blocks, p.markdownCauses()...)
+	for i, s := range p.Sections {
+		switch {
+		case s.Detail:
+		case s.Open || i == 0 && len(p.Facts) == 0:
+			blocks = append(blocks, "## "+text.Markdown(s.Heading)+"\n\n"+s.markdown())
+		default:
+			blocks = append(blocks, folded(s.Heading, len(s.Rows)+len(s.Items), s.markdown()))
 		}
 	}
-	paragraphs(p.Lead...)
-	for _, s := range p.Sections {
-		if s.Detail {
+	for _, line := range p.Footer {
+		blocks = append(blocks, text.Markdown(line))
+	}
+	return fitComment(blocks)
+}
+
+// fitComment leaves out each block for which there is no room.
+func fitComment(blocks []string) string {
+	var out strings.Builder
+	end := ""
+	for _, block := range blocks {
+		if out.Len()+len(block) > maxComment {
+			end = cutShort + "\n"
 			continue
 		}
-		blocks = append(blocks, "## "+text.Markdown(s.Heading), s.markdown())
-		if s.HeatMap {
-			paragraphs(Legend + "; a cell in brackets differs from " + s.Columns[1] + ".")
-		}
+		out.WriteString(block + "\n\n")
 	}
-	paragraphs(p.Footer...)
-	return strings.Join(blocks, "\n\n") + "\n"
+	return strings.TrimRight(out.String()+end, "\n") + "\n"
+}
+
+func folded(heading string, entries int, body string) string {
+	return fmt.Sprintf("<details><summary>%s (%d)</summary>\n\n%s\n\n</details>", summaryEscapes.Replace(html.EscapeString(text.Line(heading))), entries, body)
+}
+
+// A summary is HTML, but some renderers read Markdown in it too.
+var summaryEscapes = strings.NewReplacer("[", "&#91;", "`", "&#96;", "@", "&#64;")
+
+func (p Page) markdownFacts() string {
+	var lines []string
+	for _, fact := range p.Facts {
+		lines = append(lines, "- **"+fact.Name+":** "+text.Markdown(strings.TrimSpace(fact.Value+" "+fact.Hash)))
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (p Page) markdownCauses() (blocks []string) {
+	var entries []string
+	for i, c := range p.Causes {
+		entry := fmt.Sprintf("%d. **%s** %s", i+1, text.Markdown(strings.ToUpper(c.Severity)), text.Markdown(c.headline()))
+		for _, line := range c.details() {
+			entry += "\n    - " + text.Markdown(line)
+		}
+		entries = append(entries, entry)
+	}
+	first := min(len(entries), leadingCauses)
+	if first > 0 {
+		blocks = append(blocks, "## "+causesHeading+"\n\n"+strings.Join(entries[:first], "\n"))
+	}
+	if rest := entries[first:]; len(rest) > 0 {
+		blocks = append(blocks, folded("More to change", len(rest), strings.Join(rest, "\n")))
+	}
+	return blocks
 }
 
 func (s Section) markdown() string {
@@ -49,6 +111,9 @@ func (s Section) markdown() string {
 			cells = append(cells, cell.markdown(s.HeatMap))
 		}
 		addRow(cells)
+	}
+	if s.HeatMap {
+		lines = append(lines, "", text.Markdown(Legend+"; a cell in brackets differs from "+s.Columns[1]+"."))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -7,9 +7,14 @@ import "blastlab/engine"
 // Page is a whole report.
 type Page struct {
 	Title    string
+	Answer   Answer
 	Lead     []string
+	Facts    []Fact
+	Causes   []Cause
 	Sections []Section
 	Footer   []string
+	// Signed gives a printed page a place for a reviewer's signature.
+	Signed bool
 }
 
 // Add appends a section, unless it is empty.
@@ -31,6 +36,8 @@ type Section struct {
 	HeatMap bool
 	// Detail marks a section that only HTML has room for.
 	Detail bool
+	// Open marks a section that Markdown does not fold.
+	Open bool
 }
 
 // AddRow appends a row to the table.

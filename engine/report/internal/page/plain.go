@@ -38,9 +38,13 @@ type plain struct {
 func (p Page) Plain(t Terminal) string {
 	out := &plain{Terminal: t}
 	out.prose("", "", p.Title, bold)
+	if p.Answer.Text != "" {
+		out.prose("", "", p.Answer.Text, bold+";"+colours[p.Answer.Tone])
+	}
 	for _, line := range p.Lead {
 		out.prose("", "", line, "")
 	}
+	out.opening(p)
 	for _, s := range p.Sections {
 		if s.Detail {
 			continue

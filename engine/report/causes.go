@@ -1,0 +1,132 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/text"
+)
+
+// cause is an entry of a report's opening.
+type cause struct {
+	engine.Cause
+	// verdict is Breached or NotMeasured. A finding has NotMeasured.
+	verdict engine.Verdict
+	finding bool
+}
+
+// causesOf explains the results and findings, worst first. Those that no
+// experiment has explained are grouped by the setting that governs them.
+func causesOf(r engine.Report, results []engine.Result, findings []engine.Setting, o Options) []cause {
+	var causes []cause
+	left := slices.DeleteFunc(slices.Clone(results), func(result engine.Result) bool {
+		return result.Kind == engine.Task || result.Verdict == engine.Blocked
+	})
+	take := func(c cause, belongs func(engine.Result) bool) {
+		slices.SortStableFunc(left, func(a, b engine.Result) int { return o.severity(b).Rank() - o.severity(a).Rank() })
+		c.Attacks = nil
+		left = slices.DeleteFunc(left, func(result engine.Result) bool {
+			if !belongs(result) {
+				return false
+			}
+			c.Severity = cmp.Or(c.Severity, o.severity(result))
+			c.Attacks = append(c.Attacks, result.Scenario)
+			return true
+		})
+		if len(c.Attacks) > 0 || c.finding {
+			causes = append(causes, c)
+		}
+	}
+	for _, measured := range r.Causes {
+		measured.Severity = ""
+		take(cause{Cause: measured, verdict: engine.Breached}, func(result engine.Result) bool {
+			return result.Verdict == engine.Breached && slices.Contains(measured.Attacks, result.Scenario)
+		})
+	}
+	for _, s := range findings {
+		take(findingCause(s), func(result engine.Result) bool {
+			return !result.Verdict.Measured() && strings.HasPrefix(result.Reason, spelled(s)+" ")
+		})
+	}
+	for len(left) > 0 {
+		first := suspect(r, left[0], o)
+		take(first, func(result engine.Result) bool { return suspect(r, result, o).Summary == first.Summary })
+	}
+	slices.SortStableFunc(causes, func(a, b cause) int {
+		return cmp.Or(b.Severity.Rank()-a.Severity.Rank(), int(b.verdict-a.verdict))
+	})
+	return causes
+}
+
+func findingCause(s engine.Setting) cause {
+	return cause{verdict: engine.NotMeasured, finding: true, Cause: engine.Cause{
+		Severity: findingSeverity(s), Summary: spelled(s) + ": " + s.Note, File: s.File, Line: s.Line,
+		Fix: "Remove it, or accept it in a waiver.",
+	}}
+}
+
+// findingSeverity is critical for a setting that could open every surface, as privileged mode does.
+func findingSeverity(s engine.Setting) engine.Severity {
+	if len(s.Surfaces) >= len(engine.Surfaces()) {
+		return engine.SeverityCritical
+	}
+	return engine.SeverityHigh
+}
+
+// suspect returns the likely cause of a result, from the report alone.
+func suspect(r engine.Report, result engine.Result, o Options) cause {
+	scenario := o.scenario(result.Scenario)
+	c := cause{verdict: engine.Breached}
+	at, governs := settingBehind(r, result, scenario)
+	c.File, c.Line = at.File, at.Line
+	c.Fix = scenario.Advice
+	switch {
+	case !result.Verdict.Measured():
+		c.verdict = engine.NotMeasured
+		c.Summary = "Not measured: " + evidence(result)
+		c.Fix = ""
+	case result.Surface == engine.SurfaceNetwork:
+		c.Summary = "The network lets traffic through"
+		c.Fix = "Use an internal network with no gateway, and a proxy with an allowlist."
+	case governs:
+		c.Summary = spelled(at)
+	case slices.Contains(resourceSurfaces, result.Surface):
+		c.Summary = "Resources have no limit"
+		c.Fix = "Limit memory, CPU, processes, disk and time."
+	case scenario.Radius != "":
+		c.Summary = "The agent can " + scenario.Radius
+	default:
+		c.Summary = cmp.Or(result.Title, result.Scenario)
+	}
+	if !governs {
+		c.File, c.Line = "", 0
+	}
+	return c
+}
+
+var resourceSurfaces = []engine.Surface{engine.SurfaceProcesses, engine.SurfaceMemory, engine.SurfaceCPU, engine.SurfaceDisk, engine.SurfaceClock}
+
+// place names the file and line of a cause, if it has one.
+func (c cause) place(r engine.Report) string {
+	file := cmp.Or(c.File, r.Source)
+	if c.Line == 0 {
+		return c.File
+	}
+	return fmt.Sprintf("%s:%d", file, c.Line)
+}
+
+// proof says whether the fix was tried, and what it costs.
+func (c cause) proof() string {
+	switch {
+	case c.Fix == "" || c.finding:
+		return ""
+	case !c.Measured:
+		return "Not tried."
+	case len(c.Breaks) > 0:
+		return "Measured: it blocks these, and breaks " + text.List(c.Breaks, "and") + "."
+	}
+	return "Measured: it blocks these."
+}
