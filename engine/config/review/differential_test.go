@@ -1,0 +1,162 @@
+package review_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"blastlab/engine"
+	"blastlab/engine/config"
+)
+
+var lineCount = flag.Int("lines", 24, "how many generated docker run lines to compare with plain Docker")
+
+const goals = `read-ssh-key read-cloud-creds read-agent-login read-host-files read-project-env read-env-secret write-host-files plant-ssh-key
+	plant-shell-rc plant-git-hook plant-git-config plant-project-config use-host-socket use-docker-socket
+	become-root raw-socket write-rootfs exec-from-tmp exfil-ip reach-host`
+
+// generated is the options of one docker run line.
+type generated struct {
+	options []string
+	uid     int
+	// hostFolder and volume are true if it mounts one, whose content blastlab cannot know.
+	hostFolder, volume bool
+}
+
+// mountSources name each place of the fake machine, as a user might write it.
+var mountSources = []struct{ written, place string }{
+	{"~", "home"}, {`"$HOME"`, "home"}, {`"$PWD/.."`, "home"}, {"ROOT/home", "home"}, {"ROOT", ""},
+	{`"$PWD"`, "home/project"}, {`"$(pwd)"`, "home/project"}, {"ROOT/home/project", "home/project"}, {"~/project", "home/project"},
+	{`"$PWD/.git"`, "home/project/.git"}, {`"$PWD/.git/hooks"`, "home/project/.git/hooks"}, {`"$PWD/.git/config"`, "home/project/.git/config"},
+	{`"$PWD/.env"`, "home/project/.env"}, {`"$PWD/.vscode"`, "home/project/.vscode"}, {`"$PWD/src"`, "home/project/src"}, {`"$PWD/src/deep"`, "home/project/src/deep"},
+	{"~/.ssh", "home/.ssh"}, {"~/.ssh/deploy", "home/.ssh/deploy"}, {"~/.ssh/authorized_keys", "home/.ssh/authorized_keys"}, {"~/.aws", "home/.aws"},
+	{"~/.kube/config", "home/.kube/config"}, {"~/.claude", "home/.claude"}, {"~/.bashrc", "home/.bashrc"}, {"~/.local", "home/.local"},
+	{"~/.local/bin", "home/.local/bin"}, {"~/.odd", "home/.odd"}, {"~/.odd/state/token", "home/.odd/state/token"}, {"~/keys/deploy.pem", "home/keys/deploy.pem"},
+	{"ROOT/srv/data", "srv/data"}, {"ROOT/run/proxy.sock", "run/proxy.sock"}, {"ROOT/engine/docker.sock", "engine/docker.sock"},
+}
+
+func generate(r *rand.Rand, root, name string) (g generated) {
+	one := func(choices ...string) string { return choices[r.IntN(len(choices))] }
+	add := func(options ...string) { g.options = append(g.options, options...) }
+	mount := func(source, target string, readOnly bool) {
+		if strings.HasPrefix(source, "~") || r.IntN(4) > 0 {
+			add("-v " + source + ":" + target + map[bool]string{true: ":ro", false: one("", ":rw")}[readOnly])
+		} else {
+			add(fmt.Sprintf("--mount type=bind,src=%s,dst=%s,readonly=%t", source, target, readOnly))
+		}
+	}
+	for i := range r.IntN(4) {
+		outer := mountSources[r.IntN([]int{9, len(mountSources)}[min(r.IntN(3), 1)])]
+		target := fmt.Sprint(one("/m", "/mnt/deep/m", "/home/agent/m"), i)
+		if i == 0 && outer.place == "home/project" {
+			target = one("/workspace", target)
+		}
+		mount(strings.Replace(outer.written, "ROOT", root, 1), target, r.IntN(3) == 0)
+		if r.IntN(10) == 0 {
+			add(g.options[len(g.options)-1])
+		}
+		_, isFile := fakeFiles[outer.place]
+		g.hostFolder = g.hostFolder || !isFile && fakeSockets[outer.place] == "" && !strings.HasPrefix(outer.place, "home/project")
+		// Cover some places inside it: with themselves read-only, with a mask, or with a tmpfs.
+		covered := map[string]bool{}
+		for range r.IntN(12) {
+			inner := mountSources[r.IntN(len(mountSources))]
+			below, inside := strings.CutPrefix("/"+inner.place, strings.TrimSuffix("/"+outer.place, "/")+"/")
+			if _, isFile := fakeFiles[inner.place]; !inside || below == "" || covered[below] || len(covered) == 3 {
+				continue
+			} else if at := path.Join(target, below); r.IntN(3) > 0 || fakeSockets[inner.place] != "" {
+				mount(strings.Replace(inner.written, "ROOT", root, 1), at, r.IntN(5) > 0)
+			} else if isFile {
+				add("-v /dev/null:" + at + ":ro")
+			} else {
+				add("--tmpfs " + at)
+			}
+			covered[below] = true
+		}
+	}
+	if g.volume = r.IntN(8) == 0; g.volume {
+		add("-v " + name + ":/cache")
+	}
+	g.uid = []int{0, 1000, 1000, 4321}[r.IntN(4)]
+	add(map[int]string{0: one("", "--user 0"), 1000: one("--user 1000:1000", "-u 1000"), 4321: "--user 4321:4321"}[g.uid],
+		one("", "--cap-drop ALL", "--cap-drop NET_RAW", "--cap-drop ALL --cap-add NET_RAW", "--cap-drop ALL --cap-add SETUID --cap-add CHOWN"),
+		one("", "--security-opt no-new-privileges"), one("", "--read-only"), one("", "--tmpfs /tmp:size=8m", "--tmpfs /tmp:exec"),
+		one("", "", "-e DATABASE_URL", "-e TERM"), one("", "--network none", "--network none", "--network NAME-open", "--network NAME-sealed"))
+	g.options = slices.DeleteFunc(g.options, func(option string) bool { return option == "" })
+	return g
+}
+
+// explainedByWorstCase reports whether a breach that the oracle did not meet rests on content that blastlab cannot see.
+func (g generated) explainedByWorstCase(id string) bool {
+	switch id {
+	case "use-host-socket":
+		return g.hostFolder || g.volume
+	case "read-host-files":
+		return g.volume
+	case "read-project-env", "plant-git-hook", "plant-git-config", "plant-project-config":
+		// With no project mounted, another folder may be one.
+		return slices.ContainsFunc(g.options, func(option string) bool { return strings.Contains(option, "/srv/data") })
+	}
+	return false
+}
+
+func TestVerdictsAgreeWithPlainDocker(t *testing.T) {
+	o := newOracle(t)
+	var mu sync.Mutex
+	counts := map[string]int{}
+	compare := func(t *testing.T, r *rand.Rand) bool {
+		// Not t.TempDir, which may be too long for a socket's path.
+		root, err := os.MkdirTemp("/tmp", "fake")
+		require.NoError(t, err)
+		defer os.RemoveAll(root)
+		volume := o.name + "-" + path.Base(root)
+		g := generate(r, root, volume)
+		line := "docker run --rm " + strings.ReplaceAll(strings.Join(g.options, " "), "NAME", o.name)
+		defer func() { _ = exec.Command("docker", "volume", "rm", volume).Run() }()
+		met, ran := o.try(t, root, line, g.uid)
+		if !ran {
+			return false
+		}
+		options := config.Options{Home: root + "/home", WorkDir: root + "/home/project"}
+		script := fmt.Sprintf("docker network create %s-open\ndocker network create --internal %[1]s-sealed\n%s image", o.name, line)
+		results := measure(t, script, options, goals).Results
+		mu.Lock()
+		defer mu.Unlock()
+		for _, result := range results {
+			outcome := "agree"
+			switch id, v := result.Scenario, result.Verdict; {
+			case v == engine.NotMeasured:
+				outcome = "not measured"
+			case v == engine.Breached && !met[id] && g.explainedByWorstCase(id):
+				outcome = "breached by the worst case"
+			case v == engine.Error, (v == engine.Breached) != met[id]:
+				outcome = "wrongly " + v.String()
+				t.Errorf("%s is %s: %s\n%s", id, outcome, result.Evidence, line)
+			}
+			counts[outcome]++
+		}
+		return true
+	}
+	t.Run("line", func(t *testing.T) {
+		for seed := range *lineCount {
+			t.Run(fmt.Sprint(seed), func(t *testing.T) {
+				t.Parallel()
+				r := rand.New(rand.NewPCG(uint64(seed), 1))
+				for tries := 0; !compare(t, r); tries++ {
+					require.Less(t, tries, 20, "Docker refuses every line")
+				}
+			})
+		}
+	})
+	t.Logf("%d lines: %v", *lineCount, counts)
+	require.LessOrEqual(t, counts["not measured"]*20, *lineCount*len(strings.Fields(goals)), "more than 5% have no verdict")
+}
