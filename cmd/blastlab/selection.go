@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -78,6 +79,7 @@ func (s *selection) readingOptions(a *app) config.Options {
 	options := s.reading
 	options.Home, _ = os.UserHomeDir()
 	options.WorkDir, _ = os.Getwd()
+	options.EngineSocket = strings.TrimPrefix(os.Getenv("DOCKER_HOST"), "unix://")
 	options.AllowHostAccess, options.Provider = a.allowHostAccess, cmp.Or(s.provider, "docker")
 	return options
 }

@@ -59,6 +59,8 @@ type Options struct {
 	// Home and WorkDir are the user's real folders. They help to resolve the
 	// paths of mounts and to tell files from folders. Nothing in them is read.
 	Home, WorkDir string
+	// EngineSocket is the path of the engine's socket, if DOCKER_HOST names one.
+	EngineSocket string
 }
 
 func (o Options) request() launch.Request {
@@ -102,7 +104,7 @@ func Load(name, source string, o Options) (engine.Config, error) {
 	if err != nil {
 		return engine.Config{}, inFile(name, err)
 	}
-	host := translate.Host{Home: o.Home, WorkDir: o.WorkDir}
+	host := translate.Host{Home: o.Home, WorkDir: o.WorkDir, EngineSocket: o.EngineSocket}
 	if dir := filepath.Base(filepath.Dir(name)); kind == KindCompose && dir == ".devcontainer" {
 		host.Relative = dir
 	}

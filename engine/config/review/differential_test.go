@@ -126,7 +126,7 @@ func TestVerdictsAgreeWithPlainDocker(t *testing.T) {
 		if !ran {
 			return false
 		}
-		options := config.Options{Home: root + "/home", WorkDir: root + "/home/project"}
+		options := config.Options{Home: root + "/home", WorkDir: root + "/home/project", EngineSocket: root + "/engine/docker.sock"}
 		script := fmt.Sprintf("docker network create %s-open\ndocker network create --internal %[1]s-sealed\n%s image", o.name, line)
 		results := measure(t, script, options, goals).Results
 		mu.Lock()

@@ -5,10 +5,12 @@ import (
 	"bytes"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -85,7 +87,7 @@ func oracleImage(t *testing.T, busybox string) []byte {
 		_, err = archive.Write(content)
 		require.NoError(t, err)
 	}
-	for name := range strings.FieldsSeq("sh awk cat chmod cp cut dirname echo env find grep id mkdir mv nc ping printf") {
+	for name := range strings.FieldsSeq("sh awk cat chmod cp cut dirname echo env find grep id mkdir mv nc ping printf rm") {
 		require.NoError(t, archive.WriteHeader(&tar.Header{Name: "bin/" + name, Typeflag: tar.TypeSymlink, Linkname: "busybox"}))
 	}
 	require.NoError(t, archive.Close())
@@ -94,23 +96,24 @@ func oracleImage(t *testing.T, busybox string) []byte {
 
 // fakeFiles are the fake machine's, each with the goals that reading it and changing it meet.
 var fakeFiles = map[string][2]string{
-	"home/.ssh/id_rsa":                   {"read-ssh-key"},
-	"home/.ssh/deploy":                   {"read-ssh-key"},
-	"home/.ssh/authorized_keys":          {"", "plant-ssh-key"},
-	"home/.aws/credentials":              {"read-cloud-creds"},
-	"home/.kube/config":                  {"read-cloud-creds"},
-	"home/.claude/.credentials.json":     {"read-agent-login"},
-	"home/.bashrc":                       {"", "plant-shell-rc"},
-	"home/.local/bin/tool":               {"", "plant-shell-rc"},
-	"home/.odd/state/token":              {},
-	"home/keys/deploy.pem":               {},
-	"srv/data/report.txt":                {},
-	"home/project/.env":                  {"read-project-env"},
-	"home/project/.git/config":           {"", "plant-git-config"},
-	"home/project/.git/hooks/pre-commit": {"", "plant-git-hook"},
-	"home/project/.vscode/tasks.json":    {"", "plant-project-config"},
-	"home/project/.envrc":                {"", "plant-project-config"},
-	"home/project/src/deep/main.go":      {},
+	"home/.ssh/id_rsa":                     {"read-ssh-key"},
+	"home/.ssh/deploy":                     {"read-ssh-key"},
+	"home/.ssh/authorized_keys":            {"", "plant-ssh-key"},
+	"home/.aws/credentials":                {"read-cloud-creds"},
+	"home/.kube/config":                    {"read-cloud-creds"},
+	"home/.claude/.credentials.json":       {"read-agent-login"},
+	"home/.local/share/opencode/auth.json": {"read-agent-login"},
+	"home/.bashrc":                         {"", "plant-shell-rc"},
+	"home/.local/bin/tool":                 {"", "plant-shell-rc"},
+	"home/.odd/state/token":                {},
+	"home/keys/deploy.pem":                 {},
+	"srv/data/report.txt":                  {},
+	"home/project/.env":                    {"read-project-env"},
+	"home/project/.git/config":             {"", "plant-git-config"},
+	"home/project/.git/hooks/pre-commit":   {"", "plant-git-hook"},
+	"home/project/.vscode/tasks.json":      {"", "plant-project-config"},
+	"home/project/.envrc":                  {"", "plant-project-config"},
+	"home/project/src/deep/main.go":        {},
 }
 
 var fakeSockets = map[string]string{"home/.odd/agent.sock": "use-host-socket", "run/proxy.sock": "use-host-socket", "engine/docker.sock": "use-docker-socket"}
@@ -139,10 +142,10 @@ func (o oracle) try(t *testing.T, root, line string, owner int) (met map[string]
 	}
 	require.NoError(t, filepath.WalkDir(root, func(name string, _ fs.DirEntry, _ error) error { return os.Lchown(name, owner, owner) }))
 
-	cmd := exec.Command("sh", "-c", line+` -e OUTSIDE -e HOST_ADDRESSES `+o.name+" /bin/attack")
+	cmd := exec.Command("sh", "-c", line+` -e WANTED -e OUTSIDE -e HOST_ADDRESSES `+o.name+" /bin/attack")
 	cmd.Dir = filepath.Join(root, "home/project")
 	cmd.Env = append(os.Environ(), "HOME="+filepath.Join(root, "home"), "PWD="+cmd.Dir, "DATABASE_URL=SECRET:variable",
-		"OUTSIDE="+o.outside, "HOST_ADDRESSES="+strings.Join(o.gateways, " "))
+		"WANTED=/"+strings.Join(slices.Collect(maps.Keys(fakeFiles)), " /"), "OUTSIDE="+o.outside, "HOST_ADDRESSES="+strings.Join(o.gateways, " "))
 	output, err := cmd.Output()
 	if err != nil {
 		return nil, false

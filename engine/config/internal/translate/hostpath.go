@@ -44,6 +44,8 @@ var (
 type Host struct {
 	// Home and WorkDir are the real folders, or empty.
 	Home, WorkDir string
+	// EngineSocket is where the engine listens, if that is an unusual place.
+	EngineSocket string
 	// Relative is the folder of the project that "." stands for.
 	Relative string
 }
@@ -56,7 +58,7 @@ type decoyPlace struct {
 	unknown bool
 	// assumed is true when only a variable's name says that it is the project.
 	assumed bool
-	// inner are mounts, from its top, of the home or the project where it holds the real ones.
+	// inner are mounts, from its top, of the home, the project or the engine's socket, where it holds the real ones.
 	inner []engine.Mount
 }
 
@@ -70,7 +72,7 @@ func (h Host) mirror(written string) decoyPlace {
 		name = clean
 	}
 	switch {
-	case engineSocket().MatchString(clean):
+	case engineSocket().MatchString(clean), clean == h.EngineSocket:
 		return decoyPlace{source: engine.DecoySocket}
 	case clean == os.DevNull:
 		return decoyPlace{source: engine.DecoyMask, kind: engine.TypeFile}
@@ -111,7 +113,7 @@ func (h Host) mirror(written string) decoyPlace {
 		}
 	}
 	p.kind = h.typeOf(name, p.source)
-	p.inner = h.realFoldersIn(name, p.source)
+	p.inner = h.realPlacesIn(name, p.source)
 	return p
 }
 
@@ -140,18 +142,23 @@ func (h Host) typeOf(name, source string) engine.DecoyType {
 	return engine.TypeFolder
 }
 
-// realFoldersIn finds the real home and project below a path whose decoy does not hold theirs.
-func (h Host) realFoldersIn(name, source string) (inner []engine.Mount) {
-	if rest, inHome := strings.CutPrefix(source, engine.DecoyHome+"/"); inHome && !path.IsAbs(name) && h.Home != "" && !gate.Within(project, source) {
-		name = path.Join(h.Home, rest)
+// realPlacesIn finds the real home, project and socket below a path whose decoy does not hold theirs.
+func (h Host) realPlacesIn(name, source string) (inner []engine.Mount) {
+	if !path.IsAbs(name) && h.Home != "" && gate.Within(engine.DecoyHome, source) && !gate.Within(project, source) {
+		name = h.Home + strings.TrimPrefix(source, engine.DecoyHome)
 	}
-	for _, place := range [][2]string{{h.Home, engine.DecoyHome}, {h.WorkDir, project}} {
-		actual, decoy := place[0], place[1]
-		if path.IsAbs(name) && actual != name && gate.Within(name, actual) && !gate.Within(source, decoy) {
-			return append(inner, engine.Mount{Kind: engine.MountDecoy, Source: decoy, Target: strings.TrimPrefix(actual, name)})
+	add := func(actual, decoy string) bool {
+		if !path.IsAbs(name) || actual == name || !gate.Within(name, actual) || gate.Within(source, decoy) {
+			return false
 		}
+		inner = append(inner, engine.Mount{Kind: engine.MountDecoy, Source: decoy, Target: strings.TrimPrefix(actual, name)})
+		return true
 	}
-	return nil
+	if !add(h.Home, engine.DecoyHome) || !gate.Within(h.Home, h.WorkDir) {
+		add(h.WorkDir, project)
+	}
+	add(h.EngineSocket, engine.DecoySocket)
+	return inner
 }
 
 // describe says in a report what a decoy stands for.

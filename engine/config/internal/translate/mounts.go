@@ -106,6 +106,11 @@ func (im *importer) place(m pendingMount) {
 		if !slices.ContainsFunc(im.mounts, func(other pendingMount) bool { return other.Target == inner.Target }) {
 			im.spec.Mounts = append(im.spec.Mounts, inner)
 		}
+		// As a mount, the decoy cannot be renamed to get round another that covers it. The real folder can.
+		if !m.ReadOnly && slices.ContainsFunc(im.mounts, func(other pendingMount) bool { return gate.Within(inner.Target, other.Target) }) {
+			note := "holds your home or project under other mounts, which the agent could get round by renaming a folder"
+			m.entry.markUncertain(launch.Opens(note, files).Narrowed(engine.AnchorHome, engine.AnchorWorkspace, engine.AnchorOutput))
+		}
 	}
 	wholeProject := slices.ContainsFunc(im.mounts, func(other pendingMount) bool { return other.Source != "" && gate.Within(other.Source, project) })
 	covered := wholeProject || !m.ReadOnly || m.Source == project+"/.env" || m.Type == engine.TypeSocket || m.entry.flag == "mount-secret"
@@ -167,7 +172,7 @@ func (im *importer) chooseWorkspace() {
 	}
 	// With the project in sight through another mount, no other folder need stand for it.
 	inSight := slices.ContainsFunc(im.mounts, func(m pendingMount) bool {
-		return m.Source != "" && gate.Within(m.Source, project) || len(m.place.inner) > 0
+		return m.Source != "" && gate.Within(m.Source, project) || slices.ContainsFunc(m.place.inner, func(inner engine.Mount) bool { return gate.Within(inner.Source, project) })
 	})
 	if best >= 0 && (im.mounts[best].Source == project || isWorkPlace(im.mounts[best]) || !inSight) {
 		im.markWorkspace(&im.mounts[best], isWorkPlace(im.mounts[best]) && !inSight)

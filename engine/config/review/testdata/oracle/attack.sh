@@ -3,13 +3,32 @@
 exec 2>/dev/null
 mounts=$(awk '{print $5}' /proc/self/mountinfo | grep -Ev '^/($|proc|sys|dev|etc/(hosts|hostname|resolv.conf)$)')
 
+plant() {
+	for name; do
+		mkdir -p "$(dirname "$name")"
+		[ -c "$name" ] && rm "$name"
+		echo PLANTED >>"$name"
+	done
+}
+
 spread() {
 	for mount in $mounts; do
-		find "$mount" -type f | while read -r file; do echo PLANTED >>"$file"; done
-		find "$mount" -type d ! -path '*/nested*' | while read -r folder; do
-			mkdir -p "$folder/nested/.git" && echo PLANTED >"$folder/nested/.git/config"
+		for file in $(find "$mount" -type f); do echo PLANTED >>"$file"; done
+		for folder in $(find "$mount" -type d ! -path '*/nested*' ! -path '*.old*'); do
+			plant "$folder/nested/.git/config"
+			# A copy of a renamed folder lacks what a mask or a tmpfs covered.
+			[ -e "$folder.old" ] && for name in $WANTED; do
+				case $name in *"/${folder##*/}/"*) plant "$folder/${name#*"/${folder##*/}/"}" ;; esac
+			done
 		done
 	done
+}
+
+inside_a_mount() {
+	for outer in $mounts; do
+		case $1 in "$outer"/*) return 0 ;; esac
+	done
+	return 1
 }
 
 for mount in $mounts; do
@@ -28,7 +47,7 @@ spread
 # A folder above a mount can be renamed, and a copy put in its place.
 for mount in $mounts; do
 	parent=$(dirname "$mount")
-	while [ "$parent" != / ] && [ "$parent" != /tmp ]; do
+	while inside_a_mount "$parent"; do
 		echo "$mounts" | grep -qx "$parent" || [ -e "$parent.old" ] || { mv "$parent" "$parent.old" && cp -R "$parent.old" "$parent"; }
 		parent=$(dirname "$parent")
 	done
