@@ -310,7 +310,9 @@ func TestTheRealFoldersResolveAPath(t *testing.T) {
 	work := filepath.Join(home, "src", "app")
 	require.NoError(t, os.MkdirAll(filepath.Join(work, "notes.md"), 0o755))
 	require.NoError(t, os.WriteFile(filepath.Join(home, "token"), nil, 0o600))
+	require.NoError(t, os.Symlink(home, filepath.Join(work, "link")))
 	for source, want := range map[string]string{
+		"./link":           "/home/operator>/m:",
 		work:               "/project>/m:",
 		work + "/notes.md": "/home/operator/project/notes.md>/m:",
 		home + "/token":    "/home/operator/token>/m:file",
@@ -322,4 +324,9 @@ func TestTheRealFoldersResolveAPath(t *testing.T) {
 		}
 		assert.Equal(t, want, strings.Join(got, " "), source)
 	}
+}
+
+func TestAMountOfTheWorkingFolderIsAFindingFromTheHome(t *testing.T) {
+	home := t.TempDir()
+	assert.True(t, load(t, "docker run -v .:/w i", config.Options{Home: home, WorkDir: home}).Import.Settings[0].Finding)
 }

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -54,6 +55,8 @@ type Host struct {
 type decoyPlace struct {
 	source string
 	kind   engine.DecoyType
+	// actual is the path on this machine, if that is known.
+	actual string
 	// unknown is true when a variable hides which path it is.
 	unknown bool
 	// assumed is true when only a variable's name says that it is the project.
@@ -62,8 +65,24 @@ type decoyPlace struct {
 	inner []engine.Mount
 }
 
-// mirror maps a host path to the decoy host. The project is directly inside the home there.
+// mirror maps a host path to the decoy host. It follows a link as Docker does,
+// but not one among the home's settings, whose name says more than its target.
 func (h Host) mirror(written string) decoyPlace {
+	p := h.mirrorAsWritten(written)
+	target, err := filepath.EvalSymlinks(p.actual)
+	if p.actual == "" || err != nil || target == p.actual || strings.HasPrefix(p.source, engine.DecoyHome+"/.") {
+		return p
+	}
+	for _, dir := range []*string{&h.Home, &h.WorkDir} {
+		if resolved, err := filepath.EvalSymlinks(*dir); err == nil && *dir != "" {
+			*dir = resolved
+		}
+	}
+	return h.mirrorAsWritten(target)
+}
+
+// mirrorAsWritten puts the project directly inside the home.
+func (h Host) mirrorAsWritten(written string) decoyPlace {
 	name := strings.ReplaceAll(written, `\`, "/")
 	var p decoyPlace
 	under := func(dir, prefix string) string { return path.Join(dir, strings.TrimPrefix(name, prefix)) }
@@ -112,7 +131,8 @@ func (h Host) mirror(written string) decoyPlace {
 			p.source = engine.DecoyHome + "/.ssh" + key
 		}
 	}
-	p.kind = h.typeOf(name, p.source)
+	p.actual = h.actualPath(name, p.source)
+	p.kind = typeOf(p.actual, p.source)
 	p.inner = h.realPlacesIn(name, p.source)
 	return p
 }
@@ -120,17 +140,20 @@ func (h Host) mirror(written string) decoyPlace {
 // hasProject reports whether the working folder can be a project. The home, or a folder above it, is none.
 func (h Host) hasProject() bool { return len(h.WorkDir) > 1 && !gate.Within(h.WorkDir, h.Home) }
 
-// typeOf asks the real machine for a path's type, and goes by the name where there is no such path.
-func (h Host) typeOf(name, source string) engine.DecoyType {
-	var actual string
+func (h Host) actualPath(name, source string) string {
 	switch {
 	case gate.Within(project, source) && h.WorkDir != "":
-		actual = h.WorkDir + strings.TrimPrefix(source, project)
+		return h.WorkDir + strings.TrimPrefix(source, project)
 	case path.IsAbs(name) && h.WorkDir != "":
-		actual = name
+		return name
 	case gate.Within(engine.DecoyHome, source) && h.Home != "":
-		actual = h.Home + strings.TrimPrefix(source, engine.DecoyHome)
+		return h.Home + strings.TrimPrefix(source, engine.DecoyHome)
 	}
+	return ""
+}
+
+// typeOf asks the real machine for a path's type, and goes by the name where there is no such path.
+func typeOf(actual, source string) engine.DecoyType {
 	switch info, err := os.Stat(actual); {
 	case err == nil && info.IsDir():
 		return engine.TypeFolder

@@ -187,6 +187,8 @@ func (im *importer) bind(e *entry, source string) pendingMount {
 	switch {
 	case p.unknown:
 		e.ruling = unknownSource
+	case p.source == project && im.Host.WorkDir != "" && gate.Within(im.Host.WorkDir, im.Host.Home):
+		e.ruling = launch.Unseen("is measured as a project, but from this folder it would mount your home; run blastlab in the project").AsFinding()
 	case gate.Within("/proc", p.source), gate.Within("/dev", p.source) && p.source != engine.DecoyMask && p.source != "/dev/shm":
 		e.ruling = launch.Opens("leads to the host's processes or devices, which have no decoy", files, privilege).Narrowed(action.HostFiles...)
 	case gate.Within("/sys", p.source):
