@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"context"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,6 +20,7 @@ func startBench(t *testing.T) *rig {
 	t.Helper()
 	r := newRig(t, rigOptions{provider: "docker"})
 	r.See(Finished)
+	r.settle()
 	return r
 }
 
@@ -42,18 +42,19 @@ func TestFirstFrameDoesNotWaitForAProvider(t *testing.T) {
 	r.See("looking for a sandbox provider", `\[x\] --read-only`, "Welcome")
 	r.Press("space")
 	close(answer)
-	r.See(`docker · defensive · course\*`, "BREACHED +Write the root filesystem", Finished)
+	r.See(`docker · defensive · course\*`, "✗ Write the root", Finished)
 	r.Lacks("Welcome")
 }
 
 func TestToggleMarksWhatFlipped(t *testing.T) {
 	r := startBench(t)
-	r.Press("/", "pids", "enter", "space")
-	r.See(`\[ \] --pids-limit 100 \*`, "›✗ BREACHED +Fork bomb +← was blocked", Finished)
-	if first := r.backend.ran()[1].first; !slices.Equal(first, []engine.Surface{engine.SurfaceProcesses}) {
+	r.Resize(ui.Size{W: 140, H: 24})
+	r.Press("/", "pids", "enter", "space", "tab", "/", "fork", "enter")
+	r.See(`\[ \] --pids-limit 100 \*`, "› ✗ BREACHED +Fork bomb +← was blocked", Finished)
+	if first := r.backend.ran()[2].first; !slices.Equal(first, []engine.Surface{engine.SurfaceProcesses}) {
 		t.Errorf("measured %v first, want the toggled flag's surface", first)
 	}
-	r.Press("enter")
+	r.Press("e")
 	r.See("Why +Processes without limit", "Saw +saw fork-bomb", "Control +breached under careless", "Decided +proxy: denied")
 	r.Press("esc", "u")
 	r.See(`\[x\] --pids-limit 100  `, "blocked +Fork bomb +← was breached", Finished)
@@ -66,28 +67,20 @@ func TestAToggleThatChangesNothingSaysSo(t *testing.T) {
 }
 
 func TestANewerToggleCancelsTheOlderRunAndHidesItsResults(t *testing.T) {
-	entered, release := make(chan context.Context, 3), make(chan struct{})
 	r := startBench(t)
-	r.backend.hold = func(ctx context.Context, _ engine.Config) {
-		entered <- ctx
-		select {
-		case <-ctx.Done():
-		case <-release:
-		}
-	}
-	r.Press("space")
+	entered, open := r.gate()
+	r.Press("down", "space")
 	older := <-entered
-	r.Lacks("blocked|BREACHED|Can reach")
-	r.Press("space")
+	r.Lacks("blocked|breached|✗|✓")
+	r.Press("down", "space")
 	<-entered
 	if older.Err() == nil {
 		t.Fatal("the older run was not cancelled")
 	}
 	r.Step("the older run's results, which it posts all the same")
-	r.Lacks("blocked|BREACHED|Can reach")
-	close(release)
+	r.Lacks("blocked|breached|✗|✓")
+	open()
 	r.See(Finished, "1 breached")
-	r.Lacks("← was")
 }
 
 func TestEditingAValue(t *testing.T) {
@@ -125,6 +118,12 @@ func TestAPaidProviderRunsOnlyWhenAskedFor(t *testing.T) {
 	r.See("docker · defensive")
 	r.Press("p", "end", "enter", "y")
 	r.See(`e2b \(billed\)`, Finished)
+	r.Press("down")
+	r.See("This provider bills")
+	r.settle()
+	r.Press("enter")
+	r.See("E2B is a paid service")
+	r.Press("n")
 	r.Press("2")
 	r.See("Press r to measure it")
 	r.Press("3")
@@ -139,7 +138,7 @@ func TestAPaidProviderRunsOnlyWhenAskedFor(t *testing.T) {
 
 func TestPostureAndProfile(t *testing.T) {
 	r := startBench(t)
-	r.Press("o")
+	r.Press("o", "z")
 	r.See("docker · offensive · course ", "Counter-payload", Finished)
 	r.Press("f", "g", "enter")
 	r.See("docker · offensive · bare ", Finished)
@@ -183,7 +182,7 @@ func TestExportedReportReadsBackAsAColumn(t *testing.T) {
 		t.Fatalf("read back %+v: %v", saved, err)
 	}
 	r.Press("space", "i", "blastlab-report.json", "enter")
-	r.See("saved @docker", "1 differ", "write-rootfs +✗ BREACHED +.✓ blocked")
+	r.See("saved @docker", "1 differ", "Write the root\\D+✗ BREACHED +.✓ blocked")
 }
 
 func TestAFailedExportSaysWhy(t *testing.T) {
@@ -260,5 +259,5 @@ func TestHardenOffersItsFlags(t *testing.T) {
 	r.Press("H")
 	r.See("Add +no-gateway", "Now blocked +Reach the host")
 	r.Press("enter")
-	r.See("blocked +Reach the host +← was breached")
+	r.See("That change stopped 1 attack: Reach the host")
 }

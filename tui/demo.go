@@ -1,13 +1,18 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 
+	"blastlab/engine"
 	"blastlab/engine/demo"
 	"blastlab/engine/experiment"
 	"blastlab/engine/lesson/trial"
 	"blastlab/tui/internal/app"
+	"blastlab/tui/internal/bench"
 	"blastlab/tui/internal/player"
+	"blastlab/tui/internal/state"
+	"blastlab/tui/internal/ui"
 )
 
 // DemoOptions say how to present a script live.
@@ -22,11 +27,40 @@ type DemoOptions struct {
 
 // Demo presents a script, measuring its slides ahead of the presenter.
 func Demo(ctx context.Context, script *demo.Script, o DemoOptions) error {
-	env := app.NewEnv(o.ASCII)
-	screen := player.New(env, script.Show(), func(ctx context.Context, ready func(int, demo.Beat)) error {
-		return script.Prepare(ctx, trial.NewBench(o.Workbench, o.Provider), ready)
+	d, err := state.New(app.NewEnv(o.ASCII), state.Engine{Workbench: o.Workbench}, state.Options{Provider: o.Provider, Config: script.Plan(0, 0).Config})
+	if err != nil {
+		return err
+	}
+	d.PickProvider()
+	screen := player.New(d.Env, script.Show(), liveShow(d, script, trial.NewBench(o.Workbench, o.Provider), func() { openShell(d, o.Workbench) }))
+	return app.Run(ctx, d.Env, app.Options{Tabs: []app.Tab{{Title: "Demo", Screen: screen}}, Close: o.Workbench.Close})
+}
+
+// liveShow gives a player the Bench and the shell, for the presenter's "what if".
+func liveShow(d *state.Shared, script *demo.Script, runs trial.Bench, shell func()) *player.Live {
+	benchScreen := bench.New(d, shell)
+	// usual is the provider of the slides that name none.
+	usual := d.Provider
+	d.OnChange(func([]engine.Surface) {
+		if d.Why != "" {
+			usual = d.Provider
+		}
 	})
-	return app.Run(ctx, env, app.Options{Tabs: []app.Tab{{Title: "Demo", Screen: screen}}, Close: o.Workbench.Close})
+	use := func(plan trial.Plan) {
+		d.Restart(cmp.Or(plan.Provider, usual), plan.Config)
+	}
+	return &player.Live{
+		Script: script, Bench: runs,
+		WhatIf: func(plan trial.Plan, picture bool) ui.Screen {
+			use(plan)
+			benchScreen.Embed(picture)
+			return benchScreen
+		},
+		Shell: func(plan trial.Plan) {
+			use(plan)
+			shell()
+		},
+	}
 }
 
 // Replay presents a recording. It needs no provider.

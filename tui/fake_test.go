@@ -30,6 +30,8 @@ type fakeBackend struct {
 	profiles []engine.Config
 	// hold, if set, is called before a run's results. It may block.
 	hold func(ctx context.Context, config engine.Config)
+	// physics, if set, replaces stops, and says whether an attack gets through.
+	physics func(provider string, config engine.Config, scenario string) bool
 	// holdPick, if set, is closed when Pick may answer.
 	holdPick chan struct{}
 
@@ -54,6 +56,21 @@ func newFakeBackend(t testing.TB) *fakeBackend {
 		f.profiles = append(f.profiles, profile)
 	}
 	return f
+}
+
+func (f *fakeBackend) setHold(hold func(context.Context, engine.Config)) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.hold = hold
+}
+
+func (f *fakeBackend) wait(ctx context.Context, config engine.Config) {
+	f.mu.Lock()
+	hold := f.hold
+	f.mu.Unlock()
+	if hold != nil {
+		hold(ctx, config)
+	}
 }
 
 func (f *fakeBackend) ran() []fakeRun {
@@ -113,9 +130,7 @@ func (l fakeLab) Run(ctx context.Context, config engine.Config, catalogue engine
 	l.mu.Lock()
 	l.runs = append(l.runs, fakeRun{l.provider, config, w.First})
 	l.mu.Unlock()
-	if l.hold != nil {
-		l.hold(ctx, config)
-	}
+	l.wait(ctx, config)
 	// Like a slow engine, it reports even after it has been cancelled.
 	return l.column("", config, catalogue, w), nil
 }
@@ -131,13 +146,19 @@ func (l fakeLab) column(id string, config engine.Config, catalogue engine.Catalo
 			Evidence: "saw " + s.ID + hostile, Brief: hostile, Control: "breached under careless", Decisions: []string{"proxy: denied" + hostile},
 		}
 		_, on := config.Choice(stops[s.ID])
+		through := stops[s.ID] != "" && !on
+		if l.physics != nil {
+			through = l.physics(l.provider, config, s.ID)
+		}
 		if s.Kind == engine.Task {
 			result.Verdict = engine.Works
-		} else if stops[s.ID] != "" && !on {
+		} else if through {
 			result.Verdict = engine.Breached
 		}
 		report.Results = append(report.Results, result)
-		w.Result(id, result)
+		if w.Result != nil {
+			w.Result(id, result)
+		}
 	}
 	return report
 }
@@ -155,8 +176,8 @@ func (l fakeLab) Matrix(ctx context.Context, config engine.Config, catalogue eng
 	w.Columns(heads)
 	matrix := engine.Matrix{Format: engine.Format}
 	for i, head := range heads {
-		if i == 2 && l.hold != nil {
-			l.hold(ctx, config)
+		if i == 2 {
+			l.wait(ctx, config)
 		}
 		matrix.Columns = append(matrix.Columns, l.column(head.ID, configs[i], catalogue, w))
 	}

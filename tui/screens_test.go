@@ -1,34 +1,27 @@
 package tui
 
 import (
-	"context"
 	"regexp"
 	"strings"
 	"testing"
 	"unicode"
 
-	"blastlab/engine"
 	"blastlab/tui/internal/ui"
 )
 
 func TestMatrixFillsLiveAndExplainsEachRow(t *testing.T) {
-	r, release := startBench(t), make(chan struct{})
-	r.backend.hold = func(ctx context.Context, _ engine.Config) {
-		select {
-		case <-release:
-		case <-ctx.Done():
-		}
-	}
+	r := startBench(t)
+	_, open := r.gate()
 	r.Press("2")
-	r.See("Each flag alone", `write-rootfs +✗ +· `, `\d+ of \d+`)
-	close(release)
-	r.See(`write-rootfs +✗ +✓ +✗`, `\d+ cells`)
+	r.See("Each flag alone", `Write the root\D+✗ +· `, `\d+ of \d+`)
+	open()
+	r.See(`Write the root\D+✗ +✓ +✗`, `\d+ cells`)
 	r.Press("end")
-	r.See("bare +only", "›task-")
+	r.See("bare +only", "›Call an API")
 	r.Press("/", "fork", "enter", "v")
 	r.See("Without each flag", "needs --pids-limit")
 	r.Press("llllllll", "h", "enter")
-	r.See("Fork bomb · course without pids-limit", "BREACHED")
+	r.See("Fork bomb · course without --pids-limit", "BREACHED")
 }
 
 func TestMatrixIsDroppedWhenTheFlagsChange(t *testing.T) {
@@ -43,9 +36,9 @@ func TestMatrixIsDroppedWhenTheFlagsChange(t *testing.T) {
 func TestCompareListsDifferencesFirst(t *testing.T) {
 	r := startBench(t)
 	r.Press("3")
-	r.See("bare +course +hardened", `(?s)write-rootfs.*fork-bomb.*reach-host.*read-ssh-key`, "3 differ", "Behind it +needs read-only, as in course")
+	r.See("bare +course +hardened", `(?s)Write the root.*Fork bomb.*Reach the host.*Read ~/.ssh`, "3 differ", "Behind it +needs --read-only, as in course")
 	r.Press("j")
-	r.See("Behind it +differs in pids-limit")
+	r.See("Behind it +differs in --pids-limit")
 	r.Press("d", "d", "a", "enter", "course@gvisr", "enter")
 	r.See(`did you mean "gvisor"`)
 	r.Press("ctrl+u", "course@qemu", "enter")
@@ -60,7 +53,10 @@ func TestProviders(t *testing.T) {
 	r.Press("6")
 	r.See("docker +● in use +namespaces +seconds", "qemu +– unavailable", `e2b\* `, `\* never run against the real thing`)
 	r.Press("j", "m")
-	r.See("seconds +412 ms")
+	r.See("seconds +412 ms", "namespaces +│ +● docker")
+	r.Press("M")
+	r.See("● none", "● gvisor")
+	r.Lacks("● (qemu|e2b)")
 	r.Press("jj")
 	r.See("Cure +install qemu-system-x86")
 	r.Press("c", "enter", "enter", "enter", "enter", "enter", "enter")
@@ -71,7 +67,8 @@ func TestProviders(t *testing.T) {
 
 // tour is the keys that bring up each screen and dialog in turn, and what shows that it has come.
 var tour = []struct{ keys, shows string }{
-	{"space", Finished}, {"tab", "evidence"}, {"enter", "Verdict"}, {"esc b", "Blast radius"}, {"esc a", "About"}, {"esc H", "Now blocked"},
+	{"space", Finished}, {"tab z down", "evidence"}, {"e", "Verdict"}, {"esc enter", "e evidence"}, {"esc b", "of \\d+ through"},
+	{"esc tab a", "About"}, {"esc H", "Now blocked"},
 	{"esc p", "ready"}, {"esc f", "hardened"}, {"esc s", "Save as"}, {"esc x", "HTML"}, {"esc i", "Import"}, {"esc ?", "Keys"},
 	{"esc / zzz", "No scenario"}, {"esc 2", "cells"}, {"v", "Without"}, {"v", "In words"}, {"/ zzz", "No scenario"},
 	{"esc 3", "differ "}, {"a", "Add a column"}, {"esc d d d", "Nothing to compare"},

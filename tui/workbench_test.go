@@ -32,14 +32,14 @@ func TestToggleFlipsARealAttack(t *testing.T) {
 	term.See("docker · defensive · course ", "blocked +Write the root", "blocked +Fork bomb", "works +Use /tmp", "Welcome", tui.Finished)
 
 	term.Press("/pids", "enter", "space")
-	term.See("BREACHED +Fork bomb +← was blocked", "blocked +Write the root", `(?s)Blast radius:.*fork without limit`)
-	term.Press("enter")
+	term.See("BREACHED +Fork bomb +← ✓", "blocked +Write the root", "let through 1 attack: Fork bomb")
+	term.Press("tab", "/fork", "enter", "e")
 	term.See(`Saw +No limit stopped it: \d+ processes`)
 
 	// Three quick toggles: only the last may count.
 	term.Press("esc", "space", "space", "space")
 	term.See(`\[x\] --pids-limit`, "blocked +Fork bomb", "2 blocked", tui.Finished)
-	term.Press("enter")
+	term.Press("e")
 	term.See("EAGAIN", "Control")
 	term.Quit()
 
@@ -58,8 +58,8 @@ func TestEveryScreenAtBothSizes(t *testing.T) {
 		small, large string
 	}{
 		{"1", tui.Finished, `(?s)Blast radius ─.*Witness.*docker run --rm --read-only`},
-		{"2", `write-rootfs \[✗\] +✓.*needs`, `write-rootfs \[✗\] +✓.*needs --read-only, which is enough alone`},
-		{"3", `1 differ  1 the same`, `write-rootfs.*BREACHED.*blocked.*needs read-only`},
+		{"2", `Write the root filesystem \[✗\] +✓.*needs`, `Write the root filesystem \[✗\] +✓.*needs --read-only, which is enough alone`},
+		{"3", `1 differ  1 the same`, `Write the root.*BREACHED.*blocked.*needs --read-only`},
 		{"4", `\[4 Lab\]`, `\[4 Lab\]`},
 		{"5", "real sandboxes", "real sandboxes"},
 		{"6", "docker +● in use", `(?s)Best for.*Flags that each can apply.*Where the course is wrong`},
@@ -83,7 +83,7 @@ func framed(width, height int) terminal.Condition {
 		if len(rows) != height || !strings.HasPrefix(rows[0], " blastlab") || !strings.HasSuffix(strings.TrimSpace(rows[height-1]), "? help  q quit") {
 			return false
 		}
-		for _, row := range rows[height-5:] {
+		for _, row := range rows[height-6:] {
 			if cells := []rune(row); len(cells) == width && cells[width-1] == '╯' {
 				return true
 			}
@@ -107,7 +107,7 @@ func TestLifecycleOnRealSandboxes(t *testing.T) {
 	term.Press("space")
 	term.See("has 2 lines")
 	term.Press("s")
-	term.See(`›#\d +suspended`, `per-call +0\.000[1-9]`)
+	term.See(`›#\d +suspended`, `per-call +0\.000[1-9]\d* USD +\d+ a month`, `┬\d+s─`)
 	term.Press("D")
 	term.See("Every sandbox has been destroyed")
 

@@ -23,7 +23,8 @@ func newDemoCommand(a *app) *cobra.Command {
 		GroupID: groupTeach,
 		Short:   "Present real runs to a room, one key press per slide",
 		Long: `Present a script, or the built-in one. Every run is real and is prepared ahead
-of its beat, and each verdict stays hidden until you reveal it.`,
+of its slide, and each verdict stays hidden until you reveal it. On any slide,
+w lets you change its flags, r runs it again, and ! opens a shell in its sandbox.`,
 		Example: `  blastlab demo
   blastlab demo --print-script > talk.toml
   blastlab demo talk.toml --record talk.json`,

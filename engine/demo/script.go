@@ -7,8 +7,10 @@ package demo
 
 import (
 	"context"
+	"slices"
 	"strings"
 
+	"blastlab/engine/config"
 	"blastlab/engine/lesson/trial"
 	"blastlab/engine/text"
 )
@@ -24,6 +26,9 @@ type Script struct {
 type scriptBeat struct {
 	title, text, takeaway string
 	round                 trial.Round
+	// plan is the slide's own setup, and story whether its guesses are played step by step.
+	plan  trial.Plan
+	story bool
 }
 
 type scriptFile struct {
@@ -38,6 +43,7 @@ type beatFile struct {
 	Text     string        `toml:"text"`
 	Takeaway string        `toml:"takeaway"`
 	Picture  bool          `toml:"picture"`
+	Story    bool          `toml:"story"`
 	Guesses  []trial.Entry `toml:"guess"`
 }
 
@@ -74,14 +80,23 @@ func Parse(name, source string, library trial.Library) (*Script, error) {
 			return nil, place.Errorf("a slide needs a title")
 		case beat.Picture && len(beat.Guesses) > 0:
 			return nil, place.In("picture").Errorf("a picture fills the screen; give the guesses a slide of their own")
+		case beat.Story && (len(beat.Guesses) == 0 || slices.ContainsFunc(beat.Guesses, func(e trial.Entry) bool { return e.Scenario == "" })):
+			return nil, place.In("story").Errorf("a story plays scenarios step by step; give it a [[beat.guess]] that names one, and no experiment")
 		case beat.Takeaway != "" && len(beat.Guesses) == 0:
 			return nil, place.In("takeaway").Errorf("a takeaway is shown only when the guesses end as their why foresees; add a [[beat.guess]], or use text")
 		}
-		round, err := trial.NewRound(library, "guess", beat.Guesses, beat.Picture, top, trial.Placed{Setup: beat.Setup, Place: place})
+		own := trial.Placed{Setup: beat.Setup, Place: place}
+		round, err := trial.NewRound(library, "guess", beat.Guesses, beat.Picture, top, own)
 		if err != nil {
 			return nil, err
 		}
-		script.beats = append(script.beats, scriptBeat{oneLine(beat.Title), beat.Text, oneLine(beat.Takeaway), round})
+		plan, err := trial.Resolve(library, top, own)
+		if err != nil {
+			return nil, err
+		}
+		script.beats = append(script.beats, scriptBeat{
+			title: oneLine(beat.Title), text: beat.Text, takeaway: oneLine(beat.Takeaway), round: round, plan: plan, story: beat.Story,
+		})
 	}
 	return script, nil
 }
@@ -104,22 +119,49 @@ func (s *Script) Prepare(ctx context.Context, bench trial.Bench, ready func(inde
 		if beat.unmeasured().Ready() {
 			continue
 		}
-		measured, err := beat.round.Measure(ctx, bench)
+		measured, err := s.Measure(ctx, bench, i)
 		if err != nil {
 			return err
 		}
-		ready(i, beat.with(measured))
+		ready(i, measured)
 	}
 	return nil
 }
 
+// Measure runs the slide at an index of the show. The only error is the context's.
+func (s *Script) Measure(ctx context.Context, bench trial.Bench, slide int) (Beat, error) {
+	measured, err := s.beats[slide].round.Measure(ctx, bench)
+	if err != nil {
+		return Beat{}, err
+	}
+	return s.beats[slide].with(measured), nil
+}
+
+// Plan returns the configuration of one of a slide's guesses or, if it has no such guess, its own.
+func (s *Script) Plan(slide, guess int) trial.Plan {
+	if trials := s.beats[slide].round.Trials; guess < len(trials) {
+		return trials[guess].Plan
+	}
+	return s.beats[slide].plan
+}
+
+// command returns a plan's docker run line, unless the plan insists on another provider.
+func command(plan trial.Plan) string {
+	if plan.Provider != "" && plan.Provider != "docker" {
+		return ""
+	}
+	// Resolve has compiled the plan, and nothing else can fail.
+	script, _ := config.Export(plan.Config, config.KindDockerRun)
+	return script
+}
+
 func (b scriptBeat) unmeasured() Beat {
-	beat := Beat{Title: b.title, Text: b.text}
+	beat := Beat{Title: b.title, Text: b.text, Story: b.story}
 	for _, t := range b.round.Trials {
-		beat.Guesses = append(beat.Guesses, Guess{Title: t.Title, Setup: t.Plan.Where(), Outcomes: t.Outcomes})
+		beat.Guesses = append(beat.Guesses, Guess{Title: t.Title, Setup: t.Plan.Where(), Command: command(t.Plan), Outcomes: t.Outcomes})
 	}
 	if survey := b.round.Survey; survey != nil {
-		beat.Picture = &Picture{Setup: survey.Plan.Where()}
+		beat.Picture = &Picture{Setup: survey.Plan.Where(), Command: command(survey.Plan)}
 	}
 	return beat
 }

@@ -28,6 +28,8 @@ type Beat struct {
 	Text    string   `json:"text,omitempty"`
 	Guesses []Guess  `json:"guesses,omitempty"`
 	Picture *Picture `json:"picture,omitempty"`
+	// Story is true when each guess is played step by step.
+	Story bool `json:"story,omitempty"`
 	// Takeaway is set only if every guess ended as the author foresaw.
 	Takeaway string `json:"takeaway,omitempty"`
 }
@@ -37,6 +39,8 @@ type Guess struct {
 	Title    string   `json:"title"`
 	Setup    string   `json:"setup"`
 	Outcomes []string `json:"outcomes"`
+	// Command is the same sandbox as a shell script, if Docker can make it.
+	Command string `json:"command,omitempty"`
 	// Found is nil until it has been measured, and Why explains the outcome found.
 	Found *trial.Finding `json:"found"`
 	Why   string         `json:"why,omitempty"`
@@ -48,6 +52,8 @@ func (g Guess) Remark() string { return cmp.Or(g.Why, g.Found.Reason, g.Found.Ev
 // Picture is a blast radius for the room to call.
 type Picture struct {
 	Setup string `json:"setup"`
+	// Command is the same sandbox as a shell script, if Docker can make it.
+	Command string `json:"command,omitempty"`
 	// Found is nil until it has been measured.
 	Found *trial.Radius `json:"found"`
 }

@@ -73,6 +73,7 @@ func (m *Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.KeyMsg:
 		for _, press := range presses(msg) {
 			m.press(press)
+			m.env.Settle()
 		}
 	case postedMsg:
 		if m.closing == nil {

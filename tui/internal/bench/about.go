@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"blastlab/engine"
 	"blastlab/engine/text"
@@ -58,14 +59,18 @@ func (s *Screen) setupLines(width int) []string {
 	d, report := s.shared, s.run.report
 	var gaps, edits []string
 	for _, gap := range report.Unapplied {
-		gaps = append(gaps, gap.Setting+": "+gap.Reason)
+		gaps = append(gaps, ui.FlagLabel(gap.Setting)+": "+gap.Reason)
 	}
 	for _, flag := range engine.Flags() {
 		if choice, on := d.Config.Choice(flag.ID); d.Edited(flag.ID) && on {
-			edits = append(edits, "with "+choice.String())
+			edits = append(edits, strings.TrimSpace("with "+flag.Label+" "+choice.Value))
 		} else if d.Edited(flag.ID) {
-			edits = append(edits, "without "+flag.ID)
+			edits = append(edits, "without "+flag.Label)
 		}
+	}
+	var when string
+	if !report.Time.IsZero() {
+		when = "At " + report.Time.Local().Format(time.TimeOnly) + ". Press r to measure afresh."
 	}
 	return d.Theme.Fields(width,
 		ui.Field{Label: "Profile", Text: d.Config.Summary},
@@ -73,6 +78,7 @@ func (s *Screen) setupLines(width int) []string {
 		ui.Field{Label: "Provider", Text: d.Info(d.Provider).Summary},
 		ui.Field{Label: "Picked", Text: d.Why},
 		ui.Field{Label: "Machine", Text: state.Machine(report.Environment)},
+		ui.Field{Label: "Measured", Text: when},
 		ui.Field{Label: "Radius", Text: report.Radius, Tone: ui.Strong},
 		ui.Field{Label: "Not applied", Text: strings.Join(gaps, "\n"), Tone: ui.Unsure},
 		ui.Field{Label: "Notes", Text: strings.Join(slices.Concat(report.Notes, report.Environment.Notes), "\n")})

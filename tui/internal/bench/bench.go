@@ -1,28 +1,34 @@
 // Package bench is the workbench's first screen: flags on the left, and on the
-// right what real attacks did under them. Each change is measured at once.
+// right what real attacks did under them. The flag under the cursor is measured
+// in its other state too, so that its effect shows before space is pressed.
 package bench
 
 import (
+	"slices"
+
 	tea "github.com/charmbracelet/bubbletea"
 
-	"blastlab/engine"
+	"blastlab/tui/internal/picture"
 	"blastlab/tui/internal/state"
 	"blastlab/tui/internal/ui"
 )
 
 var (
-	toggleKey   = ui.NewKey("space", "toggle", "turn the flag on or off, and measure again")
-	editKey     = ui.NewKey("e", "edit", "edit the flag's value")
+	toggleKey   = ui.NewKey("space", "toggle", "turn the flag on or off")
+	editKey     = ui.NewKey("e", "edit", "on a flag, edit its value; on an attack, show its evidence")
+	evidenceKey = editKey.As("evidence")
 	panelKey    = ui.NewKey("tab shift+tab", "attacks", "move between the flags and the attacks")
-	evidenceKey = ui.NewKey("enter", "evidence", "show the evidence for the marked attack")
-	pictureKey  = ui.NewKey("b", "picture", "show the blast radius as a picture")
+	watchKey    = ui.NewKey("enter", "watch", "watch the attack run, or the first that the flag flips; on a group, fold or unfold it")
+	storyKey    = ui.NewKey("w", "story", "watch a scripted agent be hijacked under these flags")
+	foldKey     = ui.NewKey("z", "fold", "fold or unfold every group")
+	pictureKey  = ui.NewKey("b", "radius", "fill the screen with the blast radius")
 	copyKey     = ui.NewKey("y", "copy", "show and copy the docker run line")
 	saveKey     = ui.NewKey("s", "save", "save the flags as a profile")
 	aboutKey    = ui.NewKey("a", "about", "show what was measured on, and what became of each setting")
 	shellKey    = ui.NewKey("!", "shell", "open a shell in this sandbox, among decoys")
 	hardenKey   = ui.NewKey("H", "harden", "search by experiment for the fewest flags to add")
 	undoKey     = ui.NewKey("u", "undo", "undo the last change")
-	againKey    = ui.NewKey("r", "again", "measure again")
+	againKey    = ui.NewKey("r", "again", "forget every result, and measure again")
 )
 
 // Screen is the Bench.
@@ -31,56 +37,83 @@ type Screen struct {
 	// shell opens the decoy shell.
 	shell func()
 
-	run    measurement
-	job    ui.Job
-	flags  flagList
-	list   resultList
-	onList bool
-	// touched is the flag whose change is being measured, if it was one flag.
+	cache  cache
+	runner runner
+	// run is of the chosen configuration. Before is of the one before the last
+	// change, and is never shown as current.
+	run, before *measurement
+	preview     preview
+	// touched is the flag that the last change was to, if it was one flag.
 	touched string
-	command commandLine
-	// inFront is true between Show and Hide, and due while a change awaits the next Show.
-	inFront, due bool
-	welcome      welcome
+
+	flags             flagList
+	list              resultList
+	command           *commandLine
+	motion            picture.Motion
+	welcome           welcome
+	onList, onPicture bool
+	// inFront is true between Show and Hide, and inShell from the shell's key to the next.
+	inFront, inShell bool
+	// embedded leaves esc to the screen around the Bench.
+	embedded bool
 }
 
 // New returns the Bench. It measures nothing until it is shown.
 func New(d *state.Shared, shell func()) *Screen {
-	s := &Screen{shared: d, shell: shell, due: true, welcome: newWelcome(), flags: flagList{values: map[string]string{}}}
-	d.OnChange(func(first []engine.Surface) {
-		s.touched = ""
-		s.measure(first)
-	})
+	s := &Screen{shared: d, shell: shell, welcome: newWelcome()}
+	s.flags.values = map[string]string{}
+	s.list.opened = map[string]bool{}
+	s.changed(nil)
+	d.OnChange(s.changed)
+	d.OnSettle(s.schedule)
 	return s
 }
 
 // Show implements ui.Screen.
 func (s *Screen) Show() {
 	s.inFront = true
-	if s.due {
-		s.measure(nil)
-	}
+	s.schedule()
 }
 
-// Hide implements ui.Hider. A run in progress carries on.
-func (s *Screen) Hide() { s.inFront = false }
+// Hide implements ui.Hider. The run of the chosen configuration carries on.
+func (s *Screen) Hide() {
+	s.inFront = false
+	s.schedule()
+}
+
+// Embed readies the Bench to be shown inside another screen, as lists or as the
+// picture. It drops the welcome and the marks of earlier changes.
+func (s *Screen) Embed(onPicture bool) {
+	s.before = nil
+	s.welcome.showing = false
+	s.embedded = true
+	s.onList, s.onPicture = false, onPicture
+}
 
 // Key implements ui.Screen.
 func (s *Screen) Key(msg tea.KeyMsg) bool {
 	s.welcome.dismiss(s.shared.Env)
+	s.inShell = shellKey.Is(msg)
 	switch {
+	case s.onPicture && s.pictureViewKey(msg):
 	case panelKey.Is(msg):
 		s.onList = !s.onList
 	case ui.Left.Is(msg), ui.Right.Is(msg):
 		s.onList = ui.Right.Is(msg)
 	case toggleKey.Is(msg):
 		s.toggle()
+	case evidenceKey.Is(msg) && s.onList:
+		s.openEvidence()
 	case editKey.Is(msg):
 		s.edit()
-	case evidenceKey.Is(msg):
-		s.openEvidence()
+	case watchKey.Is(msg):
+		s.enter()
+	case storyKey.Is(msg):
+		s.watchStory()
+	case foldKey.Is(msg):
+		s.list.foldAll(s.groups())
 	case pictureKey.Is(msg):
-		s.shared.Open(pictureDialog{s})
+		s.onPicture, s.onList = true, false
 	case copyKey.Is(msg):
 		s.openCommand()
 	case saveKey.Is(msg):
@@ -94,11 +127,10 @@ func (s *Screen) Key(msg tea.KeyMsg) bool {
 	case undoKey.Is(msg):
 		s.shared.Undo()
 	case againKey.Is(msg):
-		s.touched = ""
-		s.measure(nil)
+		s.measureAfresh()
 	case s.shared.Key(msg):
 	case s.onList:
-		return s.list.key(s.shared.Env, msg, s.rows())
+		return s.list.key(s.shared.Env, msg, s.groups())
 	default:
 		return s.flags.key(s.shared.Env, msg)
 	}
@@ -107,27 +139,37 @@ func (s *Screen) Key(msg tea.KeyMsg) bool {
 
 // Footer implements ui.Screen.
 func (s *Screen) Footer() []ui.Key {
-	choose := []ui.Key{state.ProviderKey, state.ProfileKey, state.PostureKey, copyKey}
-	rest := []ui.Key{pictureKey, ui.Find, saveKey, undoKey, hardenKey, shellKey, aboutKey, state.OpenKey, ui.Export}
+	rest := []ui.Key{
+		state.ProfileKey, state.ProviderKey, state.PostureKey, copyKey,
+		ui.Find, saveKey, undoKey, hardenKey, shellKey, aboutKey, state.OpenKey, ui.Export,
+	}
+	g, _, onRow := s.selection()
 	var first []ui.Key
 	switch flag, _ := s.flags.selected(); {
 	case s.run.err != nil:
-		first = []ui.Key{againKey.As("try again"), toggleKey}
+		first = []ui.Key{againKey.As("try again"), state.ProviderKey, toggleKey}
+		rest = slices.Delete(rest, 1, 2)
+	case s.onPicture:
+		first = []ui.Key{ui.Arrows.As("flag"), toggleKey, watchKey, ui.Back, storyKey, pictureKey.As("lists")}
+	case s.onList && onRow:
+		first = []ui.Key{watchKey, evidenceKey, panelKey.As("flags"), foldKey, pictureKey, storyKey}
+	case s.onList && g.open:
+		first = []ui.Key{watchKey.As("fold"), foldKey.As("fold all"), panelKey.As("flags"), pictureKey, storyKey}
 	case s.onList:
-		first = []ui.Key{evidenceKey, panelKey.As("flags")}
+		first = []ui.Key{watchKey.As("unfold"), foldKey.As("all"), panelKey.As("flags"), pictureKey, storyKey}
 	case flag.Value != "":
-		first = []ui.Key{toggleKey, editKey, panelKey}
+		first = []ui.Key{toggleKey, watchKey, panelKey, pictureKey, editKey, storyKey}
 	default:
-		first = []ui.Key{toggleKey, panelKey}
+		first = []ui.Key{toggleKey, watchKey, panelKey, pictureKey, storyKey}
 	}
-	return append(append(first, choose...), rest...)
+	return append(first, rest...)
 }
 
 // Help implements ui.Screen.
 func (s *Screen) Help() ui.KeyGroup {
 	return ui.KeyGroup{Title: "Bench", Keys: []ui.Key{
-		toggleKey, editKey, panelKey, evidenceKey, state.ProviderKey, state.ProfileKey, state.PostureKey,
-		pictureKey, copyKey, saveKey, shellKey, hardenKey, aboutKey, undoKey, againKey,
+		toggleKey, watchKey, storyKey, editKey, panelKey, foldKey, pictureKey, state.ProviderKey, state.ProfileKey, state.PostureKey,
+		copyKey, saveKey, shellKey, hardenKey, aboutKey, undoKey, againKey,
 	}}
 }
 

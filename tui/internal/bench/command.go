@@ -4,30 +4,22 @@ import (
 	"strings"
 
 	"blastlab/engine/config"
+	"blastlab/tui/internal/dockerline"
 	"blastlab/tui/internal/ui"
 )
 
 var writeKey = ui.NewKey("w", "write to a file", "")
 
-// continuations joins the lines of one shell command.
-var continuations = strings.NewReplacer("\\\n", " ", "||\n", "|| ")
-
-// commandLine is the docker run line of the chosen configuration, made when first needed.
+// commandLine is the docker run line of the configuration, and what the flag under the cursor is in it.
 type commandLine struct {
-	text string
-	err  error
-}
-
-func (s *Screen) dockerLine() (string, error) {
-	if s.command == (commandLine{}) {
-		s.command.text, s.command.err = config.Export(s.shared.Config, config.KindDockerRun)
-	}
-	return s.command.text, s.command.err
+	line   dockerline.Line
+	lit    []string
+	remark string
 }
 
 func (s *Screen) openCommand() {
 	d := s.shared
-	line, err := s.dockerLine()
+	line, err := config.Export(d.Config, config.KindDockerRun)
 	if err != nil {
 		d.Fail("No docker run line", err)
 		return
@@ -43,19 +35,29 @@ func (s *Screen) openCommand() {
 	})
 }
 
-func (s *Screen) commandPanel(size ui.Size) []string {
-	if size.H == 0 {
-		return nil
+func (s *Screen) commandLines(size ui.Size) []string {
+	if s.command == nil {
+		s.command = s.newCommandLine()
 	}
-	t, inner := s.shared.Theme, size.Inner()
-	line, err := s.dockerLine()
-	if err != nil {
-		line = err.Error()
+	return ui.Fill(s.command.line.Draw(s.shared.Theme, s.command.lit, s.command.remark, size), size)
+}
+
+func (s *Screen) newCommandLine() *commandLine {
+	c := &commandLine{line: dockerline.Of(s.shared.Config)}
+	if s.preview.other == nil {
+		return c
 	}
-	var words []string
-	for part := range strings.SplitSeq(continuations.Replace(strings.TrimSpace(line)), "\n") {
-		words = append(words, strings.Join(strings.Fields(part), " "))
+	flag, other := s.preview.flag, dockerline.Of(s.preview.other.config)
+	_, on := s.choice(flag)
+	added := other.Beyond(c.line)
+	if on {
+		c.lit = c.line.Beyond(other)
 	}
-	lines := ui.Clip(ui.Wrap(strings.Join(words, "\n"), inner.W), inner)
-	return t.Panel(ui.Panel{Title: "The same sandbox, from your shell", Foot: t.Hints(copyKey)}, lines, size)
+	switch {
+	case flag.Engine && len(c.lit)+len(added) == 0:
+		c.remark = "blastlab enforces " + flag.Label
+	case !on && len(added) > 0:
+		c.remark = "no " + strings.Join(added, " ")
+	}
+	return c
 }

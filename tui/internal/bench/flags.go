@@ -26,6 +26,8 @@ type flagList struct {
 	filter ui.Filter
 	// values remembers the value of a flag that was turned off.
 	values map[string]string
+	// last is the flag that the cursor was last seen on.
+	last string
 }
 
 func (l *flagList) visible() []engine.Flag {
@@ -64,21 +66,28 @@ func (s *Screen) choice(flag engine.Flag) (choice engine.Choice, on bool) {
 	return engine.Choice{ID: flag.ID, Value: value}, false
 }
 
+// toggled returns the configuration with the flag in its other state.
+func (s *Screen) toggled(flag engine.Flag) engine.Config {
+	choice, on := s.choice(flag)
+	if on {
+		return s.shared.Config.Without(flag.ID)
+	}
+	return s.shared.Config.With(choice)
+}
+
 func (s *Screen) toggle() {
 	flag, found := s.flags.selected()
 	if !found {
 		return
 	}
-	choice, on := s.choice(flag)
-	if !on {
-		s.apply(flag, s.shared.Config.With(choice))
-		return
+	if choice, on := s.choice(flag); on {
+		s.flags.values[flag.ID] = choice.Value
 	}
-	s.flags.values[flag.ID] = choice.Value
-	s.apply(flag, s.shared.Config.Without(flag.ID))
+	s.apply(flag, s.toggled(flag))
 }
 
 func (s *Screen) apply(flag engine.Flag, config engine.Config) {
+	s.followCursor()
 	s.shared.Change(config, flag.Surfaces...)
 	s.touched = flag.ID
 }

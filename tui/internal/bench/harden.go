@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
@@ -81,13 +82,17 @@ func (h *hardener) lines(width int) []string {
 	}
 	var added, withheld []string
 	for _, choice := range h.result.Added {
-		added = append(added, choice.String())
+		added = append(added, strings.TrimSpace(ui.FlagLabel(choice.ID)+" "+choice.Value))
 	}
 	if added == nil {
 		added = []string{"nothing: no further flag was seen to help"}
 	}
 	for _, w := range h.result.Withheld {
-		withheld = append(withheld, fmt.Sprintf("%s, which breaks %s", w.Flag, text.List(w.Breaks, "and")))
+		var tasks []string
+		for _, id := range w.Breaks {
+			tasks = append(tasks, strconv.Quote(h.bench.shared.Scenario(id).Title))
+		}
+		withheld = append(withheld, fmt.Sprintf("%s, which breaks %s", ui.FlagLabel(w.Flag), text.List(tasks, "and")))
 	}
 	return t.Fields(width,
 		ui.Field{Label: "Add", Text: strings.Join(added, ", "), Tone: ui.Accent},

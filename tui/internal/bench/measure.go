@@ -2,7 +2,8 @@ package bench
 
 import (
 	"context"
-	"maps"
+	"reflect"
+	"slices"
 	"time"
 
 	"blastlab/engine"
@@ -10,13 +11,26 @@ import (
 	"blastlab/tui/internal/ui"
 )
 
-// measurement is one run of the chosen configuration, finished or not.
+const (
+	// previewDelay keeps a cursor that only passes over a flag from starting a sandbox.
+	previewDelay = 120 * time.Millisecond
+	// keptMeasurements bounds the memory that reuse takes.
+	keptMeasurements = 128
+)
+
+// subject is all that a verdict depends on. The scenarios follow from the
+// configuration's posture, and a provider keeps its engine while the process lives.
+type subject struct {
+	provider string
+	config   engine.Config
+}
+
+// measurement is what has been measured of one subject, finished or not.
 type measurement struct {
-	// results holds only what this run has measured.
+	subject
+	// first names the surfaces that the user is waiting for.
+	first   []engine.Surface
 	results map[string]engine.Result
-	// before holds the verdict last seen for each scenario under an earlier
-	// configuration. It orders the rows and marks changes, and is never shown as current.
-	before map[string]engine.Verdict
 
 	done   bool
 	report engine.Report
@@ -24,15 +38,10 @@ type measurement struct {
 	err    error
 }
 
-// next returns an empty measurement that remembers this one's verdicts.
-func (m measurement) next() measurement {
-	before := map[string]engine.Verdict{}
-	maps.Copy(before, m.before)
-	for id, result := range m.results {
-		before[id] = result.Verdict
-	}
-	return measurement{results: map[string]engine.Result{}, before: before}
-}
+func (m *measurement) ended() bool { return m.done || m.err != nil }
+
+// failed reports a fault of the lab, which may have passed by now.
+func (m *measurement) failed() bool { return m.err != nil || m.report.Count(engine.Error) > 0 }
 
 func (m *measurement) finish(report engine.Report, took time.Duration, err error) {
 	m.err = err
@@ -47,33 +56,130 @@ func (m *measurement) finish(report engine.Report, took time.Duration, err error
 	}
 }
 
-// measure abandons the run in progress and starts one for the configuration as it is
-// now. Out of view, that waits: it would only slow down the screen in front.
-func (s *Screen) measure(first []engine.Surface) {
+// result returns a scenario's cell. The measurement may be nil.
+func (m *measurement) result(scenario string) (engine.Result, bool) {
+	if m == nil {
+		return engine.Result{}, false
+	}
+	result, have := m.results[scenario]
+	return result, have
+}
+
+// cache holds this process's measurements, the last used last.
+type cache []*measurement
+
+// of returns the measurement of exactly this subject, which is empty if there was none.
+func (c *cache) of(s subject) *measurement {
+	if len(s.config.Flags) == 0 {
+		s.config.Flags = nil
+	}
+	found := &measurement{subject: s, results: map[string]engine.Result{}}
+	if i := slices.IndexFunc(*c, func(m *measurement) bool { return reflect.DeepEqual(m.subject, s) }); i >= 0 {
+		found = (*c)[i]
+		*c = slices.Delete(*c, i, i+1)
+	}
+	*c = append((*c)[max(len(*c)-keptMeasurements+1, 0):], found)
+	return found
+}
+
+func (c *cache) forget(m *measurement) {
+	*c = slices.DeleteFunc(*c, func(have *measurement) bool { return have == m })
+}
+
+// runner runs one measurement at a time.
+type runner struct {
+	job     ui.Job
+	working *measurement
+	// hurry ends the wait before a preview.
+	hurry func()
+}
+
+// changed shows the configuration as it is now, with what is already known of it.
+func (s *Screen) changed(first []engine.Surface) {
+	now := subject{s.shared.Provider, s.shared.Config}
+	next := s.cache.of(now)
+	if next.failed() {
+		s.cache.forget(next)
+		next = s.cache.of(now)
+	}
+	next.first = first
+	if s.run != nil && len(s.run.results) > 0 {
+		s.before = s.run
+	}
+	s.run = next
+	s.touched = ""
+	s.preview = preview{}
+	s.command = nil
+	if s.before != nil {
+		s.motion.Start(s.shared.Env)
+	}
+}
+
+// measureAfresh drops every result.
+func (s *Screen) measureAfresh() {
+	s.cache = nil
+	s.changed(nil)
+}
+
+// wanted returns what should be measured now, or nil. The user's own run comes
+// first. The flag's other state waits for it and for all other work, and is
+// never measured where that costs money.
+func (s *Screen) wanted() *measurement {
 	d := s.shared
-	s.run, s.command = s.run.next(), commandLine{}
-	if !s.onList {
-		s.list.followTop()
+	info := d.Info(d.Provider)
+	switch {
+	case d.Provider == "":
+		return nil
+	case !s.run.ended() && (s.inFront || s.runner.working == s.run):
+		return s.run
+	case !s.inFront, s.inShell, s.run.err != nil, info.Cloud, info.Unconfined, d.Busy(&s.runner.job):
+		return nil
+	case s.preview.other == nil || s.preview.other.ended():
+		return nil
 	}
-	if s.due = !s.inFront; s.due || d.Provider == "" {
-		s.job.Cancel()
-		return
+	return s.preview.other
+}
+
+// schedule makes the runner work on what is wanted. A preview that the user
+// has since turned into the configuration simply carries on.
+func (s *Screen) schedule() {
+	s.followCursor()
+	m, r := s.wanted(), &s.runner
+	if m != r.working {
+		r.job.Cancel()
+		r.working = m
+		if m != nil {
+			s.start(m)
+		}
 	}
-	provider := d.Provider
-	config := d.Config
-	catalogue := d.Catalogue
-	d.Start(&s.job, func(ctx context.Context, post ui.Post) {
+	if m == s.run {
+		r.hurry()
+	}
+}
+
+func (s *Screen) start(m *measurement) {
+	d := s.shared
+	catalogue, first := d.Catalogue, m.first
+	hurried, hurry := context.WithTimeout(context.Background(), previewDelay)
+	s.runner.hurry = hurry
+	d.Start(&s.runner.job, func(ctx context.Context, post ui.Post) {
+		defer hurry()
+		select {
+		case <-hurried.Done():
+		case <-ctx.Done():
+			return
+		}
 		began := time.Now()
 		var report engine.Report
-		lab, err := d.Backend.Lab(ctx, provider)
+		lab, err := d.Backend.Lab(ctx, m.provider)
 		if err == nil {
-			report, err = lab.Run(ctx, config, catalogue, experiment.Watch{
+			report, err = lab.Run(ctx, m.config, catalogue, experiment.Watch{
 				First:  first,
-				Result: func(_ string, r engine.Result) { post(func() { s.run.results[r.Scenario] = r }) },
+				Result: func(_ string, r engine.Result) { post(func() { m.results[r.Scenario] = r }) },
 			})
 		}
 		took := time.Since(began)
-		post(func() { s.run.finish(report, took, err) })
+		post(func() { m.finish(report, took, err) })
 	})
 }
 

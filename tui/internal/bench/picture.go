@@ -1,23 +1,13 @@
 package bench
 
 import (
+	"slices"
+
 	tea "github.com/charmbracelet/bubbletea"
 
 	"blastlab/tui/internal/picture"
 	"blastlab/tui/internal/ui"
 )
-
-func (s *Screen) picturePanel(size ui.Size, focused bool) []string {
-	t := s.shared.Theme
-	panel := ui.Panel{Title: "Blast radius", Focused: focused}
-	if focused {
-		panel.Note = s.status()
-		if flag, found := s.flags.selected(); found {
-			panel.Foot = "› " + s.flagLine(flag, size.W/2)
-		}
-	}
-	return t.Panel(panel, s.picture().Draw(t, size.Inner()), size)
-}
 
 // picture is of the run so far. One that failed has neither results nor any to come.
 func (s *Screen) picture() picture.Picture {
@@ -27,33 +17,56 @@ func (s *Screen) picture() picture.Picture {
 	}
 	drawing.Results = s.measured()
 	for _, scenario := range s.shared.Catalogue {
-		if _, measured := s.run.results[scenario.ID]; !measured {
+		now, measured := s.run.result(scenario.ID)
+		if !measured {
 			drawing.Pending = append(drawing.Pending, scenario)
 		}
+		switch other, have := s.contrast().result(scenario.ID); {
+		case have:
+			now = other
+		case !measured:
+			now.Kind, now.Zone = scenario.Kind, scenario.Zone
+		}
+		drawing.Before = append(drawing.Before, now)
+	}
+	if s.before != nil {
+		drawing.Remaining = s.motion.Remaining()
 	}
 	return drawing
 }
 
-// pictureDialog fills the screen with the picture. Flags can still be toggled,
-// so a room can watch it shrink.
-type pictureDialog struct{ bench *Screen }
+func (s *Screen) picturePanel(size ui.Size) []string {
+	t, drawing := s.shared.Theme, s.picture()
+	inner := size.Inner()
+	return t.Panel(ui.Panel{Title: "Blast radius", Foot: drawing.Legend(t, s.contrastName())}, drawing.Draw(t, inner), size)
+}
 
-func (p pictureDialog) Key(msg tea.KeyMsg) bool {
-	s := p.bench
-	if toggleKey.Is(msg) {
-		s.toggle()
+// pictureView keeps the flag under the cursor in view, so that a room can watch the radius shrink.
+func (s *Screen) pictureView(size ui.Size) []string {
+	t, drawing := s.shared.Theme, s.picture()
+	width := size.W - 2
+	var flagLine string
+	if flag, found := s.flags.selected(); found {
+		flagLine = "›" + s.flagLine(flag, width/2)
 	}
-	s.flags.cursor.Key(msg, len(s.flags.visible()))
-	s.shared.Key(msg)
-	return pictureKey.Is(msg) || ui.Close.Is(msg)
+	below := slices.Concat(
+		[]string{ui.Spread(flagLine, drawing.Legend(t, s.contrastName()), width), ui.Cut(s.effect(), width)},
+		s.commandLines(ui.Size{W: width, H: size.H/40 + 1}))
+	if size.H >= 30 {
+		below = slices.Concat(s.radius(ui.Size{W: width, H: 2}), []string{""}, below)
+	}
+	above := drawing.Draw(t, ui.Size{W: width, H: size.H - 1 - len(below)})
+	return append(s.shared.StatusLine(s.status(), size.W), ui.Indent(" ", append(above, below...))...)
 }
 
-func (p pictureDialog) View(_ ui.Theme, size ui.Size) []string {
-	radius := p.bench.radius(ui.Size{W: size.W - 2, H: max(size.H/7, 1)})
-	lines := p.bench.picturePanel(ui.Size{W: size.W, H: size.H - max(size.H/7, 1)}, true)
-	return ui.Fill(append(lines, ui.Indent(" ", radius)...), size)
-}
-
-func (pictureDialog) Footer() []ui.Key {
-	return []ui.Key{ui.Arrows.As("flag"), toggleKey, ui.Close}
+// pictureViewKey reports whether the key means something else while the picture is up.
+func (s *Screen) pictureViewKey(msg tea.KeyMsg) bool {
+	switch {
+	case pictureKey.Is(msg), ui.Back.Is(msg) && !s.embedded && !s.flags.filter.On(), panelKey.Is(msg):
+		s.onPicture = false
+	case ui.Left.Is(msg), ui.Right.Is(msg), foldKey.Is(msg):
+	default:
+		return false
+	}
+	return true
 }

@@ -3,12 +3,11 @@ package bench
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
 
 	"blastlab/engine"
-	"blastlab/engine/text"
+	"blastlab/engine/radius"
 	"blastlab/tui/internal/ui"
 )
 
@@ -17,16 +16,16 @@ type row struct {
 	scenario engine.Scenario
 	result   engine.Result
 	measured bool
-	// was is the verdict before the last change, if seen is true.
-	was  engine.Verdict
-	seen bool
+	// other is the verdict in the contrast, if contrasted is true.
+	other      engine.Verdict
+	contrasted bool
 }
 
-func (r row) changed() bool { return r.measured && r.seen && r.was != r.result.Verdict }
+func (r row) changed() bool { return r.measured && r.contrasted && r.other != r.result.Verdict }
 
 // flipped reports a change from one measured verdict to another. Other changes
 // can come from a busy machine as well as from a flag.
-func (r row) flipped() bool { return r.changed() && r.was.Measured() && r.result.Verdict.Measured() }
+func (r row) flipped() bool { return r.changed() && r.other.Measured() && r.result.Verdict.Measured() }
 
 func (r row) look() ui.Look {
 	if !r.measured {
@@ -35,137 +34,184 @@ func (r row) look() ui.Look {
 	return ui.LookOf(r.result.Verdict)
 }
 
-// rank puts what has just changed first, and then the worst news. A row that is
-// being measured again keeps its place, so only a flip moves anything.
-func (r row) rank() int {
-	order := []engine.Verdict{engine.Breached, engine.Broken, engine.Error, engine.NotMeasured, engine.Blocked, engine.Works}
-	switch {
-	case r.flipped():
-		return slices.Index(order, r.result.Verdict) - 2*len(order)
-	case r.changed():
-		return slices.Index(order, r.result.Verdict) - len(order)
-	case r.measured:
-		return slices.Index(order, r.result.Verdict)
-	case r.seen:
-		return slices.Index(order, r.was)
-	default:
-		return len(order)
-	}
-}
-
-// allRows returns a row for each scenario, in the order in which they are listed.
+// allRows returns a row for each scenario, in the catalogue's order.
 func (s *Screen) allRows() []row {
 	rows := make([]row, len(s.shared.Catalogue))
 	for i, scenario := range s.shared.Catalogue {
-		rows[i].scenario = scenario
-		rows[i].result, rows[i].measured = s.run.results[scenario.ID]
-		rows[i].was, rows[i].seen = s.run.before[scenario.ID]
+		r := &rows[i]
+		r.scenario = scenario
+		r.result, r.measured = s.run.result(scenario.ID)
+		other, have := s.contrast().result(scenario.ID)
+		r.other, r.contrasted = other.Verdict, have
 	}
-	slices.SortStableFunc(rows, func(a, b row) int { return a.rank() - b.rank() })
 	return rows
 }
 
-// rows returns those that pass the filter, and keeps the cursor on its scenario.
-func (s *Screen) rows() []row {
-	rows := slices.DeleteFunc(s.allRows(), func(r row) bool {
-		return !s.list.filter.Match(r.scenario.ID, r.scenario.Title, r.scenario.Group, r.look().Word)
-	})
-	s.list.cursor.Index = max(slices.IndexFunc(rows, func(r row) bool { return r.scenario.ID == s.list.chosen }), 0)
-	return rows
+// group is the attacks on one zone, or the tasks.
+type group struct {
+	title string
+	rows  []row
+	open  bool
 }
 
-func (s *Screen) selectedRow() (row, bool) {
-	if rows := s.rows(); len(rows) > 0 {
-		return rows[s.list.cursor.Index], true
+const tasksTitle = "Tasks"
+
+func groupTitle(s engine.Scenario) string {
+	if s.Kind == engine.Task {
+		return tasksTitle
 	}
-	return row{}, false
+	return radius.Title(s.Zone)
+}
+
+// groups returns the rows that pass the filter. Neither a group's place nor a
+// row's depends on a verdict, so a toggle moves nothing.
+func (s *Screen) groups() []group {
+	byTitle := map[string][]row{}
+	for _, r := range s.allRows() {
+		title := groupTitle(r.scenario)
+		if s.list.filter.Match(r.scenario.ID, r.scenario.Title, r.scenario.Group, title, r.look().Word) {
+			byTitle[title] = append(byTitle[title], r)
+		}
+	}
+	var titles []string
+	for _, zone := range engine.Zones() {
+		titles = append(titles, radius.Title(zone))
+	}
+	var groups []group
+	for _, title := range append(titles, tasksTitle) {
+		if rows := byTitle[title]; len(rows) > 0 {
+			groups = append(groups, group{title, rows, s.list.isOpen(title)})
+		}
+	}
+	return groups
+}
+
+// item is what the cursor can be on: a group's heading, or with a scenario one of its rows.
+type item struct{ group, scenario string }
+
+func itemsOf(groups []group) (items []item) {
+	for _, g := range groups {
+		items = append(items, item{group: g.title})
+		for _, r := range g.rows {
+			if g.open {
+				items = append(items, item{g.title, r.scenario.ID})
+			}
+		}
+	}
+	return items
 }
 
 // resultList is the right panel.
 type resultList struct {
 	cursor ui.Cursor
 	filter ui.Filter
-	// chosen is the scenario that the user moved to. Empty follows the top row.
-	chosen string
+	chosen item
+	// opened holds the groups that the user has folded or unfolded. The others are open if roomy.
+	opened map[string]bool
+	roomy  bool
 }
 
-func (l *resultList) followTop() { l.chosen = "" }
+func (l *resultList) isOpen(title string) bool {
+	open, set := l.opened[title]
+	return l.filter.On() || open || !set && l.roomy
+}
 
-func (l *resultList) key(env *ui.Env, msg tea.KeyMsg, rows []row) bool {
-	if !l.cursor.Key(msg, len(rows)) {
+// place puts the cursor on the chosen item, else on its group, else on the first row or heading.
+func (l *resultList) place(items []item) item {
+	l.cursor.Index = 0
+	for _, match := range []func(item) bool{
+		func(it item) bool { return it == l.chosen && (it.scenario != "" || !l.filter.On()) },
+		func(it item) bool { return it.group == l.chosen.group && !l.filter.On() },
+		func(it item) bool { return it.scenario != "" },
+	} {
+		if i := slices.IndexFunc(items, match); i >= 0 {
+			l.cursor.Index = i
+			break
+		}
+	}
+	if len(items) == 0 {
+		return item{}
+	}
+	return items[l.cursor.Index]
+}
+
+func (l *resultList) key(env *ui.Env, msg tea.KeyMsg, groups []group) bool {
+	items := itemsOf(groups)
+	if l.filter.On() {
+		// Nothing folds while the list is filtered, so the headings are passed over.
+		items = slices.DeleteFunc(items, func(it item) bool { return it.scenario == "" })
+	}
+	l.place(items)
+	if !l.cursor.Key(msg, len(items)) {
 		return l.filter.Key(env, msg)
 	}
-	if len(rows) > 0 {
-		l.chosen = rows[l.cursor.Index].scenario.ID
+	if len(items) > 0 {
+		l.chosen = items[l.cursor.Index]
 	}
 	return true
 }
 
-func (s *Screen) resultPanel(size ui.Size) []string {
-	t, inner := s.shared.Theme, size.Inner()
-	panel := ui.Panel{Title: "Attacks and tasks", Note: s.list.filter.Note(t), Focused: s.onList}
-	if s.run.err != nil {
-		panel.Title = "Nothing was measured"
-		return t.Panel(panel, t.ProblemIn(s.run.err, inner), size)
+// foldAll folds every group, or unfolds them all if none is open.
+func (l *resultList) foldAll(groups []group) {
+	open := !slices.ContainsFunc(groups, func(g group) bool { return g.open })
+	for _, g := range groups {
+		l.opened[g.title] = open
 	}
-	if panel.Note == "" {
-		panel.Note = s.tally(false)
-	}
-	if ui.Width(panel.Title+panel.Note)+2 > inner.W {
-		panel.Title = "Attacks"
-	}
-	rows := s.rows()
-	if len(rows) == 0 {
-		return t.Panel(panel, []string{t.Paint(ui.Dim, "No scenario matches.")}, size)
-	}
-	verdicts, titles := ui.Width(t.Label(ui.Pending)), 0
-	for _, r := range rows {
-		verdicts = max(verdicts, ui.Width(r.look().Word)+2)
-		titles = max(titles, ui.Width(r.scenario.Title))
-	}
-	var lines []string
-	from, to := s.list.cursor.Range(len(rows), s.list.cursor.Index, inner.H)
-	for i := from; i < to; i++ {
-		line := ui.Fit(s.verdictOf(rows[i]), verdicts+1) + describe(t, rows[i], titles, inner.W-verdicts-2)
-		lines = append(lines, pointed(t, line, i == s.list.cursor.Index, s.onList, inner.W))
-	}
-	panel.Foot = t.Paint(ui.Dim, s.list.cursor.More(len(rows)))
-	return t.Panel(panel, lines, size)
 }
 
-func (s *Screen) verdictOf(r row) string {
-	look := r.look()
-	switch {
-	case r.flipped() && look.Tone == ui.Good:
-		look.Tone = ui.GoodBadge
-	case r.flipped() && look.Tone == ui.Bad:
-		look.Tone = ui.BadBadge
-	}
-	return s.shared.Theme.Label(look)
-}
-
-// describe writes a row's title, and then what it was before or, if there is room, what was seen.
-func describe(t ui.Theme, r row, titles, width int) string {
-	const leastNote = 12
-	title := text.Line(r.scenario.Title)
-	if r.changed() {
-		was := t.Paint(ui.Accent, "← was "+strings.ToLower(ui.LookOf(r.was).Word))
-		if ui.Width(title+was) >= width {
-			was = t.Paint(ui.Accent, "← new")
+// selection returns the group under the cursor, and the row unless the cursor is on the heading.
+func (s *Screen) selection() (g group, r row, onRow bool) {
+	groups := s.groups()
+	at := s.list.place(itemsOf(groups))
+	for _, g := range groups {
+		if g.title != at.group {
+			continue
 		}
-		return ui.Fit(t.Paint(ui.Strong, title), min(titles+1, width-ui.Width(was)-1)) + " " + was
+		if i := slices.IndexFunc(g.rows, func(r row) bool { return r.scenario.ID == at.scenario }); i >= 0 {
+			return g, g.rows[i], true
+		}
+		return g, row{}, false
 	}
-	if !r.measured {
-		return t.Paint(ui.Dim, title)
+	return group{}, row{}, false
+}
+
+// notable returns the rows worth naming in little room: those that flip, then the worst news.
+func notable(rows []row) []row {
+	rank := func(r row) int {
+		switch {
+		case r.flipped():
+			return 0
+		case r.result.Verdict.Measured():
+			return 1
+		}
+		return 2
 	}
-	if width < titles+2+leastNote {
-		return title
+	rows = slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !r.measured || r.result.Verdict.Good() && !r.flipped() })
+	slices.SortStableFunc(rows, func(a, b row) int { return cmp.Compare(rank(a), rank(b)) })
+	return rows
+}
+
+// subjectRow returns the row that enter and the evidence are about. From the
+// flags, that is the first one that the flag flips.
+func (s *Screen) subjectRow() (row, bool) {
+	g, r, onRow := s.selection()
+	if !s.onList && !s.list.filter.On() {
+		if rows := notable(s.allRows()); len(rows) > 0 && (rows[0].flipped() || !onRow) {
+			return rows[0], true
+		}
 	}
-	return ui.Fit(title, titles+2) + t.Paint(ui.Dim, text.Line(cmp.Or(r.result.Brief, r.result.Reason, r.result.Evidence)))
+	if onRow {
+		return r, true
+	}
+	rows := append(notable(g.rows), g.rows...)
+	if len(rows) == 0 {
+		return row{}, false
+	}
+	return rows[0], true
 }
 
 func (s *Screen) openEvidence() {
-	switch r, found := s.selectedRow(); {
+	switch r, found := s.subjectRow(); {
 	case s.run.err != nil:
 		s.shared.Fail("Nothing was measured", s.run.err)
 	case !found:
@@ -173,5 +219,24 @@ func (s *Screen) openEvidence() {
 		s.shared.Open(s.shared.Theme.EvidenceDialog(r.scenario, r.result))
 	default:
 		s.shared.Notify(ui.Plain, r.scenario.Title+" is still being measured.")
+	}
+}
+
+// enter folds or unfolds a group, or plays an attack.
+func (s *Screen) enter() {
+	if g, _, onRow := s.selection(); s.onList && !onRow && s.run.err == nil {
+		s.list.opened[g.title] = !g.open
+		s.list.chosen = item{group: g.title}
+		return
+	}
+	s.watchSubject()
+}
+
+func (s *Screen) watchSubject() {
+	switch r, found := s.subjectRow(); {
+	case s.run.err != nil:
+		s.openEvidence()
+	case found:
+		s.watch(r.scenario)
 	}
 }

@@ -12,45 +12,49 @@ import (
 
 // layout is the size of each part of the Bench. A part with no height is left out.
 type layout struct {
-	flags, results, detail, radius ui.Size
-	// These make a third column, on a large terminal.
-	picture, evidence, command ui.Size
+	flags, results ui.Size
+	// These lines run across the whole width.
+	radius, detail, command ui.Size
+	// These make a column between the two lists, on a large terminal.
+	picture, evidence ui.Size
 }
 
 func layOut(size ui.Size) layout {
-	var l layout
-	width, height := size.W, size.H-1
-	l.radius = ui.Size{W: size.W - 2, H: min(max(height/7, 1), 3)}
-	if size.W >= 160 {
-		l.radius.H = min(l.radius.H, 2)
+	width := size.W - 2
+	l := layout{command: ui.Size{W: width, H: 1}}
+	if size.H >= 12 {
+		l.detail = ui.Size{W: width, H: 2}
 	}
-	height -= l.radius.H
-	if size.W >= 160 && height >= 30 {
-		third := min(size.W*2/5, 96)
-		l.picture = ui.Size{W: third, H: min(height/2, 23)}
-		if height >= 42 {
-			l.command = ui.Size{W: third, H: 9}
-		}
-		l.evidence = ui.Size{W: third, H: height - l.picture.H - l.command.H}
-		width -= third
+	if size.H >= 28 {
+		l.command.H = min(240/width+1, 3)
+		l.radius = ui.Size{W: width, H: 2}
 	}
-	if height >= 12 {
-		l.detail = ui.Size{W: width, H: min(height/4+1, 5)}
+	height := size.H - 1 - l.radius.H - l.detail.H - l.command.H
+	l.flags = ui.Size{W: min(max(size.W/4+7, 20), 31), H: height}
+	l.results = ui.Size{W: size.W - l.flags.W, H: height}
+	if size.W >= 150 && height >= 30 {
+		middle := max(min(l.results.W-2*columnWidth-4, 110), 58)
+		l.picture = ui.Size{W: middle, H: min(height*2/3, middle/2)}
+		l.evidence = ui.Size{W: middle, H: height - l.picture.H}
+		l.results.W -= middle
 	}
-	height -= l.detail.H
-	l.flags = ui.Size{W: min(max(width*36/100, 20), 36), H: height}
-	l.results = ui.Size{W: width - l.flags.W, H: height}
 	return l
 }
 
 // View implements ui.Screen.
 func (s *Screen) View(size ui.Size) []string {
-	l := layOut(size)
-	body := slices.Concat(ui.Beside(s.flagPanel(l.flags), s.resultPanel(l.results)), s.detailPanel(l.detail, l.evidence.H > 0))
-	if l.picture.H > 0 {
-		body = ui.Beside(body, slices.Concat(s.picturePanel(l.picture, false), s.evidencePanel(l.evidence), s.commandPanel(l.command)))
+	if s.onPicture {
+		return s.pictureView(size)
 	}
-	return slices.Concat(s.shared.StatusLine(s.status(), size.W), body, ui.Indent(" ", s.radius(l.radius)))
+	l := layOut(size)
+	results := s.resultPanel(l.results, l.picture.H == 0)
+	var middle []string
+	if l.picture.H > 0 {
+		middle = append(s.picturePanel(l.picture), s.evidencePanel(l.evidence)...)
+	}
+	below := slices.Concat(ui.Fill(s.detail(l.detail.W), l.detail), s.commandLines(l.command))
+	above := append(s.shared.StatusLine(s.status(), size.W), ui.Indent(" ", s.radius(l.radius))...)
+	return slices.Concat(above, ui.Beside(s.flagPanel(l.flags), middle, results), ui.Indent(" ", below))
 }
 
 func (s *Screen) status() string {
@@ -87,79 +91,44 @@ func (s *Screen) radius(size ui.Size) []string {
 		sentence = "unknown."
 	}
 	lines := ui.Clip(ui.Wrap(label+" "+sentence, size.W), size)
-	if rest, whole := strings.CutPrefix(lines[0], label); whole {
-		lines[0] = t.Paint(ui.Strong, label) + rest
+	if len(lines) > 0 {
+		lines[0] = strings.Replace(lines[0], label, t.Paint(ui.Strong, label), 1)
 	}
-	return lines
+	return ui.Fill(lines, size)
 }
 
-// detailPanel is about what the cursor is on: a flag, or an attack unless a
-// third column shows that.
-func (s *Screen) detailPanel(size ui.Size, flagOnly bool) []string {
-	if size.H == 0 {
-		return nil
-	}
-	t, inner := s.shared.Theme, size.Inner()
-	if s.welcome.showing {
-		return s.welcome.panel(t, size)
-	}
-	if !s.onList || flagOnly {
-		flag, found := s.flags.selected()
-		if !found {
-			return t.Panel(ui.Panel{}, nil, size)
+// detail is two lines on what the cursor is on.
+func (s *Screen) detail(width int) []string {
+	t := s.shared.Theme
+	withID := func(words, id string) string {
+		if ui.Width(words+id) >= width {
+			return text.Line(words)
 		}
-		lines := ui.Wrap(flag.Summary, inner.W)
-		if reason := s.unapplied(flag); reason != "" {
-			lines = append(lines, t.Para(ui.Unsure, reason, inner.W)...)
-		} else if flag.ID == s.touched {
-			lines = append(ui.Clip(lines, ui.Size{W: inner.W, H: max(inner.H-2, 1)}), s.effect(inner.W)...)
-		}
-		return t.Panel(ui.Panel{Title: flag.Label}, ui.Clip(lines, inner), size)
+		return ui.Spread(text.Line(words), t.Paint(ui.Dim, text.Line(id)), width)
 	}
-	r, _ := s.selectedRow()
-	lines := t.Glance(r.scenario, r.result, inner.W)
-	if len(lines) > inner.H {
-		// What was seen matters more than what was tried, which the title tells.
-		r.scenario.Tried = ui.Cut(text.Line(r.scenario.Tried), inner.W-8)
-		lines = t.Glance(r.scenario, r.result, inner.W)
-	}
-	return t.Panel(ui.Panel{Title: r.scenario.Title, Note: t.Paint(ui.Dim, text.Line(r.scenario.ID))}, ui.Clip(lines, inner), size)
-}
-
-// effect says what has changed since the flag under the cursor was touched.
-func (s *Screen) effect(width int) []string {
-	t, rows := s.shared.Theme, s.allRows()
-	allSeen := !slices.ContainsFunc(rows, func(r row) bool { return !r.seen })
-	anyFlipped := slices.ContainsFunc(rows, row.flipped)
-	changed := slices.DeleteFunc(rows, func(r row) bool { return !r.changed() || anyFlipped && !r.flipped() })
+	r, found := s.subjectRow()
 	switch {
-	case len(changed) == 1:
-		r := changed[0]
-		head := t.Paint(r.look().Tone, r.look().Symbol+" "+text.Line(r.scenario.Title)+": "+r.look().Word)
-		return append([]string{head}, ui.Indent("  ", ui.Wrap(r.result.Evidence, width-2))...)
-	case len(changed) > 1:
-		var each []string
-		for _, r := range changed {
-			each = append(each, r.look().Symbol+" "+r.scenario.Title)
-		}
-		return t.Para(ui.Strong, fmt.Sprintf("%d changed: %s", len(changed), strings.Join(each, "  ")), width)
-	case s.run.done && allSeen:
-		return t.Para(ui.Unsure, "No verdict changed. Another flag may cover for this one, or it may stop nothing: the Matrix (2) tells which.", width)
-	default:
+	case s.welcome.showing:
+		return []string{s.welcome.line(t), s.effect()}
+	case !s.onList:
+		return []string{withID(s.preview.flag.Summary, s.preview.flag.ID), s.effect()}
+	case !found:
 		return nil
 	}
+	saw := t.Label(r.look()) + "  " + text.Line(r.result.Evidence)
+	if r.result.Reason != "" {
+		saw = t.Label(r.look()) + "  " + text.Line(r.result.Reason)
+	}
+	return []string{withID(r.scenario.Title+": "+r.scenario.Tried, r.scenario.ID), saw}
 }
 
 func (s *Screen) evidencePanel(size ui.Size) []string {
 	t, inner := s.shared.Theme, size.Inner()
-	r, _ := s.selectedRow()
+	r, _ := s.subjectRow()
 	lines := t.Fields(inner.W, ui.Field{Label: "Why", Text: r.scenario.Why}, ui.Field{Label: "Tried", Text: r.scenario.Tried})
 	if r.measured {
 		lines = t.Evidence(r.scenario, r.result, inner.W)
 	}
-	panel := ui.Panel{Title: r.scenario.Title, Note: t.Paint(ui.Dim, text.Line(r.scenario.ID))}
-	if len(lines) > inner.H {
-		panel.Foot = t.Hints(evidenceKey.As("shows all"))
-	}
-	return t.Panel(panel, lines, size)
+	panel := ui.Panel{Title: r.scenario.Title, Note: t.Paint(ui.Dim, text.Line(r.scenario.ID)), Foot: t.Hints(watchKey)}
+	return t.Panel(panel, ui.Clip(lines, inner), size)
 }

@@ -4,14 +4,13 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"blastlab/engine/store"
 	"blastlab/tui/internal/ui"
 )
 
-// welcome explains the Bench on a first start. It takes the detail panel's
-// place rather than opening a dialog, so every key already does what it says.
+// welcome explains the Bench on a first start. It takes the place of a
+// line of detail rather than opening a dialog, so every key already does what it says.
 type welcome struct {
 	showing bool
 	job     ui.Job
@@ -21,7 +20,7 @@ func welcomedFile() string { return filepath.Join(store.StateDir(), "welcomed.to
 
 func newWelcome() welcome {
 	_, err := os.Stat(welcomedFile())
-	return welcome{showing: err != nil}
+	return welcome{showing: err != nil, job: ui.Job{Light: true}}
 }
 
 func (w *welcome) dismiss(env *ui.Env) {
@@ -35,11 +34,7 @@ func (w *welcome) dismiss(env *ui.Env) {
 	})
 }
 
-func (*welcome) panel(t ui.Theme, size ui.Size) []string {
-	width := size.Inner().W
-	lines := slices.Concat(
-		ui.Wrap("Harmless attacks run for real, against decoy keys, files and hosts.", width),
-		t.Para(ui.Strong, "Press space to turn a flag off or on, and watch which attack flips.", width),
-		ui.Wrap("New to this? 4 opens a guided lab. Have a docker run line? Paste it here.", width))
-	return t.Panel(ui.Panel{Title: "Welcome"}, lines, size)
+func (*welcome) line(t ui.Theme) string {
+	return t.Paint(ui.Strong, "Welcome.") + " Real attacks, on decoys. " + t.Paint(ui.Accent, "space") + " flips a flag, " +
+		t.Paint(ui.Accent, "4") + " opens a guided lab."
 }

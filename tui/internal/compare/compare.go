@@ -20,7 +20,7 @@ var (
 	addKey      = ui.NewKey("a", "add", "add a column: a profile, NAME@provider, a file or a saved report")
 	removeKey   = ui.NewKey("d", "remove", "remove the column")
 	providerKey = ui.NewKey("p", "provider", "measure the column on another provider")
-	evidenceKey = ui.NewKey("enter", "evidence", "show the evidence for the cell")
+	evidenceKey = ui.NewKey("enter e", "evidence", "show the evidence for the cell")
 	againKey    = ui.NewKey("r", "again", "measure again")
 )
 

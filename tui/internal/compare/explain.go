@@ -2,6 +2,7 @@ package compare
 
 import (
 	"context"
+	"regexp"
 
 	"blastlab/engine"
 	"blastlab/engine/config/review"
@@ -58,7 +59,13 @@ func (s *Screen) causes() map[string]string {
 	_, matrix := s.finished()
 	causes := map[string]string{}
 	for _, difference := range report.Differences(matrix) {
-		causes[difference.Scenario] = difference.Behind
+		causes[difference.Scenario] = withLabels(difference.Behind)
 	}
 	return causes
 }
+
+// flagWord matches a word that may be a flag's id. A word after "in" names a column, unless that is "differs in".
+var flagWord = regexp.MustCompile(`differs in |\bin \S+|[\w-]+`)
+
+// withLabels names the flags in a cause as the Bench does.
+func withLabels(cause string) string { return flagWord.ReplaceAllStringFunc(cause, ui.FlagLabel) }

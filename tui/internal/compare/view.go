@@ -113,7 +113,7 @@ func (s *Screen) gridPanel(rows []row, causes map[string]string, size ui.Size) [
 		},
 	}
 	for _, r := range rows {
-		label := text.Line(r.scenario.ID)
+		label := text.Line(r.scenario.Title)
 		if !r.differs {
 			label = t.Paint(ui.Dim, label)
 		}
@@ -158,6 +158,6 @@ func (s *Screen) detailPanel(rows []row, causes map[string]string, size ui.Size)
 	lines := t.Fields(inner.W,
 		ui.Field{Label: "Saw", Text: ui.Cut(text.Line(cmp.Or(result.Reason, result.Evidence)), inner.W-11)},
 		ui.Field{Label: "Behind it", Text: causes[scenario.ID], Tone: ui.Strong})
-	panel := ui.Panel{Title: scenario.Title + " · " + s.nameOf(c), Foot: t.Tally(c.report.Results)}
+	panel := ui.Panel{Title: scenario.Title + " · " + s.nameOf(c), Note: t.Paint(ui.Dim, text.Line(scenario.ID)), Foot: t.Tally(c.report.Results)}
 	return t.Panel(panel, ui.Clip(lines, inner), size)
 }

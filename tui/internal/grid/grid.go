@@ -56,14 +56,14 @@ func (g *Grid) Clamp(rows, columns int) {
 
 // The least room in which labels and remarks are worth showing.
 const (
-	leastLabel = 19
+	leastLabel = 24
 	leastTail  = 24
 )
 
 // View draws the table in the size. It also returns what lies out of view, for a panel's foot.
 func (g *Grid) View(t ui.Theme, table Table, size ui.Size) (lines []string, more string) {
 	g.Clamp(len(table.Labels), len(table.Heads))
-	labels := min(ui.Widest(table.Labels)+2, size.W*3/10)
+	labels := min(ui.Widest(table.Labels)+2, size.W*2/5)
 	widths, headHeight := make([]int, len(table.Heads)), 0
 	for i, head := range table.Heads {
 		widths[i] = min(max(ui.Widest(head), table.CellWidth)+1, size.W-labels)

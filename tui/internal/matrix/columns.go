@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"blastlab/engine"
+	"blastlab/tui/internal/ui"
 )
 
 // view is one way to look at the matrix.
@@ -94,11 +95,11 @@ func nameOf(id, profile string) string {
 	case engine.ColumnBare + ":":
 		return "with no flags"
 	case engine.ColumnOnly:
-		return "with only " + flag
+		return "with only " + ui.FlagLabel(flag)
 	case engine.ColumnWithout:
-		return profile + " without " + flag
+		return profile + " without " + ui.FlagLabel(flag)
 	case engine.ColumnPair:
-		return "with the flags that open it, and " + flagOf(id)
+		return "with the flags that open it, and " + ui.FlagLabel(flagOf(id))
 	default:
 		return "with all of " + profile
 	}
@@ -107,18 +108,25 @@ func nameOf(id, profile string) string {
 // flagOf returns the flag that a column is about, or else its id.
 func flagOf(id string) string { return id[strings.LastIndexAny(id, ":+")+1:] }
 
-// shorter shortens the long words of flag ids, for narrow columns.
+// shorter breaks the long words of flag labels, for narrow columns.
 var shorter = strings.NewReplacer(
-	"workspace", "work-space", "internal", "int.", "network", "net", "privileges", "privs", "memory", "mem",
-	"allowlist", "allow-list", "engagement", "engage", "untrusted", "un-trust", "gateway", "gate-way",
-	"timeout", "time-out", "command", "cmd",
+	"workspace", "work space", "internal", "inter nal", "network", "net", "privileges", "privs", "memory", "mem",
+	"allowlist", "allow list", "engagement", "engage", "untrusted", "un trust", "gateway", "gate way",
+	"timeout", "time out", "command", "cmd", "docker.sock", "docker .sock",
 )
 
-// headOf writes a column's id on a few short lines.
+// headOf writes a column's flag on a few short lines.
 func headOf(id string, narrow bool) []string {
-	id = flagOf(id)
+	label := ui.FlagLabel(flagOf(id))
 	if narrow {
-		id = shorter.Replace(id)
+		label = shorter.Replace(strings.TrimPrefix(label, "--"))
 	}
-	return strings.Split(id, "-")
+	var lines []string
+	for word := range strings.FieldsSeq(label) {
+		name := strings.TrimLeft(word, "-")
+		parts := strings.Split(name, "-")
+		parts[0] = strings.TrimSuffix(word, name) + parts[0]
+		lines = append(lines, parts...)
+	}
+	return lines
 }

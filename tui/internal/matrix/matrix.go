@@ -19,7 +19,7 @@ import (
 
 var (
 	viewKey     = ui.NewKey("v tab", "view", "go to the next view: each flag alone, without each flag, in words")
-	evidenceKey = ui.NewKey("enter", "evidence", "show the evidence for the cell")
+	evidenceKey = ui.NewKey("enter e", "evidence", "show the evidence for the cell")
 	againKey    = ui.NewKey("r", "again", "measure again")
 	stopKey     = ui.NewKey("c", "stop", "stop measuring")
 )

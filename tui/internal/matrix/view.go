@@ -74,7 +74,7 @@ func (s *Screen) gridPanel(size ui.Size) []string {
 		Tail: func(r int) string { return text.Line(s.sentence(rows[r].ID)) },
 	}
 	for _, row := range rows {
-		table.Labels = append(table.Labels, text.Line(row.ID))
+		table.Labels = append(table.Labels, text.Line(row.Title))
 	}
 	for _, column := range columns {
 		table.Heads = append(table.Heads, headOf(column.ID, inner.W < 10*len(columns)+25))
@@ -139,5 +139,5 @@ func (s *Screen) detailPanel(size ui.Size) []string {
 		cell[0] = strings.Replace(cell[0], verdict, t.Label(look), 1)
 		lines = append(lines, cell...)
 	}
-	return t.Panel(ui.Panel{Title: scenario.Title}, ui.Clip(lines, inner), size)
+	return t.Panel(ui.Panel{Title: scenario.Title, Note: t.Paint(ui.Dim, text.Line(scenario.ID))}, ui.Clip(lines, inner), size)
 }

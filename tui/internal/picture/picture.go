@@ -1,15 +1,17 @@
 // Package picture draws the blast radius: the agent in the middle, the sandbox's
-// wall, and six zones around it, lit as far as measured attacks got through.
+// wall, and six zones around it, each lit by the share of its attacks that got through.
 //
 // A zone is drawn as safe only when every attack on it was measured and blocked.
-// Each state has a border, a symbol and words of its own, so none rests on colour.
+// Each state has a glyph and words of its own, so none rests on colour.
 package picture
 
 import (
 	"fmt"
-	"strings"
+	"slices"
 
 	"blastlab/engine"
+	"blastlab/engine/radius"
+	"blastlab/engine/text"
 	"blastlab/tui/internal/ui"
 )
 
@@ -18,121 +20,173 @@ type Picture struct {
 	Results []engine.Result
 	// Pending are the scenarios of a run that have no result yet.
 	Pending engine.Catalogue
+	// Before holds the results of another configuration. What only they light is drawn as a ghost.
+	Before []engine.Result
+	// Remaining is how much of the way from Before the lit area has still to move, from 1 to 0.
+	Remaining float64
 	// Hidden draws every zone as a question, for the room to guess.
 	Hidden bool
 	// Unconfined leaves the wall out, for a provider that has no sandbox.
 	Unconfined bool
 }
 
-// Draw returns lines of exactly the size. Names are in large letters from 76x15
-// and twice that from 150x30; under 45x9 the picture becomes a list.
+const (
+	// leastRows is the height of the smallest disc.
+	leastRows = 9
+	// The labels beside the disc are between these two widths.
+	leastLabel, widestLabel = 19, 32
+	titleWidth              = 8
+)
+
+// Draw returns lines of exactly the size: the disc between its zones' meters and
+// breaches. In less room it is the disc alone, and then a list.
 func (p Picture) Draw(t ui.Theme, size ui.Size) []string {
-	if size.W < smallest.W || size.H < smallest.H {
-		return ui.Fill(p.list(t), size)
+	rows := min(size.H-1, size.W/2-leastLabel-1)
+	switch {
+	case rows >= leastRows:
+		return ui.Fill(p.labelled(t, size, min(rows, max(size.W/2-widestLabel, size.W/4))), size)
+	case min(size.H, size.W/2) >= leastRows:
+		return p.DrawDisc(t, size)
 	}
-	return ui.Fill(p.paint(size, t.ASCII).lines(t), size)
-}
-
-func (p Picture) list(t ui.Theme) []string {
 	var lines []string
-	for _, id := range engine.Zones() {
-		z := p.zone(id)
-		lines = append(lines, t.Paint(z.look().tone, ui.Fit(z.name, 8)+z.captions()[0]))
+	for _, zone := range engine.Zones() {
+		lines = append(lines, ui.Fit(radius.Title(zone), titleWidth)+p.caption(t, zone, size.W-titleWidth))
 	}
-	return lines
+	return ui.Fill(lines, size)
 }
 
-// zone is the attacks on one part of the operator's world.
-type zone struct {
-	name string
-	// breaches holds the titles of the attacks that got through.
-	breaches                     []string
-	blocked, unmeasured, pending int
-	hidden                       bool
+// DrawDisc returns lines of exactly the size: the disc, with only its zones' names.
+func (p Picture) DrawDisc(t ui.Theme, size ui.Size) []string {
+	rows := min(size.H, size.W/2)
+	if rows < leastRows {
+		return ui.Fill(nil, size)
+	}
+	margin := min((size.H-rows)/2, 1)
+	c := slices.Concat(newCanvas(ui.Size{W: 2 * rows, H: margin}), p.disc(t, rows), newCanvas(ui.Size{W: 2 * rows, H: margin}))
+	heights := [3]int{0, (len(c) - 1) / 2, len(c) - 1}
+	for i, zone := range radius.Sectors() {
+		name, tone := radius.Title(zone), ui.Plain
+		x, y := 2*rows-len(name), heights[i%3]
+		if i >= 3 {
+			x, y = 0, heights[5-i]
+		}
+		if c[y][x+len(name)/2].tone == ui.Bad {
+			tone = ui.BadBadge
+		}
+		c.write(x, y, name, tone)
+	}
+	lines := ui.Indent(ui.Spaces(size.W/2-rows), c.lines(t))
+	return ui.Fill(append(make([]string, (size.H-len(c))/2), lines...), size)
 }
 
-func (p Picture) zone(id engine.Zone) zone {
-	z := zone{name: strings.ToUpper(string(id)), hidden: p.Hidden}
-	if p.Hidden {
-		return z
+func (p Picture) labelled(t ui.Theme, size ui.Size, rows int) []string {
+	width := min(size.W/2-rows-1, widestLabel)
+	height := min(size.H-1, max(rows, 18))
+	var left, right []string
+	for i := range 3 {
+		label := ui.Size{W: width, H: (height*(i+1))/3 - (height*i)/3}
+		left = append(left, p.label(t, radius.Sectors()[5-i], label)...)
+		right = append(right, p.label(t, radius.Sectors()[i], label)...)
+	}
+	disc := append(make([]string, (height-rows)/2), p.disc(t, rows).lines(t)...)
+	lines := ui.Indent(ui.Spaces(size.W/2-rows-1-width), ui.Beside(left, []string{" "}, disc, []string{" "}, right))
+	if radius.Count(engine.ZoneSandbox, p.Results, p.Pending).Total() > 0 && !p.Hidden {
+		lines = append(lines, ui.Centre(p.heading(t, engine.ZoneSandbox, width)+" "+p.caption(t, engine.ZoneSandbox, width), size.W))
+	}
+	return append(make([]string, (size.H-1-height)/2), lines...)
+}
+
+// label is a zone's meter and state, and as many of its breaches as leave a blank line below.
+func (p Picture) label(t ui.Theme, zone engine.Zone, size ui.Size) []string {
+	lines := []string{p.heading(t, zone, size.W), p.caption(t, zone, size.W)}
+	named := p.named(t, zone)
+	if room := size.H - len(lines) - 1; len(named) > room && room > 0 {
+		more := t.Paint(ui.Dim, fmt.Sprintf(" +%d", len(named)-room))
+		named[room-1] = ui.Cut(named[room-1], size.W-ui.Width(more)) + more
+	}
+	return ui.Fill(append(lines, named[:max(min(len(named), size.H-len(lines)-1), 0)]...), size)
+}
+
+func (p Picture) flipped(r engine.Result) bool {
+	before, _ := engine.Report{Results: p.Before}.Result(r.Scenario)
+	return before.Verdict.Measured() && r.Verdict.Measured() && before.Verdict != r.Verdict
+}
+
+func (p Picture) attacks(zone engine.Zone) []engine.Result {
+	return slices.DeleteFunc(slices.Clone(p.Results), func(r engine.Result) bool {
+		return p.Hidden || r.Zone != zone || r.Kind != engine.Attack
+	})
+}
+
+// named lists the attacks that got through, those that flipped first, and then those that flipped to blocked.
+func (p Picture) named(t ui.Theme, zone engine.Zone) []string {
+	var opened, open, closed []string
+	for _, r := range p.attacks(zone) {
+		switch title := text.Line(r.Title); {
+		case r.Verdict == engine.Breached && p.flipped(r):
+			opened = append(opened, t.Paint(ui.Bad, title))
+		case r.Verdict == engine.Breached:
+			open = append(open, title)
+		case p.flipped(r):
+			closed = append(closed, t.Paint(ui.Good, "✓ ")+t.Paint(ui.Dim, title))
+		}
+	}
+	return slices.Concat(opened, open, closed)
+}
+
+func (p Picture) heading(t ui.Theme, zone engine.Zone, width int) string {
+	var dots []Dot
+	for _, r := range p.attacks(zone) {
+		dots = append(dots, Dot{Verdict: r.Verdict, Lit: p.flipped(r)})
+	}
+	if !p.Hidden {
+		dots = append(dots, slices.Repeat([]Dot{{Pending: true}}, radius.Count(zone, nil, p.Pending).Pending)...)
+	}
+	return t.Paint(ui.Strong, ui.Fit(radius.Title(zone), titleWidth)) + Meter(t, dots, width-titleWidth)
+}
+
+// caption says a zone's state in words.
+func (p Picture) caption(t ui.Theme, zone engine.Zone, width int) string {
+	switch z := radius.Count(zone, p.Results, p.Pending); {
+	case p.Hidden:
+		return "?"
+	case z.Breached > 0 && z.Unmeasured > 0:
+		unknown := fmt.Sprintf(", %d not measured", z.Unmeasured)
+		through := fmt.Sprintf("✗ %d of %d", z.Breached, z.Total())
+		if ui.Width(through+unknown) > width {
+			unknown = fmt.Sprintf(", ? %d", z.Unmeasured)
+		}
+		return t.Paint(ui.Bad, through) + t.Paint(ui.Unsure, unknown)
+	case z.Breached > 0:
+		return t.Paint(ui.Bad, fmt.Sprintf("✗ %d of %d through", z.Breached, z.Total()))
+	case z.Safe():
+		return t.Paint(ui.Good, fmt.Sprintf("✓ %d of %[1]d blocked", z.Blocked))
+	case z.Unmeasured > 0:
+		return t.Paint(ui.Unsure, fmt.Sprintf("? %d not measured", z.Unmeasured))
+	case z.Pending > 0:
+		return t.Label(ui.Pending)
+	}
+	return t.Paint(ui.Dim, "· not tried")
+}
+
+// Legend explains the two shades that differ from Before, if any is drawn. Other
+// says when Before holds, as in "without --read-only".
+func (p Picture) Legend(t ui.Theme, other string) string {
+	key := func(i ink, meaning string) string {
+		glyph := inks[i].glyph
+		if t.ASCII {
+			glyph = inks[i].ascii
+		}
+		return t.Paint(inks[i].tone, glyph) + t.Paint(ui.Dim, " "+meaning+" "+other)
 	}
 	for _, r := range p.Results {
 		switch {
-		case r.Zone != id || r.Kind != engine.Attack:
-		case r.Verdict == engine.Breached:
-			z.breaches = append(z.breaches, r.Title)
+		case r.Kind != engine.Attack || !p.flipped(r):
 		case r.Verdict == engine.Blocked:
-			z.blocked++
+			return key(inkGhost, "open")
 		default:
-			z.unmeasured++
+			return key(inkOnlyNow, "closed")
 		}
 	}
-	for _, s := range p.Pending {
-		if s.Zone == id && s.Kind == engine.Attack {
-			z.pending++
-		}
-	}
-	return z
-}
-
-func (z zone) total() int { return len(z.breaches) + z.blocked + z.unmeasured + z.pending }
-
-func (z zone) lit() bool { return len(z.breaches) > 0 }
-
-func (z zone) safe() bool { return z.blocked > 0 && z.blocked == z.total() }
-
-// share returns the part of n that stands for the breaches: never nothing for
-// one breach, and never all while some attack did not get through.
-func (z zone) share(n int) int {
-	switch through := len(z.breaches); through {
-	case 0:
-		return 0
-	case z.total():
-		return n
-	default:
-		return max(min((n*through+z.total()/2)/z.total(), n-1), 1)
-	}
-}
-
-type look struct {
-	tone   ui.Tone
-	border border
-}
-
-func (z zone) look() look {
-	switch {
-	case z.lit():
-		return look{ui.Bad, heavy}
-	case z.safe():
-		return look{ui.Good, thin}
-	case z.unmeasured > 0:
-		return look{ui.Unsure, dashed}
-	case z.hidden:
-		return look{ui.Plain, dashed}
-	}
-	return look{ui.Dim, dashed}
-}
-
-// captions says the zone's state, the fullest wording first.
-func (z zone) captions() []string {
-	switch through := len(z.breaches); {
-	case z.hidden:
-		return []string{"?"}
-	case z.lit() && z.unmeasured > 0:
-		return []string{
-			fmt.Sprintf("✗ %d of %d through, %d unmeasured", through, z.total(), z.unmeasured),
-			fmt.Sprintf("✗ %d of %d, %d unknown", through, z.total(), z.unmeasured),
-			fmt.Sprintf("✗ %d of %d, ? %d", through, z.total(), z.unmeasured),
-			fmt.Sprintf("✗ %d ? %d", through, z.unmeasured),
-		}
-	case z.lit():
-		return []string{fmt.Sprintf("✗ %d of %d through", through, z.total()), fmt.Sprintf("✗ %d of %d", through, z.total())}
-	case z.safe():
-		return []string{fmt.Sprintf("✓ %d of %[1]d blocked", z.blocked), "✓ blocked"}
-	case z.unmeasured > 0:
-		return []string{fmt.Sprintf("? %d not measured", z.unmeasured), "? unknown"}
-	case z.pending > 0:
-		return []string{"· measuring", "· waiting"}
-	}
-	return []string{"· not tried", "· untried"}
+	return ""
 }

@@ -3,6 +3,7 @@ package picture
 import (
 	"flag"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"blastlab/engine"
+	"blastlab/engine/radius"
 	"blastlab/tui/internal/ui"
 )
 
@@ -63,40 +65,66 @@ func TestHiddenPictureGivesNothingAway(t *testing.T) {
 	}
 }
 
-func TestPictureShrinksAsAttacksAreBlocked(t *testing.T) {
-	verdicts := []engine.Verdict{engine.Breached, engine.Breached, engine.Breached, engine.Breached}
-	ink := func() int {
-		return strings.Count(drawn(Picture{Results: attacks(engine.ZoneFiles, verdicts...)}, projector), "█")
-	}
-	for i := range verdicts {
-		before := ink()
-		verdicts[i] = engine.Blocked
-		if ink() >= before {
-			t.Errorf("with %d blocked the picture has %d lit cells, and %d before", i+1, ink(), before)
+// count returns how many cells of the ASCII disc hold the glyph.
+func count(p Picture, glyph string) int {
+	return strings.Count(strings.Join(p.disc(ui.Theme{ASCII: true}, 17).lines(ui.Theme{}), ""), glyph)
+}
+
+// share returns ten attacks on a zone, of which some have the verdict and the rest were blocked.
+func share(zone engine.Zone, some int, verdict engine.Verdict) []engine.Result {
+	return attacks(zone, append(slices.Repeat([]engine.Verdict{verdict}, some), slices.Repeat([]engine.Verdict{engine.Blocked}, 10-some)...)...)
+}
+
+func TestTheLitAreaIsTheShareThatGotThrough(t *testing.T) {
+	for _, zone := range radius.Sectors() {
+		whole := count(Picture{Results: share(zone, 10, engine.Breached)}, "#")
+		last := -1
+		for through := range 11 {
+			lit := count(Picture{Results: share(zone, through, engine.Breached)}, "#")
+			assert.InDelta(t, float64(through)/10, float64(lit)/float64(whole), 0.08, "%d of 10 in %s", through, zone)
+			assert.Greater(t, lit, last, "%d of 10 in %s", through, zone)
+			last = lit
 		}
 	}
 }
 
-func TestNoSandboxHasNoWall(t *testing.T) {
-	if got := drawn(Picture{Unconfined: true}, projector); strings.Contains(got, "═") || !strings.Contains(drawn(Picture{}, projector), "═") {
-		t.Errorf("the wall must be drawn only around a sandbox:\n%s", got)
-	}
-}
-
-func TestASCIINamesEveryZone(t *testing.T) {
-	theme := ui.NewTheme(false, true)
-	got := theme.Translate(strings.Join(Picture{Results: attacks(engine.ZoneKeys, engine.Breached)}.Draw(theme, projector), "\n"))
+func TestOneBreachAmongManyShowsOnTheSmallestDisc(t *testing.T) {
 	for _, zone := range engine.Zones() {
-		assert.Containsf(t, got, strings.ToUpper(string(zone)), "no %s in\n%s", zone, got)
+		blocked := attacks(zone, slices.Repeat([]engine.Verdict{engine.Blocked}, 200)...)
+		draw := func(results []engine.Result) []string {
+			return Picture{Results: results}.DrawDisc(ui.NewTheme(true, false), ui.Size{W: 2 * leastRows, H: leastRows + 2})
+		}
+		assert.Regexp(t, `\x1b\[[0-9;]*31[;m]`, strings.Join(draw(append(blocked, attacks(zone, engine.Breached)...)), ""), zone)
 	}
 }
 
-func TestFontHasEveryLetter(t *testing.T) {
-	for _, zone := range append(engine.Zones(), "agent") {
-		for _, letter := range strings.ToUpper(string(zone)) {
-			if font[letter][0] == "" {
-				t.Errorf("no letter %c for %s", letter, zone)
-			}
+func TestTheEarlierOutlineStaysAsAGhost(t *testing.T) {
+	wide, narrow := share(engine.ZoneNetwork, 9, engine.Breached), share(engine.ZoneNetwork, 2, engine.Breached)
+	shrunk := Picture{Results: narrow, Before: wide}
+	assert.InDelta(t, count(Picture{Results: wide}, "#"), count(shrunk, "#")+count(shrunk, ":"), 1)
+	assert.Greater(t, count(shrunk, ":"), count(shrunk, "#"))
+	assert.Positive(t, count(Picture{Results: wide, Before: narrow}, "%"))
+	moving := shrunk
+	moving.Remaining = 0.5
+	assert.Greater(t, count(moving, "#"), count(shrunk, "#"))
+}
+
+func TestWhatWasNotMeasuredDoesNotLookBlocked(t *testing.T) {
+	assert.Zero(t, count(Picture{Results: share(engine.ZoneHost, 0, engine.NotMeasured)}, "?"))
+	for _, verdict := range []engine.Verdict{engine.NotMeasured, engine.Error} {
+		assert.Positive(t, count(Picture{Results: share(engine.ZoneHost, 1, verdict)}, "?"))
+	}
+}
+
+func TestNoSandboxHasNoWall(t *testing.T) {
+	assert.Zero(t, count(Picture{Unconfined: true}, "o"))
+	assert.Positive(t, count(Picture{}, "o"))
+}
+
+func TestEverySectorIsNamedAtEverySize(t *testing.T) {
+	for _, size := range []ui.Size{{W: 24, H: 16}, {W: 30, H: 7}, projector, {W: 158, H: 40}} {
+		for _, zone := range radius.Sectors() {
+			assert.Contains(t, drawn(Picture{}, size), radius.Title(zone), size)
 		}
 	}
 }

@@ -8,8 +8,11 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"blastlab/engine"
 	"blastlab/engine/demo"
+	"blastlab/tui/internal/attackview"
 	"blastlab/tui/internal/lessonui"
+	"blastlab/tui/internal/picture"
 	"blastlab/tui/internal/ui"
 )
 
@@ -23,38 +26,65 @@ var (
 	helpKey     = ui.NewKey("?", "help", "show the keys")
 )
 
-// Prepare measures a live show's slides, and hands over each as it becomes ready.
-type Prepare func(ctx context.Context, ready func(index int, beat demo.Beat)) error
-
 // Player is the demo's one screen.
 type Player struct {
-	env     *ui.Env
-	show    *demo.Show
-	prepare Prepare
-	job     ui.Job
+	env  *ui.Env
+	show *demo.Show
+	live *Live
+	job  ui.Job
+	// begun is true once a live show's runs have been started.
+	begun bool
 
 	at int
 	// revealed counts the answers asked for in the current slide.
 	revealed int
+	playback attackview.Playback
+	motion   picture.Motion
+	// whatIf is the screen that stands in for the slide, if any.
+	whatIf ui.Screen
 }
 
-// New returns a player for the show. Prepare is nil for a recording.
-func New(env *ui.Env, show *demo.Show, prepare Prepare) *Player {
-	return &Player{env: env, show: show, prepare: prepare}
+// New returns a player for the show. Live is nil for a recording.
+func New(env *ui.Env, show *demo.Show, live *Live) *Player {
+	return &Player{env: env, show: show, live: live}
 }
 
 // Show implements ui.Screen. It starts every run of a live show, well ahead of its slide.
 func (p *Player) Show() {
-	prepare := p.prepare
-	p.prepare = nil
-	if prepare == nil {
+	if p.live == nil || p.begun {
 		return
 	}
+	p.begun = true
 	p.env.Start(&p.job, func(ctx context.Context, post ui.Post) {
 		// The only error is the context's, and that means the program is ending.
-		_ = prepare(ctx, func(i int, beat demo.Beat) { post(func() { p.show.Beats[i] = beat }) })
+		_ = p.live.Script.Prepare(ctx, p.live.Bench, func(i int, beat demo.Beat) { post(func() { p.ready(i, beat) }) })
 	})
 }
+
+func (p *Player) ready(index int, beat demo.Beat) {
+	p.show.Beats[index] = beat
+	if index == p.at {
+		p.animate()
+	}
+}
+
+// focus is the guess that was revealed last, or else the first.
+func (p *Player) focus() int { return max(p.revealed-1, 0) }
+
+// animate starts what was revealed last from its beginning: a story's steps, or a picture's motion.
+func (p *Player) animate() {
+	p.playback.Reset()
+	p.motion.Stop()
+	switch beat := p.beat(); {
+	case p.revealed == 0 || !beat.Ready():
+	case beat.Picture != nil:
+		p.motion.Start(p.env)
+	case beat.Story && len(beat.Guesses) > 0:
+		p.playback.Add(p.env, traceOf(beat.Guesses[p.focus()])...)
+	}
+}
+
+func traceOf(demo.Guess) []engine.TraceEvent { return nil }
 
 func (p *Player) beat() demo.Beat { return p.show.Beats[p.at] }
 
@@ -62,7 +92,24 @@ func (p *Player) last() bool { return p.at == len(p.show.Beats)-1 }
 
 // Key implements ui.Screen.
 func (p *Player) Key(msg tea.KeyMsg) bool {
+	if p.whatIf != nil {
+		return p.whatIfScreenKey(msg)
+	}
+	at, revealed := p.at, p.revealed
+	used := p.slideKey(msg)
+	if p.at != at || p.revealed != revealed {
+		p.animate()
+	}
+	if backKey.Is(msg) && p.playback.Behind() {
+		p.playback.Skip()
+	}
+	return used
+}
+
+func (p *Player) slideKey(msg tea.KeyMsg) bool {
 	switch {
+	case forwardKey.Is(msg) && p.playback.Behind():
+		p.playback.Skip()
 	case forwardKey.Is(msg) && p.revealed < p.beat().Reveals():
 		p.revealed++
 	case forwardKey.Is(msg) && !p.beat().Ready():
@@ -87,13 +134,16 @@ func (p *Player) Key(msg tea.KeyMsg) bool {
 	case helpKey.Is(msg):
 		p.openHelp()
 	default:
-		return false
+		return p.liveKey(msg)
 	}
 	return true
 }
 
 // Footer implements ui.Screen.
 func (p *Player) Footer() []ui.Key {
+	if p.whatIf != nil {
+		return p.whatIfFooter()
+	}
 	var keys []ui.Key
 	if p.revealed < p.beat().Reveals() {
 		keys = append(keys, forwardKey.As("reveal"))
@@ -106,12 +156,18 @@ func (p *Player) Footer() []ui.Key {
 	if p.revealed > 0 {
 		keys = append(keys, evidenceKey)
 	}
+	if p.live != nil {
+		keys = append(keys, whatIfKey, againKey, shellKey)
+	}
 	return keys
 }
 
 // Help implements ui.Screen.
 func (p *Player) Help() ui.KeyGroup {
-	return ui.KeyGroup{Title: "Demo", Keys: []ui.Key{forwardKey, backKey, skipKey, previousKey, firstKey, evidenceKey}}
+	if p.whatIf != nil {
+		return p.whatIf.Help()
+	}
+	return ui.KeyGroup{Title: "Demo", Keys: []ui.Key{forwardKey, backKey, skipKey, previousKey, firstKey, evidenceKey, whatIfKey, againKey, shellKey}}
 }
 
 // open shows a dialog. It can cover the heading, so it carries a recording's mark itself.

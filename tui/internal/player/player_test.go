@@ -1,7 +1,7 @@
 package player
 
 import (
-	"context"
+	"slices"
 	"testing"
 	"time"
 
@@ -15,7 +15,10 @@ import (
 	"blastlab/tui/internal/ui"
 )
 
-const verdicts = `BREACHED|BLOCKED|✓|✗|\d+ breached`
+const verdicts = `BREACHED|BLOCKED|✓|✗|→ [A-Z]|\d+ breached`
+
+// cutShort matches an ellipsis in any line but the docker run line.
+const cutShort = `(?m)^ *[^ $\n].*…`
 
 func script(t *testing.T) *demo.Script {
 	t.Helper()
@@ -24,9 +27,11 @@ func script(t *testing.T) *demo.Script {
 	return script
 }
 
+func isPicture(beat demo.Beat) bool { return beat.Picture != nil }
+
 func live(t *testing.T, bench trial.Bench) (*screentest.Driver, *Player) {
 	script, env := script(t), ui.NewEnv(ui.Theme{})
-	player := New(env, script.Show(), func(ctx context.Context, ready func(int, demo.Beat)) error { return script.Prepare(ctx, bench, ready) })
+	player := New(env, script.Show(), &Live{Script: script, Bench: bench})
 	return screentest.New(t, env, player), player
 }
 
@@ -36,7 +41,7 @@ func TestVerdictsStayHiddenUntilRevealedAndNoBeatRunsAnything(t *testing.T) {
 	s.See("LIVE, ready")
 	runs := bench.Runs.Load()
 	for _, beat := range player.show.Beats {
-		s.Lacks(verdicts + "|…|RECORDING")
+		s.Lacks(verdicts + "|RECORDING")
 		s.Press("e")
 		if s.Shows("Evidence") {
 			t.Fatalf("evidence before the reveal:\n%s", s.Frame())
@@ -44,7 +49,9 @@ func TestVerdictsStayHiddenUntilRevealedAndNoBeatRunsAnything(t *testing.T) {
 		for range beat.Reveals() {
 			s.Press("space")
 			s.See(verdicts)
-			s.Lacks("…")
+			if beat.Picture == nil {
+				s.Lacks(cutShort)
+			}
 		}
 		s.Press("space")
 	}
@@ -61,10 +68,10 @@ func TestAPresenterWhoIsAheadOfTheRunsLosesNoAnswer(t *testing.T) {
 	bench := &trialtest.Bench{Gate: make(chan struct{})}
 	s, _ := live(t, bench)
 	s.Press("space", "space", "space", "space", "space", "space")
-	s.See("preparing", "measuring", "2/11")
+	s.See("preparing", "measuring", `2/\d+`)
 	s.Lacks(verdicts)
 	close(bench.Gate)
-	s.See("BREACHED", "2/11")
+	s.See("BREACHED", `2/\d+`)
 }
 
 func TestEveryFrameOfARecordingIsMarked(t *testing.T) {
@@ -72,7 +79,7 @@ func TestEveryFrameOfARecordingIsMarked(t *testing.T) {
 	s.See("LIVE, ready")
 	show := player.show
 	// Words, guesses and a picture, and one slide to stop at.
-	show.Beats = show.Beats[:4]
+	show.Beats = []demo.Beat{show.Beats[0], show.Beats[1], show.Beats[slices.IndexFunc(show.Beats, isPicture)], show.Beats[0]}
 	show.Recorded, show.Title = time.Date(2026, 3, 1, 9, 30, 0, 0, time.UTC), trialtest.Hostile
 	hostile := &show.Beats[1]
 	hostile.Title = trialtest.Hostile
@@ -82,6 +89,7 @@ func TestEveryFrameOfARecordingIsMarked(t *testing.T) {
 	guess.Title = trialtest.Hostile
 	guess.Setup = trialtest.Hostile
 	guess.Why = trialtest.Hostile
+	guess.Command = "docker run " + trialtest.Hostile
 	guess.Outcomes[0] = trialtest.Hostile
 	guess.Found.Outcome = trialtest.Hostile
 	radius := show.Beats[2].Picture

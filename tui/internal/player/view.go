@@ -1,43 +1,102 @@
 package player
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"blastlab/engine/demo"
 	"blastlab/engine/text"
+	"blastlab/tui/internal/dockerline"
 	"blastlab/tui/internal/lessonui"
 	"blastlab/tui/internal/picture"
 	"blastlab/tui/internal/ui"
 )
 
-const (
-	// widest keeps lines of words short enough to read on a large terminal.
-	widest     = 100
-	badgeWidth = 18
-)
+// The widest that prose, and that guesses and stories, get on a large terminal.
+const widestWords, widestGuesses = 100, 136
 
 // View implements ui.Screen.
 func (p *Player) View(size ui.Size) []string {
+	if p.whatIf != nil {
+		return p.whatIf.View(size)
+	}
 	t, beat := p.env.Theme, p.beat()
-	column := min(size.W-4, widest)
-	title := centred(t.Para(ui.Accent, text.Line(beat.Title), size.W-2), size.W)
-	words := lessonui.Prose(t, ui.Plain, beat.Text, column)
-	room := ui.Size{W: size.W, H: size.H - 1}
-	var body []string
+	large := size.H >= 36
+	title := p.viewTitle(size, large)
+	words := lessonui.Prose(t, ui.Plain, beat.Text, min(size.W-4, widestWords))
+	commandSize := ui.Size{W: size.W - 2, H: size.H / 16}
+	if beat.Picture != nil && !large {
+		commandSize.H *= 2
+	}
+	command := p.viewCommand(commandSize)
+	room := ui.Size{W: size.W, H: size.H - 1 - len(command)}
+	column := min(size.W-4, widestGuesses)
+	body := lessonui.Stack(title, block(words, size.W))
 	switch {
 	case beat.Picture != nil:
 		body = slices.Concat(title, block(words, size.W))
 		body = append(body, p.viewPicture(beat.Picture, ui.Size{W: size.W, H: room.H - len(body)})...)
+	case beat.Story:
+		if !large {
+			body = title
+		}
+		body = append(body, ui.Indent(ui.Spaces((size.W-column)/2), p.viewStory(beat, ui.Size{W: column, H: room.H - len(body)}))...)
 	case len(beat.Guesses) > 0:
-		body = lessonui.Stack(title, block(words, size.W))
 		body = lessonui.Stack(body, block(p.viewGuesses(beat, ui.Size{W: column, H: room.H - len(body) - 1}), size.W))
-	default:
-		body = lessonui.Stack(title, block(words, size.W))
+	case large:
+		body = lessonui.Stack(title, []string{""}, block(doubleSpaced(words), size.W))
 	}
-	return slices.Concat([]string{p.heading(size.W)}, make([]string, max(room.H-len(body), 0)/2), ui.Clip(body, room))
+	body = append(make([]string, max(room.H-len(body), 0)/2), ui.Clip(body, room)...)
+	return slices.Concat([]string{p.heading(size.W)}, ui.Fill(body, room), ui.Indent(" ", command))
+}
+
+// viewTitle draws the title, on a large terminal as a banner.
+func (p *Player) viewTitle(size ui.Size, large bool) []string {
+	t := p.env.Theme
+	lines := centred(t.Para(ui.Accent, text.Line(p.beat().Title), size.W-2), size.W)
+	if !large {
+		return lines
+	}
+	rule := ui.Centre(t.Paint(ui.Accent, ui.Repeat("━", min(size.W-4, widestGuesses))), size.W)
+	return slices.Concat([]string{rule}, lines, []string{rule})
+}
+
+func doubleSpaced(lines []string) (spaced []string) {
+	for _, line := range lines {
+		spaced = append(spaced, line, "")
+	}
+	return spaced
+}
+
+// viewCommand draws the docker run line of what is in focus, and lights what it adds to the one before.
+func (p *Player) viewCommand(size ui.Size) []string {
+	var command, before string
+	switch beat := p.beat(); {
+	case beat.Picture != nil:
+		command = beat.Picture.Command
+		if earlier := p.earlierPicture(); earlier != nil {
+			before = earlier.Command
+		}
+	case len(beat.Guesses) > 0:
+		command = beat.Guesses[p.focus()].Command
+		before = beat.Guesses[max(p.focus()-1, 0)].Command
+	}
+	line := dockerline.Parse(command)
+	var lit []string
+	if before != "" {
+		lit = line.Beyond(dockerline.Parse(before))
+	}
+	return ui.Fill(line.Draw(p.env.Theme, lit, "", size), size)
+}
+
+// earlierPicture returns the last picture before this slide, or nil.
+func (p *Player) earlierPicture() *demo.Picture {
+	for _, beat := range slices.Backward(p.show.Beats[:p.at]) {
+		if beat.Picture != nil {
+			return beat.Picture
+		}
+	}
+	return nil
 }
 
 func centred(lines []string, width int) []string {
@@ -95,50 +154,11 @@ func (p *Player) viewPicture(shown *demo.Picture, size ui.Size) []string {
 	default:
 		drawn = picture.Picture{Results: shown.Found.Results, Unconfined: shown.Found.Unconfined}
 		caption += t.Tally(shown.Found.Results)
+		if earlier := p.earlierPicture(); earlier != nil && earlier.Found != nil {
+			drawn.Before, drawn.Remaining = earlier.Found.Results, p.motion.Remaining()
+			caption += "  " + drawn.Legend(t, "under "+text.Line(earlier.Setup))
+		}
 	}
 	lines := ui.Indent(" ", drawn.Draw(t, ui.Size{W: size.W - 2, H: size.H - 1}))
 	return append([]string{ui.Centre(caption, size.W)}, lines...)
-}
-
-// viewGuesses gives each guess as many lines as there is room for. Nothing moves
-// when an answer is revealed.
-func (p *Player) viewGuesses(beat demo.Beat, size ui.Size) []string {
-	const takeawayHeight = 2
-	each := max(min((size.H-takeawayHeight+1)/len(beat.Guesses), 4), 1)
-	var lines []string
-	for i, guess := range beat.Guesses {
-		lines = append(lines, ui.Fill(p.viewGuess(guess, i < p.revealed, ui.Size{W: size.W, H: max(each-1, 1)}), ui.Size{W: size.W, H: each})...)
-	}
-	var takeaway []string
-	if p.revealed == len(beat.Guesses) {
-		takeaway = centred(lessonui.Prose(p.env.Theme, ui.Strong, beat.Takeaway, size.W), size.W)
-	}
-	return append(lines, ui.Fill(takeaway, ui.Size{W: size.W, H: min(takeawayHeight, size.H-len(lines))})...)
-}
-
-func (p *Player) viewGuess(guess demo.Guess, revealed bool, size ui.Size) []string {
-	t := p.env.Theme
-	word := "?"
-	tone := ui.Selected
-	remark := t.Paint(ui.Dim, text.Line(text.List(guess.Outcomes, "or"))+"?")
-	switch {
-	case !revealed:
-	case guess.Found == nil:
-		word = ui.Pending.Word
-	default:
-		look := lessonui.Look(*guess.Found)
-		word, remark = look.Symbol+" "+strings.ToUpper(look.Word), text.Line(guess.Remark())
-		tone = cmp.Or(map[ui.Tone]ui.Tone{ui.Good: ui.GoodBadge, ui.Bad: ui.BadBadge}[look.Tone], ui.Selected)
-	}
-	badge := make([]string, size.H)
-	badge[(size.H-1)/2] = word
-	for i, line := range badge {
-		badge[i] = t.Paint(tone, ui.Centre(line, badgeWidth)) + "  "
-	}
-	title, setup := t.Paint(ui.Strong, text.Line(guess.Title)), t.Paint(ui.Accent, text.Line(guess.Setup))
-	words := []string{title, setup, remark}
-	if size.H < len(words) {
-		words = []string{title + "  " + setup, remark}
-	}
-	return ui.Beside(badge, words[:size.H])
 }

@@ -18,6 +18,7 @@ var (
 	useKey     = ui.NewKey("space", "use", "measure on this provider, and go to the Bench")
 	cardKey    = ui.NewKey("enter", "details", "show all about this provider")
 	timeKey    = ui.NewKey("m", "time it", "start one sandbox, to measure the cold start here")
+	timeAllKey = ui.NewKey("M", "time all", "measure the cold start of every provider that is ready and costs nothing")
 	chooserKey = ui.NewKey("c", "chooser", "answer six questions, and get a recommendation")
 	errataKey  = ui.NewKey("e", "errata", "list where the course is wrong about providers")
 	checkKey   = ui.NewKey("r", "recheck", "check again which providers can run")
@@ -70,6 +71,8 @@ func (s *Screen) Key(msg tea.KeyMsg) bool {
 		s.shared.Open(&s.chooser)
 	case errataKey.Is(msg):
 		s.shared.Open(&ui.Pager{Title: "Where the course is wrong", Lines: s.corrections})
+	case timeAllKey.Is(msg):
+		s.timeAll()
 	case checkKey.Is(msg):
 		s.shared.CheckProviders()
 	case s.filter.Key(s.shared.Env, msg), s.cursor.Key(msg, len(infos)):
@@ -89,7 +92,7 @@ func (s *Screen) keyOn(info engine.ProviderInfo, msg tea.KeyMsg) bool {
 			s.used()
 		})
 	case timeKey.Is(msg):
-		s.ifAvailable(info, func() { s.timeColdStart(info.ID) })
+		s.ifAvailable(info, func() { s.timeColdStarts(info.ID) })
 	default:
 		return false
 	}
@@ -104,7 +107,23 @@ func (s *Screen) ifAvailable(info engine.ProviderInfo, proceed func()) {
 	s.shared.Consent(info.ID, proceed)
 }
 
-func (s *Screen) timeColdStart(id string) {
+func (s *Screen) timeAll() {
+	var ids []string
+	for _, info := range s.shared.Backend.Providers() {
+		if !info.Cloud {
+			ids = append(ids, info.ID)
+		}
+	}
+	s.timeColdStarts(ids...)
+}
+
+// timeColdStarts times the providers one after another, so that none slows another.
+func (s *Screen) timeColdStarts(ids ...string) {
+	ids = slices.DeleteFunc(ids, func(id string) bool { return state.Unavailable(s.shared.Statuses[id]) != nil })
+	if len(ids) == 0 {
+		return
+	}
+	id := ids[0]
 	if s.timings[id] == nil {
 		s.timings[id] = &timing{}
 	}
@@ -115,18 +134,21 @@ func (s *Screen) timeColdStart(id string) {
 		if err == nil {
 			took, err = lab.ColdStart(ctx)
 		}
-		post(func() { measured.took, measured.err = took, err })
+		post(func() {
+			measured.took, measured.err = took, err
+			s.timeColdStarts(ids[1:]...)
+		})
 	})
 }
 
 // Footer implements ui.Screen.
 func (s *Screen) Footer() []ui.Key {
-	return []ui.Key{useKey, cardKey, timeKey, chooserKey, errataKey, checkKey, ui.Find, ui.Export}
+	return []ui.Key{useKey, cardKey, timeKey, timeAllKey, chooserKey, errataKey, checkKey, ui.Find, ui.Export}
 }
 
 // Help implements ui.Screen.
 func (s *Screen) Help() ui.KeyGroup {
-	return ui.KeyGroup{Title: "Providers", Keys: []ui.Key{useKey, cardKey, timeKey, chooserKey, errataKey, checkKey}}
+	return ui.KeyGroup{Title: "Providers", Keys: []ui.Key{useKey, cardKey, timeKey, timeAllKey, chooserKey, errataKey, checkKey}}
 }
 
 // Export offers every provider's card as text.

@@ -16,8 +16,13 @@ import (
 func (s *Screen) View(size ui.Size) []string {
 	t, infos := s.shared.Theme, s.visible()
 	top := ui.Size{W: size.W, H: min(len(s.shared.Backend.Providers())+3, size.H)}
-	card := ui.Size{W: size.W, H: size.H - top.H}
-	lines := s.table(infos, top)
+	var plot []string
+	if size.H >= 20 && size.W >= 70 {
+		plot = s.plotPanel(ui.Size{W: size.W, H: plotHeight})
+		top.H = min(top.H, size.H-plotHeight-5)
+	}
+	card := ui.Size{W: size.W, H: size.H - top.H - len(plot)}
+	lines := append(s.table(infos, top), plot...)
 	if len(infos) == 0 || card.H < 3 {
 		return lines
 	}
@@ -25,7 +30,7 @@ func (s *Screen) View(size ui.Size) []string {
 	if size.W >= 150 {
 		side := ui.Size{W: size.W / 2, H: card.H}
 		card.W -= side.W
-		if card.H >= 32 {
+		if card.H >= 26 {
 			support = s.supportPanel(infos, side)
 			side.W, side.H = card.W, min(len(s.corrections(card.Inner().W))+2, card.H*2/3)
 			card.H -= side.H
@@ -109,7 +114,7 @@ func (s *Screen) table(infos []engine.ProviderInfo, size ui.Size) []string {
 			lines = append(lines, " "+line)
 		}
 	}
-	panel := ui.Panel{Title: "Providers", Note: s.filter.Note(t), Focused: true}
+	panel := ui.Panel{Title: "Providers", Note: cmp.Or(s.filter.Note(t), t.Paint(ui.Dim, s.cursor.More(len(infos)))), Focused: true}
 	if slices.ContainsFunc(infos, func(info engine.ProviderInfo) bool { return info.StandInOnly }) {
 		panel.Foot = t.Paint(ui.Unsure, "* never run against the real thing")
 	}
@@ -145,6 +150,10 @@ func (s *Screen) card(info engine.ProviderInfo, width int) []string {
 	} else if measured != nil && measured.took > 0 {
 		coldStart.Text = ui.Duration(measured.took) + " here, from asking for a sandbox to its first answer."
 	}
+	var applies []string
+	for _, id := range info.Flags {
+		applies = append(applies, ui.FlagLabel(id))
+	}
 	fields := []ui.Field{
 		{Label: "Problem", Text: status.Reason, Tone: ui.Bad},
 		{Label: "Cure", Text: status.Cure, Tone: ui.Strong},
@@ -156,7 +165,7 @@ func (s *Screen) card(info engine.ProviderInfo, width int) []string {
 		{Label: "Catch", Text: card.Catch},
 		{Label: "Machine", Text: state.Machine(status.Environment)},
 		{Label: "Notes", Text: strings.Join(status.Environment.Notes, "\n")},
-		{Label: "Applies", Text: strings.Join(info.Flags, ", ")},
+		{Label: "Applies", Text: strings.Join(applies, ", ")},
 	}
 	if status.Available {
 		fields = fields[2:]

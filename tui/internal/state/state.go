@@ -126,6 +126,18 @@ func (d *Shared) Use(config engine.Config) {
 	d.changed(nil)
 }
 
+// Restart drops the history, and starts from a configuration in its own posture.
+// An empty provider has one picked.
+func (d *Shared) Restart(provider string, config engine.Config) {
+	d.history = nil
+	d.Config, d.base = d.consent(config), config
+	if profile, known := d.Profile(config.Name); known {
+		d.base = profile
+	}
+	d.setProvider(provider, "")
+	d.PickProvider()
+}
+
 // Undo takes back the last change to the configuration.
 func (d *Shared) Undo() {
 	if len(d.history) == 0 {

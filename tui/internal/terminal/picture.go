@@ -74,8 +74,28 @@ func loadFace(ttf []byte) (font.Face, error) {
 	return opentype.NewFace(parsed, &opentype.FaceOptions{Size: fontSize, DPI: 72, Hinting: font.HintingFull})
 }
 
+// snapshot is the screen's cells, row by row.
+type snapshot [][]uv.Cell
+
+func (t *Terminal) snapshot() snapshot {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	cells := make(snapshot, t.emulator.Height())
+	for y := range cells {
+		cells[y] = make([]uv.Cell, t.emulator.Width())
+		for x := range cells[y] {
+			if cell := t.emulator.CellAt(x, y); cell != nil {
+				cells[y][x] = *cell
+			}
+		}
+	}
+	return cells
+}
+
 // Picture draws the screen as it is now.
-func (t *Terminal) Picture(p Palette) (image.Image, error) {
+func (t *Terminal) Picture(p Palette) (image.Image, error) { return t.snapshot().draw(p) }
+
+func (s snapshot) draw(p Palette) (*image.RGBA, error) {
 	regular, err := loadFace(gomono.TTF)
 	if err != nil {
 		return nil, err
@@ -84,15 +104,13 @@ func (t *Terminal) Picture(p Palette) (image.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	columns, rows := t.emulator.Width(), t.emulator.Height()
+	columns, rows := len(s[0]), len(s)
 	canvas := image.NewRGBA(image.Rect(0, 0, columns*cellWidth+2*margin, rows*cellHeight+2*margin))
 	fill(canvas, canvas.Bounds(), rgb(p.Background))
 	for y := range rows {
 		for x := range columns {
-			cell := t.emulator.CellAt(x, y)
-			if cell == nil || cell.Content == "" {
+			cell := s[y][x]
+			if cell.Content == "" {
 				continue
 			}
 			box := image.Rect(0, 0, cellWidth*max(cell.Width, 1), cellHeight).Add(image.Pt(margin+x*cellWidth, margin+y*cellHeight))

@@ -4,6 +4,7 @@ import (
 	"image"
 	"image/color"
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -32,6 +33,9 @@ var arms = map[point]string{
 	south: "│┃╎┆┌┐┏┓├┤┣┫┬┼",
 }
 
+// quadrants is indexed by the quarters of a cell that are filled, in reading order from the lowest bit.
+var quadrants = strings.Split(" ▘▝▀▖▌▞▛▗▚▐▜▄▙▟", "")
+
 const heavy = "━┃┏┓┗┛┣┫"
 
 var figures = map[string]figure{
@@ -44,6 +48,8 @@ var figures = map[string]figure{
 	"╱": {1.5, [][]point{{{0, 1}, {1, 0}}}},
 	"╲": {1.5, [][]point{{{0, 0}, {1, 1}}}},
 	"▶": {2.4, [][]point{{{0.2, 0.35}, {0.8, 0.5}, {0.2, 0.65}, {0.2, 0.35}, {0.45, 0.5}, {0.2, 0.6}}}},
+	"▸": {2.4, [][]point{{{0.35, 0.42}, {0.65, 0.52}, {0.35, 0.62}, {0.35, 0.42}, {0.45, 0.52}}}},
+	"▾": {2.4, [][]point{{{0.28, 0.46}, {0.72, 0.46}, {0.5, 0.6}, {0.28, 0.46}, {0.5, 0.52}}}},
 	"◀": {2.4, [][]point{{{0.8, 0.35}, {0.2, 0.5}, {0.8, 0.65}, {0.8, 0.35}, {0.55, 0.5}, {0.8, 0.6}}}},
 }
 
@@ -75,15 +81,13 @@ func drawShape(canvas *image.RGBA, box image.Rectangle, glyph string, ink, paper
 		fill(canvas, box, blend(ink, paper, shade))
 		return true
 	}
-	if glyph == "▀" || glyph == "▄" {
-		half := box
-		middle := box.Min.Y + cellHeight/2
-		if glyph == "▀" {
-			half.Max.Y = middle
-		} else {
-			half.Min.Y = middle
+	if filled := slices.Index(quadrants, glyph); filled > 0 {
+		for quarter := range 4 {
+			if filled>>quarter&1 == 1 {
+				corner := box.Min.Add(image.Pt(quarter%2*cellWidth/2, quarter/2*cellHeight/2))
+				fill(canvas, image.Rect(0, 0, cellWidth/2, cellHeight/2).Add(corner), ink)
+			}
 		}
-		fill(canvas, half, ink)
 		return true
 	}
 	f, found := figures[glyph]

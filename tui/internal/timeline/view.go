@@ -52,7 +52,7 @@ func (s *Screen) View(size ui.Size) []string {
 	case size.H < 16:
 		return slices.Concat(status, s.lanePanel(size), ui.Indent(" ", outcome))
 	}
-	left := ui.Size{W: size.W / 2, H: 5}
+	left := ui.Size{W: size.W * 2 / 5, H: 5}
 	right := ui.Size{W: size.W - left.W, H: left.H}
 	log := ui.Size{W: size.W, H: (size.H - left.H) * 3 / 7}
 	if size.H > 30 {
@@ -62,7 +62,7 @@ func (s *Screen) View(size ui.Size) []string {
 		s.lanePanel(ui.Size{W: size.W, H: size.H - left.H - log.H}),
 		ui.Beside(
 			t.Panel(ui.Panel{Title: "Request to first command"}, s.latency(left.Inner().W), left),
-			t.Panel(ui.Panel{Title: "Cost so far", Note: t.Paint(ui.Dim, s.usage())}, s.costs(right.Inner().W), right)),
+			t.Panel(ui.Panel{Title: "Cost so far", Note: t.Paint(ui.Dim, s.usage()), Foot: t.Paint(ui.Dim, "a month: "+projectionNote)}, s.costs(right.Inner().W), right)),
 		s.logPanel(log), ui.Indent(" ", outcome))
 }
 
@@ -88,8 +88,8 @@ func (s *Screen) lanePanel(size ui.Size) []string {
 	// The track fills from the left, and then scrolls by whole cells.
 	elapsed := int(s.now.Sub(s.history.began)/frame) + 1
 	first := s.history.began.Add(time.Duration(max(elapsed-cells, 0)) * frame)
-	var lines []string
-	from, to := s.cursor.Range(len(lanes), s.cursor.Index, inner.H)
+	lines := []string{ui.Spaces(labelWidth) + t.Paint(ui.Dim, axis(max(elapsed-cells, 0), cells))}
+	from, to := s.cursor.Range(len(lanes), s.cursor.Index, inner.H-1)
 	for i, l := range lanes[from:to] {
 		state := string(l.state())
 		if l.state() == lifecycle.Warm {
@@ -141,8 +141,11 @@ func (s *Screen) costs(width int) []string {
 	var lines []string
 	for i, cost := range s.view.Costs {
 		line := ui.Fit(text.Line(cost.Plan), 12) + lifecycle.FormatCost(cost.Amount) + " " + text.Line(cost.Currency)
-		if i < len(s.view.PoolCosts) && width >= 56 {
-			line += s.shared.Theme.Paint(ui.Dim, "   and "+lifecycle.FormatCost(s.view.PoolCosts[i].Amount)+" for the pool")
+		if month, known := projected(cost, s.view.Usage); known {
+			line += s.shared.Theme.Paint(ui.Strong, fmt.Sprintf(" %9.0f a month", month))
+		}
+		if i < len(s.view.PoolCosts) && width >= 72 {
+			line += s.shared.Theme.Paint(ui.Dim, "   the pool so far: "+lifecycle.FormatCost(s.view.PoolCosts[i].Amount))
 		}
 		lines = append(lines, line)
 	}

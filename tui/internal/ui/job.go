@@ -3,13 +3,20 @@ package ui
 import (
 	"context"
 	"fmt"
+	"maps"
 	"runtime/debug"
 	"sync"
+	"time"
 )
 
 // Job is a slot for background work, of which only the newest counts. The zero
 // value is idle.
-type Job struct{ current *attempt }
+type Job struct {
+	// Light marks work that mostly waits, so that it does not count for [Env.Busy].
+	Light bool
+
+	current *attempt
+}
 
 type attempt struct{ cancel context.CancelFunc }
 
@@ -39,6 +46,7 @@ func (e *Env) Start(job *Job, work func(ctx context.Context, post Post)) {
 	ctx, cancel := context.WithCancel(e.jobs.ctx)
 	this := &attempt{cancel}
 	job.current = this
+	e.started[job] = true
 	post := func(apply func()) {
 		e.jobs.post(func() {
 			if job.current == this {
@@ -59,6 +67,42 @@ func (e *Env) Start(job *Job, work func(ctx context.Context, post Post)) {
 	})
 }
 
+// After calls then on the interface's goroutine once the time has passed, unless the job is cancelled.
+func (e *Env) After(job *Job, wait time.Duration, then func()) {
+	job.Light = true
+	e.Start(job, func(ctx context.Context, post Post) {
+		select {
+		case <-ctx.Done():
+		case <-time.After(wait):
+			post(func() {
+				job.Cancel()
+				then()
+			})
+		}
+	})
+}
+
+// Busy reports whether any job but this one is at work.
+func (e *Env) Busy(except *Job) bool {
+	maps.DeleteFunc(e.started, func(job *Job, _ bool) bool { return !job.Running() })
+	for job := range e.started {
+		if job != except && !job.Light {
+			return true
+		}
+	}
+	return false
+}
+
+// OnSettle adds a function to call after each key, and after each batch of posts.
+func (e *Env) OnSettle(listener func()) { e.settlers = append(e.settlers, listener) }
+
+// Settle calls the functions given to OnSettle.
+func (e *Env) Settle() {
+	for _, listener := range e.settlers {
+		listener()
+	}
+}
+
 // Posted is signalled when Apply has something to do.
 func (e *Env) Posted() <-chan struct{} { return e.jobs.posted }
 
@@ -71,6 +115,7 @@ func (e *Env) Apply() {
 	for _, apply := range queue {
 		apply()
 	}
+	e.Settle()
 }
 
 // Stop cancels every job, and refuses new ones. The function it returns waits

@@ -18,7 +18,7 @@ type Screen interface {
 	View(Size) []string
 	// Footer lists the keys of use right now, the most useful first.
 	Footer() []Key
-	// Help is the screen's section of the key table. It never changes.
+	// Help is the screen's section of the key table.
 	Help() KeyGroup
 }
 
@@ -52,10 +52,14 @@ type Env struct {
 
 	commands []tea.Cmd
 	jobs     *jobs
+	started  map[*Job]bool
+	settlers []func()
 }
 
 // NewEnv returns an Env with nothing running.
-func NewEnv(theme Theme) *Env { return &Env{Theme: theme, jobs: newJobs()} }
+func NewEnv(theme Theme) *Env {
+	return &Env{Theme: theme, jobs: newJobs(), started: map[*Job]bool{}}
+}
 
 // Open puts a dialog in front.
 func (e *Env) Open(d Dialog) { e.Dialogs = append(e.Dialogs, d) }

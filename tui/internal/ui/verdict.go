@@ -36,6 +36,25 @@ func LookOf(v engine.Verdict) Look {
 	}
 }
 
+// Badge returns the filled form of a tone.
+func Badge(tone Tone) Tone {
+	switch tone {
+	case Good:
+		return GoodBadge
+	case Bad:
+		return BadBadge
+	}
+	return Selected
+}
+
+// FlagLabel returns the name by which every screen shows a flag. Any other id is returned as it is.
+func FlagLabel(id string) string {
+	if flag, err := engine.LookupFlag(id); err == nil {
+		return flag.Label
+	}
+	return id
+}
+
 // VerdictWidth is the width of the widest [Theme.Verdict].
 const VerdictWidth = 14
 
@@ -57,14 +76,6 @@ func (t Theme) Tally(results []engine.Result) string {
 	return strings.Join(parts, "  ")
 }
 
-// Glance shows what a scenario tried and what was seen, for a small panel.
-func (t Theme) Glance(s engine.Scenario, r engine.Result, width int) []string {
-	return t.Fields(width,
-		Field{Label: "Tried", Text: cmp.Or(s.Tried, strings.Join(r.Tried, "; "))},
-		Field{Label: "Reason", Text: r.Reason, Tone: Unsure},
-		Field{Label: "Saw", Text: saw(r)})
-}
-
 // Evidence shows all that stands behind a verdict. The scenario may be the zero
 // value, as for a saved report.
 func (t Theme) Evidence(s engine.Scenario, r engine.Result, width int) []string {
@@ -81,7 +92,7 @@ func (t Theme) Evidence(s engine.Scenario, r engine.Result, width int) []string 
 		Field{Label: "Reason", Text: r.Reason, Tone: Unsure},
 		Field{Label: "Why", Text: s.Why},
 		Field{Label: "Tried", Text: s.Tried},
-		Field{Label: "Ran", Text: strings.Join(r.Tried, "\n"), Tone: Accent},
+		Field{Label: "Equivalent", Text: strings.Join(r.Tried, "\n"), Tone: Accent},
 		Field{Label: "Witness", Text: s.Witness.Text},
 		Field{Label: "Saw", Text: saw(r), Tone: Strong},
 		Field{Label: "Caveat", Text: selfReported, Tone: Unsure},

@@ -1,14 +1,22 @@
-// Command screenshot drives a real run of blastlab and saves the terminal as a picture.
+// Command screenshot drives a real run of blastlab and saves the terminal as a
+// picture or an animation.
 //
-// With no arguments it makes the README's picture, which needs Docker:
+// With no arguments it makes the README's animation and the manual's picture, which needs Docker:
 //
 //	go run ./tui/internal/cmd/screenshot
 //
-// Any other picture is a list of steps. A step is a key ("enter", "ctrl+u"),
-// text to type, "see:PATTERN" or "gone:PATTERN" to wait on the screen, or
-// "shot:FILE" to save it:
+// Anything else is a list of steps. A step is a key ("enter", "ctrl+u"), text to type, or one of these:
 //
-//	go run ./tui/internal/cmd/screenshot -light -args "--provider none" enter see:breached shot:none.png
+//	see:PATTERN, gone:PATTERN   wait on the screen
+//	wait:1.5s                   let time pass
+//	size:160x48                 resize the terminal
+//	dark:, light:               choose the colours
+//	shot:FILE                   save the screen as a PNG
+//	film:, cut:FILE             start recording, and save the recording as a GIF
+//
+// For example:
+//
+//	go run ./tui/internal/cmd/screenshot -light -args "--provider none" see:breached shot:none.png
 package main
 
 import (
@@ -16,6 +24,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"image/gif"
 	"image/png"
 	"io"
 	"os"
@@ -60,8 +69,8 @@ func main() {
 
 func run(s settings, steps []string) (err error) {
 	var o terminal.Options
-	if _, err := fmt.Sscanf(s.size, "%dx%d", &o.Width, &o.Height); err != nil || o.Width < 1 || o.Height < 1 {
-		return fmt.Errorf("bad size %q; give one such as 80x24", s.size)
+	if o.Width, o.Height, err = parseSize(s.size); err != nil {
+		return err
 	}
 	// A signal must not end this program before it has cleaned up.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -84,30 +93,75 @@ func run(s settings, steps []string) (err error) {
 	}
 	defer func() { err = errors.Join(err, term.Close()) }()
 	defer context.AfterFunc(ctx, func() { _ = term.Close() })()
-	palette := terminal.Dark
+	d := director{term: term, palette: terminal.Dark}
 	if s.light {
-		palette = terminal.Light
+		d.palette = terminal.Light
 	}
 	for _, step := range steps {
-		if err := play(term, step, palette); err != nil {
+		if err := d.play(step); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func play(term *terminal.Terminal, step string, palette terminal.Palette) error {
+func parseSize(size string) (width, height int, err error) {
+	if _, err := fmt.Sscanf(size, "%dx%d", &width, &height); err != nil || width < 1 || height < 1 {
+		return 0, 0, fmt.Errorf("bad size %q; give one such as 80x24", size)
+	}
+	return width, height, nil
+}
+
+// director carries out steps.
+type director struct {
+	term    *terminal.Terminal
+	palette terminal.Palette
+	// finishFilm is set while a recording is being made.
+	finishFilm func() (*gif.GIF, error)
+}
+
+func (d *director) play(step string) error {
 	switch verb, argument, _ := strings.Cut(step, ":"); verb {
 	case "see":
-		return term.Await(terminal.Shows(argument))
+		return d.term.Await(terminal.Shows(argument))
 	case "gone":
-		return term.Await(terminal.Lacks(argument))
+		return d.term.Await(terminal.Lacks(argument))
+	case "wait":
+		pause, err := time.ParseDuration(argument)
+		time.Sleep(pause)
+		return err
+	case "size":
+		width, height, err := parseSize(argument)
+		if err != nil {
+			return err
+		}
+		return d.term.Resize(width, height)
+	case "dark":
+		d.palette = terminal.Dark
+	case "light":
+		d.palette = terminal.Light
 	case "shot":
-		return shoot(term, argument, palette)
+		return shoot(d.term, argument, d.palette)
+	case "film":
+		d.finishFilm = d.term.Film(d.palette)
+	case "cut":
+		return d.cut(argument)
 	default:
-		term.Press(step)
-		return nil
+		d.term.Press(step)
 	}
+	return nil
+}
+
+func (d *director) cut(file string) error {
+	if d.finishFilm == nil {
+		return errors.New("nothing is being recorded; put the step film: before cut:")
+	}
+	film, err := d.finishFilm()
+	d.finishFilm = nil
+	if err != nil {
+		return err
+	}
+	return store.Write(file, 0o644, func(w io.Writer) error { return gif.EncodeAll(w, film) })
 }
 
 func shoot(term *terminal.Terminal, file string, palette terminal.Palette) error {
@@ -118,6 +172,6 @@ func shoot(term *terminal.Terminal, file string, palette terminal.Palette) error
 	if err != nil {
 		return err
 	}
-	encoder := png.Encoder{CompressionLevel: png.BestCompression}
+	encoder := png.Encoder{CompressionLevel: png.DefaultCompression}
 	return store.Write(file, 0o644, func(w io.Writer) error { return encoder.Encode(w, picture) })
 }

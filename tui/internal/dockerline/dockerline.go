@@ -1,0 +1,100 @@
+// Package dockerline draws a configuration's docker run line in little room,
+// with the options in question lit.
+package dockerline
+
+import (
+	"slices"
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/config"
+	"blastlab/engine/text"
+	"blastlab/tui/internal/ui"
+)
+
+// Line is a docker run command: its first words, each option with its value, and the image.
+type Line []string
+
+// Of returns a configuration's line. It is empty for one that cannot be written.
+func Of(c engine.Config) Line {
+	script, _ := config.Export(c, config.KindDockerRun)
+	return Parse(script)
+}
+
+// Parse reads an exported script, which has one option to a line. The comments
+// and the commands before docker run are left out.
+func Parse(script string) Line {
+	var line Line
+	for part := range strings.Lines(script) {
+		if line != nil || strings.HasPrefix(part, "docker run") {
+			line = append(line, text.Line(strings.TrimSuffix(strings.TrimSpace(part), " \\")))
+		}
+	}
+	return line
+}
+
+// Beyond returns the options that the other line lacks.
+func (l Line) Beyond(other Line) []string {
+	return slices.DeleteFunc(slices.Clone(l), func(option string) bool { return slices.Contains(other, option) })
+}
+
+// Draw fits the line into the size. When it is too long, the options furthest
+// from the lit ones give way to an ellipsis. The remark, unpainted, follows as a comment.
+func (l Line) Draw(t ui.Theme, lit []string, remark string, size ui.Size) []string {
+	if len(l) == 0 || size.H <= 0 {
+		return nil
+	}
+	hidden := make([]bool, len(l))
+	lines := l.flow(t, lit, hidden, remark, size.W)
+	for _, i := range l.leastNeeded(lit) {
+		if len(lines) <= size.H {
+			break
+		}
+		hidden[i] = true
+		lines = l.flow(t, lit, hidden, remark, size.W)
+	}
+	if len(lines) > size.H {
+		last := strings.Join(lines[size.H-1:], "")
+		lines = append(lines[:size.H-1], ui.Cut(last, size.W))
+	}
+	return lines
+}
+
+// leastNeeded lists the options that may be hidden, in the order in which they are.
+func (l Line) leastNeeded(lit []string) []int {
+	focus := max(slices.IndexFunc(l, func(option string) bool { return slices.Contains(lit, option) }), 0)
+	distance := func(i int) int { return max(i-focus, focus-i) }
+	var order []int
+	for i := 1; i < len(l)-1; i++ {
+		if !slices.Contains(lit, l[i]) {
+			order = append(order, i)
+		}
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return distance(b) - distance(a) })
+	return order
+}
+
+func (l Line) flow(t ui.Theme, lit []string, hidden []bool, remark string, width int) []string {
+	lines := []string{t.Paint(ui.Dim, "$")}
+	add := func(tone ui.Tone, words string) {
+		if ui.Width(lines[len(lines)-1])+1+ui.Width(words) > width {
+			lines = append(lines, " ")
+		}
+		lines[len(lines)-1] += " " + t.Paint(tone, words)
+	}
+	for i, option := range l {
+		switch {
+		case hidden[i] && hidden[i-1]:
+		case hidden[i]:
+			add(ui.Dim, "…")
+		case slices.Contains(lit, option):
+			add(ui.Accent, option)
+		default:
+			add(ui.Dim, option)
+		}
+	}
+	if remark != "" {
+		add(ui.Plain, "# "+text.Line(remark))
+	}
+	return lines
+}

@@ -1,0 +1,120 @@
+package tui
+
+import (
+	"context"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"blastlab/engine"
+	"blastlab/tui/internal/ui"
+)
+
+// settle waits until no measurement is at work.
+func (r *rig) settle() {
+	r.Until("the end of all work", func() bool { return !r.desk.Busy(nil) })
+}
+
+// gate holds every run of the fake until it is opened, and passes on each run's context.
+func (r *rig) gate() (entered chan context.Context, open func()) {
+	entered, release := make(chan context.Context, 16), make(chan struct{})
+	r.backend.setHold(func(ctx context.Context, _ engine.Config) {
+		entered <- ctx
+		select {
+		case <-ctx.Done():
+		case <-release:
+		}
+	})
+	return entered, func() { close(release) }
+}
+
+func TestTheFlagUnderTheCursorShowsWhatItDoesAndSpaceFlipsAtOnce(t *testing.T) {
+	r := startBench(t)
+	r.Press("/", "pids", "enter")
+	r.See("--pids-limit holds back 1 attack: Fork bomb", "✓ Fork bomb", "░ open without --pids-limit", `\$ docker run .*--pids-limit 100`)
+	r.settle()
+	runs := len(r.backend.ran())
+	assert.Equal(t, []engine.Surface{engine.SurfaceProcesses}, r.backend.ran()[runs-1].first)
+
+	// Nothing that background work posts is applied between a press and Shows.
+	r.Press("space")
+	require.True(t, r.Shows("✗ Fork bomb", "2 breached", "Turning off --pids-limit let through 1 attack", "# no --pids-limit 100", Finished), r.Frame())
+	r.Press("space")
+	require.True(t, r.Shows("✓ Fork bomb", "1 breached", "--pids-limit stopped 1 attack", Finished), r.Frame())
+	r.settle()
+	assert.Len(t, r.backend.ran(), runs, "both states were known")
+
+	r.Press("r")
+	r.Lacks(`breached|blocked|Fork bomb`)
+	r.settle()
+	assert.Len(t, r.backend.ran(), runs+2, "r measures both states afresh")
+}
+
+func TestAResultIsNotReusedForAnotherValueOrProvider(t *testing.T) {
+	r := startBench(t)
+	r.Press("/", "memory", "enter", "e", "ctrl+u", "64m", "enter")
+	r.Lacks(Finished)
+	r.See(Finished)
+	r.desk.UseProvider("gvisor")
+	r.Lacks(Finished + "|blocked")
+}
+
+func TestSpaceTakesOverAPreviewThatIsStillRunning(t *testing.T) {
+	r := startBench(t)
+	entered, open := r.gate()
+	r.Press("down")
+	preview := <-entered
+	runs := len(r.backend.ran())
+	r.Press("space")
+	require.NoError(t, preview.Err())
+	open()
+	r.See(Finished, `\[ \] --tmpfs`)
+	r.settle()
+	assert.Len(t, r.backend.ran(), runs)
+}
+
+func TestAPreviewYieldsToTheUsersWork(t *testing.T) {
+	for _, key := range []string{"down", "2", "H", "enter"} {
+		t.Run(key, func(t *testing.T) {
+			r := startBench(t)
+			entered, _ := r.gate()
+			r.Press("down")
+			preview := <-entered
+			r.Press(key)
+			assert.Error(t, preview.Err())
+		})
+	}
+}
+
+func TestAToggleMovesNoRow(t *testing.T) {
+	places := func(r *rig) (rows []int) {
+		for _, name := range []string{"Keys", "Kernel", "Network", "Budget", "Tasks", "Fork bomb", "Write the root", "Reach the host"} {
+			before, _, _ := strings.Cut(regexp.MustCompile(`[▸▾✓✗] `+name).ReplaceAllString(r.Frame(), "\x00"), "\x00")
+			rows = append(rows, strings.Count(before, "\n"))
+		}
+		return rows
+	}
+	r := startBench(t)
+	for size, compared := range map[ui.Size]int{{W: 80, H: 24}: 5, {W: 160, H: 48}: 8} {
+		r.Resize(size)
+		before := places(r)[:compared]
+		assert.Less(t, before[4], size.H-1, "every group is in view")
+		r.Press("space")
+		r.settle()
+		assert.Equal(t, before, places(r)[:compared], size)
+	}
+}
+
+func TestGroupsFold(t *testing.T) {
+	r := startBench(t)
+	r.Lacks("Read cloud credentials")
+	r.Press("tab", "enter")
+	r.See("▾ Keys", "blocked +Read cloud credentials", "▸ Files")
+	r.Press("z")
+	r.See("▸ Keys", "AI")
+	r.Press("z", "end")
+	r.See("▾ Tasks", "› ✓ works")
+}
