@@ -112,7 +112,7 @@ func flagOf(id string) string { return id[strings.LastIndexAny(id, ":+")+1:] }
 var shorter = strings.NewReplacer(
 	"workspace", "work space", "internal", "inter nal", "network", "net", "privileges", "privs", "memory", "mem",
 	"allowlist", "allow list", "engagement", "engage", "untrusted", "un trust", "gateway", "gate way",
-	"timeout", "time out", "command", "cmd", "docker.sock", "docker .sock",
+	"timeout", "time out", "command", "cmd", "docker.sock", "docker .sock", "/run/", "/run/ ",
 )
 
 // headOf writes a column's flag on a few short lines.
