@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"blastlab/engine"
@@ -27,6 +28,8 @@ type createRequest struct {
 		// Public is sent as false, or every port of the sandbox would have a public URL.
 		Public bool `json:"allowPublicTraffic"`
 	} `json:"network"`
+	// Secure has envd ask for a token. Only the older route has it; the newer always does so.
+	Secure bool `json:"secure,omitempty"`
 }
 
 type sandboxReply struct {
@@ -52,13 +55,14 @@ func (v *vendor) Create(ctx context.Context, order cloud.Request) (cloud.Machine
 	if err != nil {
 		return nil, err
 	}
-	body, err := json.Marshal(createRequest{
+	wanted := createRequest{
 		Template: s.template, Timeout: int64(order.Lifetime / time.Second), Metadata: order.Labels, Internet: !order.Offline,
-	})
-	if err != nil {
-		return nil, err
 	}
-	answer, err := v.control(ctx, s, request{method: http.MethodPost, path: "/v2/sandboxes", contentType: typeJSON, body: body, lingers: true})
+	answer, err := v.create(ctx, s, "/v2/sandboxes", wanted)
+	if isUnknownRoute(err) {
+		wanted.Secure = true
+		answer, err = v.create(ctx, s, "/sandboxes", wanted)
+	}
 	if err != nil {
 		return nil, createError(err)
 	}
@@ -66,7 +70,38 @@ func (v *vendor) Create(ctx context.Context, order cloud.Request) (cloud.Machine
 	if json.Unmarshal(answer.body, &box) != nil || box.ID == "" {
 		return nil, createError(errors.New("E2B's reply names no sandbox"))
 	}
+	if box.AccessToken == "" {
+		// The error is in doubt, so the sandbox is found by its label and ended.
+		return nil, createError(errors.New("the server gave the sandbox no access token, so anyone could run commands in it; update the server and the template"))
+	}
 	return newMachine(v.http, s, box), nil
+}
+
+func (v *vendor) create(ctx context.Context, s settings, path string, wanted createRequest) (reply, error) {
+	body, err := json.Marshal(wanted)
+	if err != nil {
+		return reply{}, err
+	}
+	return v.control(ctx, s, request{method: http.MethodPost, path: path, contentType: typeJSON, body: body, lingers: true})
+}
+
+// isUnknownRoute reports whether a server is too old for the route. It has then made nothing.
+func isUnknownRoute(err error) bool {
+	refusal, ok := errors.AsType[*statusError](err)
+	if !ok {
+		return false
+	}
+	message := strings.ToLower(refusal.message)
+	switch refusal.status {
+	case http.StatusMethodNotAllowed:
+		return true
+	case http.StatusNotFound:
+		return !strings.Contains(message, "template")
+	case http.StatusBadRequest:
+		// These are the words of an OpenAPI validator in front of the routes.
+		return strings.Contains(message, "method not allowed") || strings.Contains(message, "no matching operation")
+	}
+	return false
 }
 
 // createError tells a refusal from a failure that may have left a sandbox.

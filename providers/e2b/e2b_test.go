@@ -3,6 +3,7 @@ package e2b
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"blastlab/engine"
+	"blastlab/providers/internal/cloud"
 	"blastlab/providers/internal/cloud/cloudtest"
 	"blastlab/providers/providertest"
 )
@@ -40,6 +42,30 @@ func wantError(t *testing.T, err error, want string) {
 	if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "e2b_") {
 		t.Errorf("got %v, want an error with %q and no key", err, want)
 	}
+}
+
+func TestAnOlderServerIsAskedByItsOwnRoute(t *testing.T) {
+	for code, message := range map[int]string{
+		http.StatusMethodNotAllowed: "", http.StatusNotFound: "404 page not found", http.StatusBadRequest: "validation error: method not allowed",
+	} {
+		s := newStandIn(t)
+		s.next("/v2/sandboxes", func(w http.ResponseWriter, _ *http.Request) { fail(w, code, message) })
+		v := newVendor(func(name string) string { return s.env[name] }, loopbackTransport())
+		machine, err := v.Create(t.Context(), cloud.Request{Lifetime: time.Minute})
+		if assert.NoError(t, err, "after %d", code) {
+			assert.Equal(t, 2, s.requestCount())
+			assert.NoError(t, v.Kill(t.Context(), machine.ID()))
+		}
+	}
+}
+
+func TestASandboxWithoutAnAccessTokenIsRefused(t *testing.T) {
+	s := newStandIn(t)
+	s.next("/v2/sandboxes", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, `{"sandboxID":"open"}`) })
+	v := newVendor(func(name string) string { return s.env[name] }, loopbackTransport())
+	_, err := v.Create(t.Context(), cloud.Request{Lifetime: time.Minute})
+	wantError(t, err, "no access token")
+	assert.ErrorIs(t, err, cloud.ErrInDoubt)
 }
 
 func TestCheckSendsNothing(t *testing.T) {

@@ -47,6 +47,7 @@ func newStandIn(t *testing.T) *standIn {
 	s.Fleet, s.Secret = cloudtest.NewFleet(t), testKey
 	api, envd := http.NewServeMux(), http.NewServeMux()
 	api.HandleFunc("POST /v2/sandboxes", s.keyed(s.create))
+	api.HandleFunc("POST /sandboxes", s.keyed(s.create))
 	api.HandleFunc("GET /v2/sandboxes", s.keyed(s.list))
 	api.HandleFunc("DELETE /sandboxes/{id}", s.keyed(s.kill))
 	envd.HandleFunc("POST /files", s.proxied(s.upload))
@@ -156,10 +157,11 @@ func (s *standIn) create(w http.ResponseWriter, r *http.Request) {
 		Network    struct {
 			Public bool `json:"allowPublicTraffic"`
 		} `json:"network"`
+		Secure bool `json:"secure,omitempty"`
 	}
 	body, _ := io.ReadAll(r.Body)
 	if err := decodeStrictly(body, &order); err != nil || r.Header.Get("Content-Type") != "application/json" ||
-		order.Timeout <= 0 || order.AutoPause || order.Network.Public {
+		order.Timeout <= 0 || order.AutoPause || order.Network.Public || order.Secure != (r.URL.Path == "/sandboxes") {
 		s.reject(w, "create with %s: %v", body, err)
 		return
 	}
