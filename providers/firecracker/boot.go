@@ -3,6 +3,7 @@ package firecracker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -13,6 +14,12 @@ import (
 	"blastlab/providers/internal/tempdir"
 	"blastlab/providers/internal/vm"
 )
+
+// consoleBuffer is the size of the pipe behind the serial console. Firecracker
+// drops what does not fit, which would corrupt the channel. The guest has two
+// streams with bulk data, and flow control lets each send 256 KiB unread, so
+// this is enough even while blastlab is stopped.
+const consoleBuffer = 1 << 20
 
 // instance is one Firecracker process, and the private folder of its socket.
 type instance struct {
@@ -55,6 +62,10 @@ func launch(dir string) (*instance, error) {
 }
 
 func (i *instance) boot(ctx context.Context, m vm.Machine) error {
+	if err := i.process.GrowOutputPipe(consoleBuffer); err != nil {
+		return fmt.Errorf("the console's pipe cannot hold %d bytes, so Firecracker could drop some: %w; "+
+			"raise the sysctl fs.pipe-max-size, or fs.pipe-user-pages-soft", consoleBuffer, err)
+	}
 	if err := call(ctx, i.api, http.MethodPut, "/machine-config", machineConfig{m.CPUs, m.MemoryMiB}); err != nil {
 		return err
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -113,6 +114,31 @@ func TestARefusedCallIsQuotedAndLeavesNothing(t *testing.T) {
 	}
 	if left, _ := filepath.Glob(temp + "/*"); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
+	}
+}
+
+func TestTheConsoleLosesNothingWhileNobodyReadsIt(t *testing.T) {
+	// Twice what flow control lets one stream send.
+	const unread = 512 << 10
+	dir := t.TempDir()
+	guest := filepath.Join(dir, "guest")
+	localtest.Must(t, os.WriteFile(guest, fmt.Appendf(nil, "#!/bin/sh\nread -r _; head -c %d /dev/zero\n", unread), 0o755))
+	initramfs := filepath.Join(dir, "initramfs")
+	localtest.Must(t, os.WriteFile(initramfs, []byte("070701"), 0o644))
+	useStandIn(t, guest)
+	localtest.FakeKernel(t)
+	machine, err := hypervisor{}.Boot(t.Context(), vm.Machine{
+		CPUs: 1, MemoryMiB: 1, Kernel: os.Getenv(vm.KernelVariable), Initramfs: initramfs, Arguments: "console=ttyS0",
+	})
+	localtest.Must(t, err)
+	defer machine.Close()
+	console := machine.Process().Channel()
+	defer console.Close()
+	_, err = io.WriteString(console, "\n")
+	localtest.Must(t, err)
+	<-machine.Process().Done()
+	if n, err := io.Copy(io.Discard, console); n != unread {
+		t.Errorf("%d of %d bytes arrived: %v", n, unread, err)
 	}
 }
 

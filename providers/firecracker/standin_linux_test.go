@@ -163,7 +163,10 @@ func (s *standIn) act(action standInAction) error {
 		"-append", s.source.BootArgs+" reboot=t "+vm.ClockArguments(),
 		"-chardev", "stdio,id=console,signal=off", "-serial", "chardev:console")
 	cmd.Stdin = os.Stdin
-	cmd.Stdout = os.Stdout
+	if err := syscall.SetNonblock(syscall.Stdout, true); err != nil {
+		return err
+	}
+	cmd.Stdout = lossyStdout{}
 	cmd.Stderr = os.Stderr
 	cmd.SysProcAttr = child.Bound()
 	if err := cmd.Start(); err != nil {
@@ -175,6 +178,14 @@ func (s *standIn) act(action standInAction) error {
 		os.Exit(0)
 	}()
 	return nil
+}
+
+// lossyStdout drops what a full pipe does not take, as Firecracker's serial device does.
+type lossyStdout struct{}
+
+func (lossyStdout) Write(p []byte) (int, error) {
+	_, _ = syscall.Write(syscall.Stdout, p)
+	return len(p), nil
 }
 
 func (s *standIn) setState(state standInState) error {
