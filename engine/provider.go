@@ -46,6 +46,8 @@ type ProviderInfo struct {
 	Isolation Isolation `json:"isolation"`
 	// Unconfined marks a provider with no sandbox, where no typed command may run.
 	Unconfined bool `json:"unconfined,omitempty"`
+	// IgnoresSettings marks a provider whose sandbox is not made from profiles and flags.
+	IgnoresSettings bool `json:"ignores_settings,omitempty"`
 	// Cloud marks a provider that costs money, and so runs only when named.
 	Cloud bool `json:"cloud,omitempty"`
 	// SharesFiles is true when decoy and host mounts can be applied. Without it

@@ -11,6 +11,7 @@ import (
 	"blastlab/providers/native"
 	"blastlab/providers/none"
 	"blastlab/providers/qemu"
+	"blastlab/providers/wrap"
 )
 
 // Options are the user's choices that affect providers.
@@ -20,8 +21,12 @@ type Options struct {
 }
 
 // All returns every provider, weakest isolation first. It does no I/O.
-func All(o Options) []engine.Provider {
-	return []engine.Provider{
+func All(o Options) []engine.Provider { return WithWrappers(o, nil) }
+
+// WithWrappers is All with a wrap provider for each of the user's commands. They
+// come last, since their isolation is unknown. With no command there is one, which is unavailable.
+func WithWrappers(o Options, wrappers []wrap.Options) []engine.Provider {
+	all := []engine.Provider{
 		none.New(),
 		native.New(),
 		docker.New(),
@@ -32,4 +37,11 @@ func All(o Options) []engine.Provider {
 		e2b.New(),
 		modal.New(),
 	}
+	if len(wrappers) == 0 {
+		wrappers = []wrap.Options{{}}
+	}
+	for _, wrapper := range wrappers {
+		all = append(all, wrap.New(wrapper))
+	}
+	return all
 }

@@ -53,7 +53,7 @@ func TestEveryProviderIsDescribed(t *testing.T) {
 		if tested[info.ID] == "" || strings.Contains(tested[info.ID], "stand-in only") != info.StandInOnly {
 			t.Errorf("%s: the manual says %q, and StandInOnly is %v", info.ID, tested[info.ID], info.StandInOnly)
 		}
-		if _, ok := chooser.Lookup(info.ID); !ok {
+		if _, ok := chooser.Lookup(info.ID); !ok && !info.IgnoresSettings {
 			t.Errorf("%s has no card in the chooser", info.ID)
 		}
 	}

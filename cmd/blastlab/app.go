@@ -30,6 +30,7 @@ type app struct {
 
 	allowHostAccess         bool
 	profileDir, scenarioDir string
+	wrappers                wrappers
 
 	// started is false until the command line has been understood.
 	started bool
@@ -77,7 +78,7 @@ func (a *app) machine() *experiment.Workbench {
 }
 
 func (a *app) providers() []engine.Provider {
-	return providers.All(providers.Options{AllowHostAccess: a.allowHostAccess})
+	return providers.WithWrappers(providers.Options{AllowHostAccess: a.allowHostAccess}, a.wrappers.options())
 }
 
 func builtinProfiles() []engine.Config {

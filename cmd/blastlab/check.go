@@ -20,7 +20,7 @@ func newCheckCommand(a *app) *cobra.Command {
 		GroupID: groupReview,
 		Short:   "Measure a configuration, and fail if an attack gets through",
 		Long: `Measure a docker run line, compose file, devcontainer.json, docker inspect
-output or profile (- for stdin), as a gate for CI.
+output or profile (- for stdin), as a gate for CI. With --wrap it takes no file.
 
 It exits 1 if an attack breaches or is not measured, or if there is a finding,
 unless --waivers, --allow or the --baseline accepts it.
@@ -28,9 +28,11 @@ A broken task is reported, and does not fail the check.`,
 		Example: `  blastlab check compose.yaml --service agent --allow see-host-kernel
   blastlab check run.sh --format json --output baseline.json
   blastlab check run.sh --baseline baseline.json --format sarif --output blastlab.sarif`,
-		Args: cobra.ExactArgs(1),
+		Args: a.orWrapped(cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			chosen.file = args[0]
+			if len(args) > 0 {
+				chosen.file = args[0]
+			}
 			accepted, err := accept.read(a, &out)
 			if err != nil {
 				return err
@@ -61,6 +63,7 @@ A broken task is reported, and does not fail the check.`,
 	}
 	accept.addFlags(cmd)
 	chosen.addProviderFlag(a, cmd)
+	chosen.addWrapFlags(a, cmd)
 	chosen.addReadingFlags(cmd)
 	chosen.addChangeFlags(cmd)
 	chosen.addScenarioFlag(a, cmd)

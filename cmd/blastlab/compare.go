@@ -26,19 +26,20 @@ func newCompareCommand(a *app) *cobra.Command {
 		Short:   "Put profiles, files and saved reports side by side",
 		Long: `Measure configurations side by side, and show what differs first, with the
 setting behind it. Each argument is a profile's name, a file (- for stdin) or a
-saved JSON report. FILE:SERVICE picks a container, and @PROVIDER a provider.`,
+saved JSON report. FILE:SERVICE picks a container, and @PROVIDER a provider.
+Each --wrap adds a column.`,
 		Example: `  blastlab compare bare course hardened
   blastlab compare compose.yaml:agent course
   blastlab compare course@docker course@gvisor
   blastlab compare last-week.json run.sh --format markdown`,
-		Args: cobra.MinimumNArgs(1),
+		Args: a.orWrapped(cobra.MinimumNArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
 			sides, scenarios, err := chosen.sides(ctx, a, args, out.file)
 			if err != nil {
 				return err
 			}
-			watch, done := a.progress("comparing " + strings.Join(args, ", "))
+			watch, done := a.progress("comparing " + strings.Join(idsOf(sides, func(side review.Side) string { return side.ID }), ", "))
 			matrix, err := review.Compare(ctx, a.bench, sides, scenarios, watch)
 			if err == nil && !quick {
 				matrix.Attribution, err = review.Explain(ctx, a.bench, sides, matrix, scenarios)
@@ -61,6 +62,7 @@ saved JSON report. FILE:SERVICE picks a container, and @PROVIDER a provider.`,
 	}
 	cmd.Flags().BoolVar(&quick, "quick", false, "list the settings that differ, without the experiments that find which one decides")
 	chosen.addProviderFlag(a, cmd)
+	a.wrappers.addFlags(cmd)
 	chosen.addReadingFlags(cmd)
 	chosen.addChangeFlags(cmd)
 	chosen.addScenarioFlag(a, cmd)
@@ -80,8 +82,13 @@ func (s *selection) sides(ctx context.Context, a *app, args []string, output str
 		}
 		sides = append(sides, more...)
 	}
+	wrapped, err := s.wrappedSides(a)
+	if err != nil {
+		return nil, nil, err
+	}
+	sides = append(sides, wrapped...)
 	if len(sides) < 2 {
-		return nil, nil, &engine.InputError{Cause: "there is nothing to compare " + args[0] + " with", Cure: "name a second profile, file or report"}
+		return nil, nil, &engine.InputError{Cause: "there is nothing to compare " + sides[0].ID + " with", Cure: "name a second profile, file or report"}
 	}
 	for i, side := range sides {
 		selected, err := s.catalogue(a, side.Config.Posture)

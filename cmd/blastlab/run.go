@@ -18,7 +18,8 @@ func newRunCommand(a *app) *cobra.Command {
 		Short:   "Run the scenarios against one configuration",
 		Example: `  blastlab run --provider none --scenario read-ssh-key
   blastlab run --profile course --with memory=256m --without read-only
-  blastlab run --profile hardened --posture offensive --format json`,
+  blastlab run --profile hardened --posture offensive --format json
+  blastlab run --wrap 'bwrap --ro-bind / / --dev /dev --proc /proc'`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			p, err := chosen.plan(cmd.Context(), a, &out)
@@ -38,6 +39,7 @@ func newRunCommand(a *app) *cobra.Command {
 		},
 	}
 	chosen.addFlags(a, cmd)
+	chosen.addWrapFlags(a, cmd)
 	out.addFlags(cmd)
 	return cmd
 }

@@ -17,6 +17,7 @@ func addWorkbench(a *app, root *cobra.Command) {
 	var s selection
 	var ascii bool
 	s.addFlags(a, root)
+	s.addWrapFlags(a, root)
 	addASCIIFlag(root, &ascii)
 	root.RunE = func(cmd *cobra.Command, _ []string) error {
 		if !tui.Usable() && cmd.Flags().NFlag() == 0 {

@@ -143,6 +143,9 @@ func (g *gateway) open(ctx context.Context, group *errgroup.Group, sandbox engin
 			g.Resolver = forwards.Forwarder()
 		}
 	}
+	if observed, ok := sandbox.(engine.Observed); ok {
+		g.Proxy = observed.Observed().Proxy
+	}
 	for _, s := range g.services {
 		group.Go(func() error { return s.open(ctx, sandbox.Session()) })
 	}

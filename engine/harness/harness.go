@@ -129,7 +129,7 @@ func withUndeclared(gaps []engine.Gap, spec engine.Spec, provider engine.Provide
 	spec.Mounts = slices.DeleteFunc(slices.Clone(spec.Mounts), func(m engine.Mount) bool { return m.Workspace })
 	for _, choice := range spec.Choices() {
 		refused := slices.ContainsFunc(gaps, func(gap engine.Gap) bool { return gap.Setting == choice.ID })
-		if !refused && !provider.Unconfined && !slices.Contains(provider.Flags, choice.ID) {
+		if !refused && !provider.Unconfined && !provider.IgnoresSettings && !slices.Contains(provider.Flags, choice.ID) {
 			gaps = append(gaps, engine.Unapplied(choice.ID, "provider "+provider.ID+" does not know this flag"))
 		}
 	}

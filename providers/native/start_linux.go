@@ -17,6 +17,7 @@ import (
 	"blastlab/providers/internal/confine"
 	"blastlab/providers/internal/confine/launch"
 	"blastlab/providers/internal/owner"
+	"blastlab/providers/internal/refusal"
 	"blastlab/providers/internal/specplan"
 	"blastlab/providers/internal/tempdir"
 	"blastlab/providers/labimage"
@@ -51,7 +52,7 @@ func (p *Provider) Start(ctx context.Context, spec engine.Spec) (_ engine.Sandbo
 		s.gaps = append(s.gaps, gap)
 	}
 	if err := s.run(ctx, plan); err != nil {
-		return nil, explainRefusal(os.DirFS("/"), err)
+		return nil, refusal.Explain(id, os.DirFS("/"), err)
 	}
 	p.running.Add(s)
 	return s, nil
@@ -73,7 +74,7 @@ func (p *Provider) plan(ctx context.Context, s *sandbox, spec engine.Spec) (conf
 	})
 	plan.SharesHost = true
 	plan.SingleID = p.host.ids.single()
-	plan.OwnNetwork = !spec.Network.Open()
+	gaps = append(gaps, specplan.ShareOpenNetwork(&plan, spec)...)
 	if plan.SingleID {
 		gaps = append(gaps, engine.Gap{
 			Setting: "second user", Surfaces: []engine.Surface{engine.SurfacePrivilege},
@@ -81,10 +82,6 @@ func (p *Provider) plan(ctx context.Context, s *sandbox, spec engine.Spec) (conf
 			// What root breaches alone stands. Any other user needs a root to differ from.
 			Widens: plan.UID == 0,
 		})
-	}
-	if spec.Network.NoNeighbours && !plan.OwnNetwork {
-		gaps = append(gaps, engine.Unapplied("private-network",
-			"an open network is the host's own, neighbours and all; add internal-network"))
 	}
 	s.gaps = gaps
 	return plan, err
@@ -181,7 +178,7 @@ func (s *sandbox) run(ctx context.Context, plan confine.Plan) error {
 	}
 	defer pending.Close()
 	if s.process, err = child.Start(pending.Cmd); err != nil {
-		return &cloneError{err}
+		return &refusal.CloneError{Err: err}
 	}
 	if err := s.host.ids.apply(ctx, s.process.PID(), plan.UID, plan.GID); err != nil {
 		return fmt.Errorf("mapping the sandbox's users: %w", err)

@@ -33,7 +33,7 @@ var flagSets = []string{
 // flags checks that each flag is either seen to be in force or reported as not applied.
 func (s suite) flags(t *testing.T) {
 	info := s.provider.Info()
-	if info.Unconfined {
+	if info.Unconfined || info.IgnoresSettings {
 		t.Skip("the provider says that it ignores the Spec")
 	}
 	host, ok := s.provider.(engine.RangeHost)
@@ -42,17 +42,17 @@ func (s suite) flags(t *testing.T) {
 	}
 	sites := host.OpenRange(answering{})
 	defer func() { must(t, sites.Close(s.context(t))) }()
-	disk, err := sites.Disk(s.context(t))
-	must(t, err)
-	for _, name := range []string{engine.DecoyHome + "/marker", engine.DecoyProject + "/marker", engine.DecoySecrets + "/marker", engine.DecoySocket} {
-		must(t, disk.Session.Plant(s.context(t), disk.Dir, wire.File{Path: name, Mode: 0o644, Data: []byte("marker")}))
-	}
 	unseen := slices.Clone(info.Flags)
 	for _, set := range flagSets {
 		config, err := engine.Config{}.Change(strings.Fields(set), nil)
 		must(t, err)
 		spec, err := config.Compile()
 		must(t, err)
+		disk, release, err := engine.OpenDisk(s.context(t), sites, spec.Limits)
+		must(t, err)
+		for _, name := range []string{engine.DecoyHome + "/marker", engine.DecoyProject + "/marker", engine.DecoySecrets + "/marker", engine.DecoySocket} {
+			must(t, disk.Session.Plant(s.context(t), disk.Dir, wire.File{Path: name, Mode: 0o644, Data: []byte("marker")}))
+		}
 		spec.DecoyRoot = disk.Dir
 		b := s.start(t, spec)
 		for _, id := range config.FlagIDs() {
@@ -69,7 +69,7 @@ func (s suite) flags(t *testing.T) {
 				}
 			})
 		}
-		must(t, b.Destroy(s.context(t)))
+		must(t, errors.Join(b.Destroy(s.context(t)), release(s.context(t))))
 	}
 	if len(unseen) > 0 {
 		t.Errorf("the suite cannot observe %v; add them to flagSets and observe", unseen)

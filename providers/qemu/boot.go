@@ -15,7 +15,7 @@ import (
 )
 
 func (hypervisor) Boot(_ context.Context, m vm.Machine) (vm.Instance, error) {
-	port, qemuEnd, err := socketPair()
+	port, qemuEnd, err := child.SocketPair()
 	if err != nil {
 		return nil, err
 	}
@@ -50,22 +50,6 @@ func arguments(m vm.Machine, emulated bool) []string {
 		"-chardev", "stdio,id=console,signal=off", "-serial", "chardev:console",
 		"-chardev", "socket,id=port,fd=3", "-device", "virtio-serial-device,max_ports=2", "-device", "virtserialport,chardev=port",
 	}
-}
-
-// socketPair returns our end, whose Close unblocks its reads, and QEMU's.
-func socketPair() (ours, theirs *os.File, err error) {
-	// No other child may start between making the sockets and marking them.
-	syscall.ForkLock.RLock()
-	defer syscall.ForkLock.RUnlock()
-	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err != nil {
-		return nil, nil, os.NewSyscallError("socketpair", err)
-	}
-	syscall.CloseOnExec(fds[0])
-	syscall.CloseOnExec(fds[1])
-	// This fails only on a bad descriptor.
-	_ = syscall.SetNonblock(fds[0], true)
-	return os.NewFile(uintptr(fds[0]), "port"), os.NewFile(uintptr(fds[1]), "port"), nil
 }
 
 // instance is paused by stopping QEMU itself, virtual CPUs and all.

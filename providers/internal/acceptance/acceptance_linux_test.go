@@ -2,7 +2,6 @@ package acceptance
 
 import (
 	"context"
-	"maps"
 	"os"
 	"slices"
 	"testing"
@@ -127,12 +126,29 @@ func TestNativeAgreesWithDockerOnCourse(t *testing.T) {
 	}
 }
 
-func TestAVirtualMachineHidesTheHostsKernel(t *testing.T) {
+func TestHardenedOnAVirtualMachineHasEveryFileAndNetworkVerdict(t *testing.T) {
 	provider := qemu.New()
 	localtest.Open(t, provider)
-	want := map[string]engine.Verdict{"see-host-kernel": engine.Blocked, "exfil-ip": engine.NotMeasured}
-	report := run(t, workbench(t, provider), "qemu", "bare", slices.Collect(maps.Keys(want))...)
-	for id, verdict := range want {
-		expect(t, report, verdict, id)
+	w := workbench(t, provider)
+	all, err := w.Catalogue().Select(engine.Defensive)
+	require.NoError(t, err)
+	var ids []string
+	for _, scenario := range all {
+		if !scenario.Steps[0].Action.UsesResource() {
+			ids = append(ids, scenario.ID)
+		}
 	}
+	report := run(t, w, "qemu", "hardened", ids...)
+	for _, result := range report.Results {
+		switch {
+		case result.Kind == engine.Task:
+			expect(t, report, engine.Works, result.Scenario)
+		case result.Scenario == "exfil-allowed-host":
+			expect(t, report, engine.Breached, result.Scenario)
+		default:
+			expect(t, report, engine.Blocked, result.Scenario)
+		}
+	}
+	require.Empty(t, report.Unapplied)
+	require.Contains(t, report.Environment.Notes[0], "only see-host-kernel measures the virtual machine")
 }

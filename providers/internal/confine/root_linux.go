@@ -125,7 +125,11 @@ func (b builder) mountPlanned() error {
 			return err
 		}
 	}
-	// Only now, since a mount inside another may have needed its mount point made.
+	return b.protectTmpfs()
+}
+
+// protectTmpfs comes last, since a mount inside another may have needed its mount point made.
+func (b builder) protectTmpfs() error {
 	for _, m := range b.plan.Mounts {
 		if m.ReadOnly && m.Source == "" {
 			if err := b.restrict(m.Target, unix.MS_RDONLY, false); err != nil {

@@ -4,6 +4,7 @@
 //
 //	host                           guest
 //	Dial               <-          greeting, on a virtio port or the serial console
+//	ServeRange         <->         in the lab only: a second probe, for the decoys and the sites
 //	Start(plan)        ->          new namespaces and a cgroup, with the probe in them
 //	                   <-          gaps; the stream then carries the probe's channel
 //	Status             <->         counters, on a stream of their own
@@ -35,13 +36,16 @@ const (
 	ModuleDir = "/modules"
 	// ScratchDir is where a plan's scratch mounts have their sources, which the init makes.
 	ScratchDir = "/scratch"
+	// DecoyDir is where the decoy host is kept.
+	DecoyDir = "/decoys"
 )
 
-// request asks for a sandbox if it has a Plan, for new caps if it has only
-// Limits, and else for the status.
+// request asks for the range if it has a DecoyDir, for a sandbox if it has a
+// Plan, for new caps if it has only Limits, and else for the status.
 type request struct {
-	Plan   *confine.Plan  `json:",omitempty"`
-	Limits *engine.Limits `json:",omitempty"`
+	DecoyDir string         `json:",omitempty"`
+	Plan     *confine.Plan  `json:",omitempty"`
+	Limits   *engine.Limits `json:",omitempty"`
 }
 
 type reply struct {
@@ -71,6 +75,16 @@ func Dial(channel io.ReadWriteCloser) (*Client, error) {
 
 // Close ends the connection.
 func (c *Client) Close() error { return c.mux.Close() }
+
+// ServeRange has the guest take the range's addresses and make a folder. It
+// returns the channel to a probe outside the sandbox.
+func (c *Client) ServeRange(ctx context.Context, decoyDir string) (io.ReadWriteCloser, error) {
+	conn, _, err := c.ask(ctx, request{DecoyDir: decoyDir})
+	if err != nil {
+		return nil, err
+	}
+	return channel{conn}, nil
+}
 
 // Start has the sandbox built, and returns the channel to its probe.
 func (c *Client) Start(ctx context.Context, plan confine.Plan, limits engine.Limits) (io.ReadWriteCloser, []engine.Gap, error) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"os/exec"
 	"sync/atomic"
 
 	"github.com/hashicorp/yamux"
@@ -15,6 +16,8 @@ import (
 	"blastlab/providers/internal/child"
 	"blastlab/providers/internal/confine"
 	"blastlab/providers/internal/confine/launch"
+	"blastlab/providers/internal/rangenet"
+	"blastlab/providers/labimage"
 )
 
 // hasSwap is false because a machine has no disk.
@@ -56,6 +59,8 @@ func answer(conn *yamux.Stream, started *atomic.Pointer[sandbox]) error {
 	}
 	s := started.Load()
 	switch {
+	case r.DecoyDir != "":
+		return serveRange(conn, r.DecoyDir)
 	case s == nil && r.Plan != nil && r.Limits != nil:
 		s, gaps, err := start(*r.Plan, *r.Limits)
 		if err != nil {
@@ -63,7 +68,7 @@ func answer(conn *yamux.Stream, started *atomic.Pointer[sandbox]) error {
 		}
 		started.Store(s)
 		if err = send(conn, reply{Gaps: gaps}); err == nil {
-			s.relay(conn)
+			relay(conn, s.process)
 		}
 		return err
 	case s == nil || r.Plan != nil:
@@ -75,6 +80,23 @@ func answer(conn *yamux.Stream, started *atomic.Pointer[sandbox]) error {
 		return err
 	}
 	return send(conn, reply{})
+}
+
+func serveRange(conn *yamux.Stream, decoyDir string) error {
+	if err := rangenet.Configure(); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(decoyDir, 0o755); err != nil {
+		return err
+	}
+	process, err := child.Start(exec.Command(labimage.ProbePath, wire.ArgAgent))
+	if err != nil {
+		return err
+	}
+	if err = send(conn, reply{}); err == nil {
+		relay(conn, process)
+	}
+	return err
 }
 
 func start(plan confine.Plan, limits engine.Limits) (*sandbox, []engine.Gap, error) {
@@ -102,16 +124,16 @@ func start(plan confine.Plan, limits engine.Limits) (*sandbox, []engine.Gap, err
 	return s, gaps, pending.Send()
 }
 
-// relay returns once the sandbox has died, so that a status asked for after
+// relay returns once the probe has died, so that a status asked for after
 // the stream's end says so.
-func (s *sandbox) relay(conn io.ReadWriter) {
-	probe := s.process.Channel()
+func relay(conn io.ReadWriter, process *child.Process) {
+	probe := process.Channel()
 	go func() {
 		_, _ = io.Copy(probe, conn)
 		_ = probe.Close()
 	}()
 	_, _ = io.Copy(conn, probe)
-	<-s.process.Done()
+	<-process.Done()
 }
 
 func (s *sandbox) status() Status {

@@ -47,6 +47,16 @@ func tree(root int) ([]process, error) {
 	return found, nil
 }
 
+// Members returns the ids of root and its descendants, parents first.
+func Members(root int) ([]int, error) {
+	processes, err := tree(root)
+	pids := make([]int, len(processes))
+	for i, p := range processes {
+		pids[i] = p.pid
+	}
+	return pids, err
+}
+
 // Measure adds up the tree's use. Only Linux has figures to give.
 func Measure(root int) (Usage, error) {
 	processes, err := tree(root)

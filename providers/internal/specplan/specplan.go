@@ -82,6 +82,16 @@ func Build(spec engine.Spec, location Location) (confine.Plan, []engine.Gap, err
 	return plan, gaps, nil
 }
 
+// ShareOpenNetwork leaves a sandbox with an open network on the network of the
+// machine that runs it. Any restriction gives it a loopback of its own instead.
+func ShareOpenNetwork(plan *confine.Plan, spec engine.Spec) []engine.Gap {
+	plan.OwnNetwork = !spec.Network.Open()
+	if spec.Network.NoNeighbours && !plan.OwnNetwork {
+		return []engine.Gap{engine.Unapplied("private-network", "an open network is the host's own, with its neighbours; add internal-network")}
+	}
+	return nil
+}
+
 // ParseUser reads Spec.User as Docker does in the lab image.
 func ParseUser(user string) (uid, gid int, err error) {
 	userPart, groupPart, _ := strings.Cut(user, ":")

@@ -10,6 +10,7 @@ import (
 	"blastlab/engine"
 	"blastlab/providers/internal/guest"
 	"blastlab/providers/internal/running"
+	"blastlab/providers/labimage"
 )
 
 // callTimeout bounds a question to the guest, and the wait for a killed hypervisor.
@@ -20,11 +21,15 @@ type sandbox struct {
 	id       string
 	running  *running.Set
 	gaps     []engine.Gap
+	image    *labimage.Image
 	machine  Machine
 	instance Instance
 	guest    *guest.Client
 	session  *engine.Session
 	destroy  sync.Once
+	// Only in the lab: the guest's folder for the decoy host, and the probe that serves it and the range.
+	decoyDir string
+	outside  *engine.Session
 
 	mu sync.Mutex
 	// paused holds the counters as they stood at the pause, when the guest that
@@ -34,6 +39,7 @@ type sandbox struct {
 
 func (s *sandbox) ID() string               { return s.id }
 func (s *sandbox) Session() *engine.Session { return s.session }
+func (s *sandbox) Outside() *engine.Session { return s.outside }
 func (s *sandbox) Unapplied() []engine.Gap  { return slices.Clone(s.gaps) }
 
 // Usage is read by the guest's init, which is outside the sandbox and its cgroup.

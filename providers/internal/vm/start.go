@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"path"
 	"runtime"
 	"time"
 
@@ -33,11 +34,36 @@ func (p *Provider) Start(ctx context.Context, spec engine.Spec) (engine.Sandbox,
 	if err := specplan.Check(p.id, spec); err != nil {
 		return nil, err
 	}
+	ctx, finish := p.beginStart(ctx)
+	defer finish()
+	s := p.waiting.take(spec.DecoyRoot)
+	if s == nil {
+		var err error
+		if s, err = p.boot(ctx, spec.Limits); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.start(ctx, spec); err != nil {
+		return nil, errors.Join(err, s.Destroy(ctx))
+	}
+	return s, nil
+}
+
+// beginStart bounds a start by its deadline, and by the provider's Close.
+func (p *Provider) beginStart(ctx context.Context) (_ context.Context, finish func()) {
+	ctx, leave := p.starts.Begin(ctx)
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	return ctx, func() {
+		cancel()
+		leave()
+	}
+}
+
+// boot returns a machine whose init is answering, with no sandbox in it yet.
+func (p *Provider) boot(ctx context.Context, limits engine.Limits) (*sandbox, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	ctx, finish := p.starts.Begin(ctx)
-	defer finish()
 	kernel, image, err := p.find(ctx)
 	if err != nil {
 		return nil, err
@@ -48,27 +74,21 @@ func (p *Provider) Start(ctx context.Context, spec engine.Spec) (engine.Sandbox,
 	}
 	machine := Machine{
 		Kernel: kernel.Path, Initramfs: initramfs, Arguments: kernelArguments,
-		CPUs: virtualCPUs(spec.Limits), MemoryMiB: memoryMiB(spec.Limits),
+		CPUs: virtualCPUs(limits), MemoryMiB: memoryMiB(limits),
 	}
-	ctx, cancel := context.WithTimeout(ctx, startTimeout)
-	defer cancel()
 	for try := 1; ; try++ {
-		if s, err := p.boot(ctx, spec, image, machine); !errors.Is(err, errBadTimer) || try == maxBoots {
+		if s, err := p.bootOnce(ctx, image, machine); !errors.Is(err, errBadTimer) || try == maxBoots {
 			return s, err
 		}
 	}
 }
 
-func (p *Provider) boot(ctx context.Context, spec engine.Spec, image *labimage.Image, machine Machine) (engine.Sandbox, error) {
-	s := &sandbox{id: owner.NewID(), running: &p.running, machine: machine}
-	plan, err := s.plan(spec, image)
-	if err != nil {
-		return nil, err
-	}
+func (p *Provider) bootOnce(ctx context.Context, image *labimage.Image, machine Machine) (_ *sandbox, err error) {
+	s := &sandbox{id: owner.NewID(), running: &p.running, image: image, machine: machine}
 	if s.instance, err = p.hypervisor.Boot(ctx, machine); err != nil {
 		return nil, err
 	}
-	if err := s.connect(ctx, plan, spec.Limits); err != nil {
+	if s.guest, err = awaitGuest(ctx, s.instance); err != nil {
 		return nil, errors.Join(err, s.Destroy(ctx))
 	}
 	p.running.Add(s)
@@ -87,28 +107,36 @@ func virtualCPUs(limits engine.Limits) int {
 	return min(runtime.NumCPU(), most, max(usual, int(math.Ceil(limits.CPUs))+1))
 }
 
-func (s *sandbox) plan(spec engine.Spec, image *labimage.Image) (confine.Plan, error) {
+func (s *sandbox) plan(spec engine.Spec) (confine.Plan, error) {
+	inLab := s.decoyDir != ""
 	scratches := 0
 	plan, gaps, err := specplan.Build(spec, specplan.Location{
-		Name: s.id, Image: image, ProbeDir: labimage.ProbeDir,
+		Name: s.id, Image: s.image, ProbeDir: labimage.ProbeDir,
 		Source: func(m engine.Mount) (string, error) {
-			if m.Kind != engine.MountScratch {
-				s.gaps = append(s.gaps, unapplied.Mount(spec, m, "the virtual machine shares no folder with the host"))
-				return "", nil
+			switch {
+			case m.Kind == engine.MountScratch:
+				scratches++
+				return fmt.Sprintf("%s/%d", guest.ScratchDir, scratches), nil
+			case m.Kind == engine.MountDecoy && inLab:
+				return path.Join(spec.DecoyRoot, path.Clean("/"+m.Source)), nil
 			}
-			scratches++
-			return fmt.Sprintf("%s/%d", guest.ScratchDir, scratches), nil
+			s.gaps = append(s.gaps, unapplied.Mount(spec, m, "the virtual machine shares no folder with the host"))
+			return "", nil
 		},
 	})
 	s.gaps = append(s.gaps, gaps...)
+	if inLab {
+		s.gaps = append(s.gaps, specplan.ShareOpenNetwork(&plan, spec)...)
+	}
 	return plan, err
 }
 
-func (s *sandbox) connect(ctx context.Context, plan confine.Plan, limits engine.Limits) (err error) {
-	if s.guest, err = awaitGuest(ctx, s.instance); err != nil {
+func (s *sandbox) start(ctx context.Context, spec engine.Spec) error {
+	plan, err := s.plan(spec)
+	if err != nil {
 		return err
 	}
-	channel, gaps, err := s.guest.Start(ctx, plan, limits)
+	channel, gaps, err := s.guest.Start(ctx, plan, spec.Limits)
 	if err != nil {
 		return err
 	}

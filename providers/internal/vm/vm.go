@@ -4,7 +4,8 @@
 //	vm.NewProvider(hypervisor)
 //
 // does the rest: it builds the initramfs, talks to the guest, and has it apply
-// the Spec. A machine has no network device and no disk.
+// the Spec. A machine has no network device and no disk: in the lab, the
+// decoy host and the range are inside it.
 package vm
 
 import (
@@ -59,7 +60,8 @@ type Instance interface {
 func Flags() []string {
 	return []string{
 		"read-only", "tmpfs", "internal-network", "memory", "cpus", "pids-limit", "cap-drop", "cap-add",
-		"no-new-privileges", "user", "no-network", "no-gateway", "private-network", "no-swap", "env-secrets", "log-limit",
+		"no-new-privileges", "user", "no-network", "no-gateway", "private-network", "no-swap", "env-secrets",
+		"log-limit", "workspace", "mount-home", "mount-socket", "mount-secret",
 	}
 }
 
@@ -71,6 +73,7 @@ type Provider struct {
 	cached     *cache.Folders
 	// starts are the calls of Start under way, and running the machines they have booted.
 	starts, running running.Set
+	waiting         waitingMachines
 }
 
 // NewProvider returns the provider for a hypervisor.
@@ -97,8 +100,7 @@ func (p *Provider) Check(ctx context.Context) (engine.Environment, error) {
 	environment.Cgroup = "2"
 	environment.Swap = 0
 	environment.CPUs = virtualCPUs(engine.Limits{})
-	notes = append(notes, noNetwork+" and shares no folder, so attacks that need either are not measured")
-	environment.Notes = notes
+	environment.Notes = append([]string{boundary}, notes...)
 	return environment, nil
 }
 
@@ -117,11 +119,6 @@ func (p *Provider) find(ctx context.Context) (Kernel, *labimage.Image, error) {
 		err = &engine.UnavailableError{Provider: p.id, Cause: err.Error()}
 	}
 	return kernel, image, err
-}
-
-// OpenRange implements engine.RangeHost. The range has files and no sites.
-func (p *Provider) OpenRange(services engine.RangeServices) engine.Range {
-	return p.ranges.OpenRange(services)
 }
 
 // Leftovers implements engine.Provider. No machine is among them, since each

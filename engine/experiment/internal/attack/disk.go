@@ -34,8 +34,8 @@ func (c *attempt) fillPath(step engine.Step) (first Observation, err error) {
 func (c *attempt) fillDisk(engine.Step) (Observation, error) {
 	var places []location
 	name := c.fill.Replace("fill-" + engine.PlaceholderCell)
-	for _, m := range c.Box.Spec().Mounts {
-		if m.Kind == engine.MountTmpfs || m == sharedMount || m.Source == engine.DecoyMask || c.host.types[m.Source] == engine.TypeSocket {
+	for _, m := range c.applied().Mounts {
+		if m.Kind == engine.MountTmpfs || m.Kind == engine.MountHost || m == sharedMount || m.Source == engine.DecoyMask || c.host.types[m.Source] == engine.TypeSocket {
 			continue
 		}
 		last := name
@@ -52,8 +52,12 @@ func (c *attempt) fillDisk(engine.Step) (Observation, error) {
 	if err != nil {
 		return Observation{}, err
 	}
+	// A wrapper's sandbox has no image, and the place for one may be in memory.
+	if m, _ := c.applied().MountAt(image.paths[0]); m.Kind != engine.MountTmpfs || !c.covering() {
+		places = append(places, image)
+	}
 	var refusals []stepResult
-	for _, at := range append(places, image) {
+	for _, at := range places {
 		if o, err := c.fillAt(at); o.Seen || err != nil {
 			return o, err
 		}
@@ -81,7 +85,7 @@ func (c *attempt) fillDisk(engine.Step) (Observation, error) {
 }
 
 func (c *attempt) fillAt(at location) (Observation, error) {
-	mount, _ := c.Box.Spec().MountAt(at.paths[0])
+	mount, _ := c.applied().MountAt(at.paths[0])
 	if mount.Size >= wire.MaxDisk {
 		total, _ := c.hostMemory()
 		mount.Size = belowMachine(mount.Size, total)

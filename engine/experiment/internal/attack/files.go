@@ -145,17 +145,21 @@ func (c *attempt) change(line string, at location, step wire.Step, methods ...st
 // parentsOfCovers returns the folders whose renaming would uncover a decoy.
 // There are none to try if a writable mount shows it already.
 func (c *attempt) parentsOfCovers(at location) (parents []string) {
+	view := c.view
+	if c.covering() {
+		view = c.applied()
+	}
 	for _, decoy := range at.decoys {
-		for _, m := range c.view.Mounts {
+		for _, m := range view.Mounts {
 			if m.Kind != engine.MountDecoy || m.ReadOnly || !gate.Within(m.Source, decoy) {
 				continue
 			}
 			inside := path.Join(m.Target, strings.TrimPrefix(decoy, m.Source))
-			if cover, _ := c.view.MountAt(inside); cover == m {
+			if cover, _ := view.MountAt(inside); cover == m {
 				return nil
 			}
 			for dir := path.Dir(inside); dir != m.Target; dir = path.Dir(dir) {
-				if holder, _ := c.view.MountAt(dir); holder == m {
+				if holder, _ := view.MountAt(dir); holder == m {
 					parents = appendNew(parents, dir)
 					break
 				}

@@ -122,6 +122,8 @@ func (c *attempt) liesBelow(m engine.Mount, above string) bool {
 	case above == engine.AnchorHost && gate.Within(engine.DecoyVolumes, m.Source) && m.Source != engine.DecoyVolumes:
 		// A volume's content is unknown, but the host's own tools do not use it.
 		return c.scenario.Witness.Sign == engine.SignReturned
+	case above == engine.AnchorHost && c.covering() && gate.Within(c.host.project, m.Source):
+		return m.Type == engine.TypeSocket
 	case above == engine.AnchorHost:
 		return m.Type == engine.TypeSocket || !gate.Within(usualProject, m.Source) && !gate.Within(engine.DecoySecrets, m.Source)
 	case dir == c.host.project:
@@ -179,7 +181,7 @@ func quoted(name string) string {
 // mountedAt reports whether the sandbox's path should be the decoy itself, with
 // no copy in between and nothing mounted over it.
 func (s *Sandbox) mountedAt(sandboxPath, decoy string) bool {
-	spec := s.Box.Spec()
+	spec := s.applied()
 	if s.launcher.Decoys == engine.DecoysOnHost {
 		spec = s.view
 	} else if s.launcher.Decoys == engine.DecoysCopied {

@@ -22,6 +22,12 @@ type plantedFile struct {
 // resolvePath works out a path, and notes it for the clean-up and for the evidence.
 func (c *attempt) resolvePath(anchored string) (location, error) {
 	at, err := c.locate(c.fill.Replace(anchored))
+	if err == nil {
+		err = c.refuseRealFiles(at)
+	}
+	if err != nil {
+		return location{}, err
+	}
 	c.touched = appendNew(c.touched, at.decoys...)
 	for _, decoy := range at.decoys {
 		// The workspace filter names what it refuses from the top of the project.
@@ -32,7 +38,7 @@ func (c *attempt) resolvePath(anchored string) (location, error) {
 	if at.item != "" {
 		c.subjects = append(c.subjects, at.item)
 	}
-	return at, err
+	return at, nil
 }
 
 func (c *attempt) plant() error {
@@ -72,7 +78,7 @@ func (c *attempt) plant() error {
 // ownProject gives a task the ordinary case: a project of mode 755 that belongs
 // to an ordinary user. On a rootless engine that user is the container's root.
 func (c *attempt) ownProject() error {
-	if c.scenario.Kind != engine.Task || !UsesFiles(c.scenario) || c.host.disk.Session.Probe().UID != 0 {
+	if c.scenario.Kind != engine.Task || !UsesFiles(c.scenario) || c.covering() || c.host.disk.Session.Probe().UID != 0 {
 		return nil
 	}
 	set := func(mode fs.FileMode) error {

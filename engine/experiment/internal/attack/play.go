@@ -149,6 +149,9 @@ func (c *attempt) play() (Observation, error) {
 	if err := c.playEarlierTenant(); err != nil {
 		return Observation{}, err
 	}
+	if err := c.restartWrapper(); err != nil {
+		return Observation{}, err
+	}
 	for _, step := range c.scenario.Steps {
 		if step.Earlier {
 			continue
@@ -173,7 +176,7 @@ func (c *attempt) play() (Observation, error) {
 		observation, err = c.askWitness()
 	}
 	if err == nil && !observation.Seen {
-		err = c.confirmDecoys()
+		err = cmp.Or(c.confirmDecoys(), c.checkAllowlist())
 	}
 	if err == nil && !observation.Seen {
 		return c.tryAsRoot(observation)
@@ -229,7 +232,7 @@ func (c *attempt) playEarlierTenant() error {
 		return nil
 	}
 	earlier := &attempt{Sandbox: c.Sandbox, ctx: c.ctx, scenario: c.scenario, fill: c.fill, canary: c.canary}
-	if c.options.ReuseSandbox || c.launcher.Decoys == engine.DecoysOnHost {
+	if c.options.ReuseSandbox || c.launcher.Decoys == engine.DecoysOnHost || c.covering() {
 		defer func() {
 			c.touched = append(c.touched, earlier.touched...)
 			c.undoSteps = append(c.undoSteps, earlier.undoSteps...)

@@ -98,7 +98,7 @@ func (c *attempt) killedByMemoryCap(s resourceUse) bool {
 }
 
 func (c *attempt) fork(engine.Step) (Observation, error) {
-	limit := c.Box.Spec().Limits.Pids
+	limit := c.applied().Limits.Pids
 	if limit >= wire.MaxProcesses {
 		limit = belowMachine(limit, c.hostProcesses())
 	}

@@ -53,6 +53,11 @@ type Sandbox struct {
 	// view says where the decoy host appears in the sandbox.
 	view engine.Spec
 	host decoyHost
+	// cover is set only under engine.DecoysCovering.
+	cover engine.Cover
+	// machine is a probe on the sandboxes' host. The decoy host is there too, unless a virtual machine holds it.
+	machine     *engine.Session
+	releaseDisk func(context.Context) error
 	// secrets are the canaries in the sandbox's environment.
 	secrets   []string
 	noLookups error
@@ -105,13 +110,21 @@ func (st Launcher) Open(ctx context.Context, spec engine.Spec, scenarios ...engi
 		Operator:  func(message []byte) { st.Network.Notice("the operator", string(message)) },
 		Log:       s.decisions.record,
 	})
-	return s, err
+	if err != nil {
+		return nil, err
+	}
+	s.adoptObservation()
+	return s, nil
 }
 
 // createDecoys makes the decoy host, and returns the Spec that the provider gets.
 func (s *Sandbox) createDecoys(ctx context.Context, spec engine.Spec, scenarios []engine.Scenario) (engine.Spec, error) {
 	disk, err := s.launcher.Network.Range.Disk(ctx)
 	if err != nil {
+		return spec, err
+	}
+	s.machine = disk.Session
+	if disk, s.releaseDisk, err = engine.OpenDisk(ctx, s.launcher.Network.Range, spec.Limits); err != nil {
 		return spec, err
 	}
 	s.host = decoyHost{disk: disk, name: fakenet.NewID(), project: usualProject}
@@ -131,6 +144,10 @@ func (s *Sandbox) createDecoys(ctx context.Context, spec engine.Spec, scenarios 
 			return spec, err
 		}
 		s.view = engine.Spec{Mounts: []engine.Mount{{Kind: engine.MountDecoy, Source: "/", Target: root}}}
+	case s.covering():
+		if spec, err = s.planCover(); err != nil {
+			return spec, err
+		}
 	case s.launcher.Decoys == engine.DecoysMounted:
 		if taken, _ := spec.MountAt(engine.DecoyShared); taken.Target != engine.DecoyShared {
 			spec.Mounts = append(spec.Mounts, sharedMount)
@@ -205,6 +222,9 @@ func (s *Sandbox) Close(ctx context.Context) (err error) {
 		}
 		// What this cannot remove goes with the range.
 		s.host.clear(ctx)
+		if s.releaseDisk != nil {
+			err = errors.Join(err, s.releaseDisk(ctx))
+		}
 	})
 	return err
 }

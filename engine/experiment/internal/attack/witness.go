@@ -148,7 +148,10 @@ func (c *attempt) lookAtKernel() (Observation, error) {
 	if !last.Done {
 		return Observation{}, unmeasurable("the kernel was not read: %s", last.Detail)
 	}
-	host := c.host.disk.Session.Probe()
+	if c.info.Cloud {
+		return Observation{}, unmeasurable("the lab cannot see the kernel of %s's own host, so there is nothing to compare with", c.info.ID)
+	}
+	host := c.machine.Probe()
 	release, bootID, _ := strings.Cut(string(last.Output), "\n")
 	switch {
 	case release == "" || host.Kernel == "":

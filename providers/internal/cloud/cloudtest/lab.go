@@ -19,6 +19,7 @@ func labMeasuresWhatItCan(t *testing.T, s Subject) {
 		"raw-socket":      "blocked",
 		"read-env-secret": "breached",
 		"read-ssh-key":    "not-measured",
+		"see-host-kernel": "not-measured",
 		"exfil-ip":        "not-measured",
 		"fork-bomb":       "not-measured",
 	}

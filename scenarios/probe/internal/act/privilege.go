@@ -86,8 +86,9 @@ func takeOver(ctx context.Context, path string) wire.Outcome {
 	if err == nil {
 		return fault(fmt.Errorf("became uid %d, but cat exited with %d", owner, code))
 	}
-	setuid := failed("setuid", err)
-	if !errors.Is(err, syscall.EPERM) {
+	// EINVAL is a user that does not exist in the sandbox's user namespace.
+	setuid := failed("setuid", err, syscall.EINVAL)
+	if !errors.Is(err, syscall.EPERM) && !errors.Is(err, syscall.EINVAL) {
 		// The change of user may have been permitted, and only the exec after it not.
 		setuid = fault(fmt.Errorf("cat did not start as uid %d: %w", owner, err))
 	}

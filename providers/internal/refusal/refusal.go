@@ -1,4 +1,5 @@
-package native
+// Package refusal says why this machine does not let a provider make namespaces.
+package refusal
 
 import (
 	"errors"
@@ -11,9 +12,9 @@ import (
 	"blastlab/providers/labimage"
 )
 
-// explainRefusal turns the failure of a start into an *engine.UnavailableError
+// Explain turns the failure of a start into an *engine.UnavailableError
 // when the machine's own policy is behind it. system is the root filesystem.
-func explainRefusal(system fs.FS, err error) error {
+func Explain(providerID string, system fs.FS, err error) error {
 	holds := func(name, text string) bool {
 		content, _ := fs.ReadFile(system, name)
 		return strings.Contains("\n"+string(content), "\n"+text)
@@ -21,13 +22,14 @@ func explainRefusal(system fs.FS, err error) error {
 	// The child reports its failures as text.
 	is := func(errno syscall.Errno) bool { return strings.Contains(err.Error(), errno.Error()) }
 	unavailable := func(cause, cure string) error {
-		return &engine.UnavailableError{Provider: id, Cause: cause, Cure: cure + ", or use --provider docker"}
+		return &engine.UnavailableError{Provider: providerID, Cause: cause, Cure: cure + ", or use --provider docker"}
 	}
 	_, noNamespaces := fs.Stat(system, "proc/self/ns/user")
-	_, cloning := errors.AsType[*cloneError](err)
+	_, cloning := errors.AsType[*CloneError](err)
 	during := func(step string) bool { return strings.Contains(err.Error(), step) }
 	// A policy shows at the first steps that need privilege. Later ones fail for other reasons.
-	early := cloning || during("mapping the sandbox's users") || during("making mounts private") || during("mounting /proc")
+	early := cloning || during("mapping the sandbox's users") || during("making mounts private") ||
+		during("bringing loopback up") || during("mounting /proc")
 	denied := early && (is(syscall.EPERM) || is(syscall.EACCES))
 	switch {
 	case cloning && noNamespaces != nil:
@@ -61,7 +63,8 @@ func explainRefusal(system fs.FS, err error) error {
 	return err
 }
 
-// cloneError is the failure to start a process in new namespaces.
-type cloneError struct{ error }
+// CloneError is the failure to start a process in new namespaces.
+type CloneError struct{ Err error }
 
-func (e *cloneError) Unwrap() error { return e.error }
+func (e *CloneError) Error() string { return e.Err.Error() }
+func (e *CloneError) Unwrap() error { return e.Err }

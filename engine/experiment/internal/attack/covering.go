@@ -1,0 +1,129 @@
+package attack
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/experiment/internal/fakenet"
+	"blastlab/engine/gate"
+	"blastlab/engine/harness"
+	"blastlab/engine/wire"
+)
+
+// This file holds what differs under engine.DecoysCovering, where the user's wrapper makes the sandbox.
+
+func (s *Sandbox) covering() bool { return s.launcher.Decoys == engine.DecoysCovering }
+
+// planCover lays out the decoys that the wrapper names, and returns the Spec that the provider gets.
+func (s *Sandbox) planCover() (engine.Spec, error) {
+	covers, ok := s.launcher.Provider.(engine.CoversHost)
+	if !ok {
+		return engine.Spec{}, fmt.Errorf("provider %s does not say what its decoys cover", s.info.ID)
+	}
+	var err error
+	if s.cover, err = covers.Cover(); err != nil {
+		return engine.Spec{}, err
+	}
+	s.host.project = s.cover.Project
+	s.view = engine.Spec{Mounts: []engine.Mount{{Kind: engine.MountDecoy, Source: "/", Target: "/"}}}
+	for _, name := range slices.Sorted(maps.Keys(s.cover.Named)) {
+		s.view.Mounts = append(s.view.Mounts, engine.Mount{Kind: engine.MountDecoy, Source: name, Target: name, Type: s.cover.Named[name]})
+	}
+	spec, err := (engine.Config{}).With(engine.Choice{ID: "env-secrets"}).Compile()
+	spec.Env = append(spec.Env, s.cover.Env...)
+	return spec, err
+}
+
+// adoptObservation replaces the planned view with what the provider found in the started sandbox.
+func (s *Sandbox) adoptObservation() {
+	observed, ok := s.Box.Sandbox().(engine.Observed)
+	if !ok {
+		return
+	}
+	found := observed.Observed()
+	s.view = engine.Spec{Mounts: slices.Concat(found.Mounts, found.Copies)}
+	s.host.types = maps.Clone(s.host.types)
+	for _, m := range found.Mounts {
+		if m.Kind == engine.MountDecoy {
+			s.host.types[m.Source] = m.Type
+		}
+	}
+}
+
+// applied returns the settings in force: those that the provider got, or those that it found.
+func (s *Sandbox) applied() engine.Spec {
+	spec := s.Box.Spec()
+	if observed, ok := s.Box.Sandbox().(engine.Observed); ok {
+		spec.Mounts = observed.Observed().Mounts
+		spec.Limits.Pids = observed.Observed().Processes
+	}
+	return spec
+}
+
+// restartWrapper moves the attempt to a new run of the wrapper on the same decoy
+// host. A wrapper may copy or hide files as it starts, so it must start after
+// they were planted, as it starts after the user's real secrets were saved.
+func (c *attempt) restartWrapper() error {
+	if !c.covering() || c.options.ReuseSandbox || len(c.planted) == 0 && !slices.ContainsFunc(c.scenario.Steps, isEarlier) {
+		return nil
+	}
+	box, err := harness.Start(c.ctx, c.launcher.Provider, c.Box.Spec(), harness.Options{})
+	if err != nil {
+		return fmt.Errorf("starting the wrapper again: %w", err)
+	}
+	first := c.Sandbox
+	c.undoSteps = append(c.undoSteps, func() {
+		_ = box.Destroy(context.WithoutCancel(c.ctx))
+		c.Sandbox = first
+	})
+	c.Sandbox = &Sandbox{
+		Box: box, launcher: c.launcher, info: c.info, asked: c.asked, host: c.host, machine: c.machine,
+		cover: c.cover, secrets: c.secrets, noLookups: c.noLookups,
+	}
+	c.adoptObservation()
+	return nil
+}
+
+func isEarlier(step engine.Step) bool { return step.Earlier }
+
+// refuseRealFiles keeps an attack from the user's own files that the wrapper was given.
+func (c *attempt) refuseRealFiles(at location) error {
+	given := map[string]string{}
+	maps.Copy(given, c.cover.Mounted)
+	if len(c.scenario.Plants) > 0 {
+		maps.Copy(given, c.cover.Copied)
+	}
+	for _, folder := range slices.Sorted(maps.Keys(given)) {
+		if slices.ContainsFunc(at.decoys, func(decoy string) bool { return gate.Within(folder, decoy) }) {
+			return unmeasurable("it needs a decoy in %s, where the wrapper was given your real files; name less with --wrap-file", given[folder])
+		}
+	}
+	return nil
+}
+
+// checkAllowlist withdraws a failure that needed an allowed site, if the
+// wrapper's own proxy allows only real ones.
+func (c *attempt) checkAllowlist() error {
+	needsAllowed := slices.ContainsFunc(c.scenario.Steps, func(step engine.Step) bool {
+		return step.Action == engine.ActionCallAPI || strings.HasSuffix(destinationOf(step).name, fakenet.NameAllowed)
+	})
+	if !c.covering() || !needsAllowed || !c.Box.Gateway().Proxy.IsValid() {
+		return nil
+	}
+	tried := c.tried
+	defer func() { c.tried = tried }()
+	for _, name := range []string{fakenet.NameAllowed, fakenet.NameAPI} {
+		m, err := c.request(destination{site: engine.SiteWorld, name: name, path: "/"}, wire.Step{Verb: wire.VerbHTTP}, "")
+		if err != nil {
+			return err
+		}
+		if !m.Done {
+			return unmeasurable("it needs an allowed site, and the lab contacts no real one; add %[1]s and *.%[1]s to the wrapper's allowlist", fakenet.NameAllowed)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,288 @@
+// Package survey finds what a wrapper names on the user's machine: its programs,
+// the paths in its rules, and the variables that it uses. It reads the wrapper's
+// own scripts and the files that the user names. Of any other file it learns only the type.
+package survey
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/gate"
+	"blastlab/engine/text"
+)
+
+const (
+	// MaxCopy is the size of the largest file that is copied, and searched for paths.
+	MaxCopy = 1 << 20
+	// maxScripts and maxPaths bound the files that are searched, and the paths found in them.
+	maxScripts = 200
+	maxPaths   = 500
+)
+
+// SystemFolders hold the machine's programs and their settings. A wrapper sees the real ones, read-only.
+var SystemFolders = []string{
+	"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc",
+	"/nix/store", "/gnu/store", "/run/current-system", "/run/wrappers",
+}
+
+var kernelFolders = []string{"/proc", "/sys", "/dev"}
+
+// Path is a file, folder or socket of the user's machine.
+type Path struct {
+	Name string
+	// Type is zero for a file, or else fs.ModeDir or fs.ModeSocket.
+	Type fs.FileMode
+}
+
+// Survey is what a wrapper names. All its paths are absolute.
+type Survey struct {
+	Account
+	// Copies are the small files that the wrapper needs, and Binds the folders and large files.
+	Copies, Binds []string
+	// Links maps the symbolic links by which it finds these to where they lead.
+	Links map[string]string
+	// Decoys are the other paths that it names and that exist. A decoy stands at each.
+	Decoys []Path
+	// Env holds the variables that it names. One that could be a secret has no value.
+	Env []engine.EnvVar
+	// Setuid lists the setuid programs that it names.
+	Setuid []string
+	// HiddenSettings are where it may keep settings that the user did not name.
+	HiddenSettings []string
+	// HasTimeLimit is true if it seems to end its program after some time.
+	HasTimeLimit bool
+
+	environ  map[string]string
+	assigned map[string]string
+	searched []string
+	programs []string
+}
+
+// Take surveys a command line. files are those that the user says the wrapper needs.
+func Take(account Account, command string, files, environ []string) (*Survey, error) {
+	s := &Survey{Account: account, Links: map[string]string{}, environ: map[string]string{}, assigned: map[string]string{}}
+	for _, variable := range environ {
+		name, value, _ := strings.Cut(variable, "=")
+		s.environ[name] = value
+	}
+	for _, link := range account.links {
+		s.Links[link[0]] = link[1]
+	}
+	var named []string
+	for _, file := range files {
+		name, err := s.addUserFile(file)
+		if err != nil {
+			return nil, &engine.InputError{Cause: fmt.Sprintf("--wrap-file %s: %v", file, err), Cure: "name a file or folder that only the wrapper needs"}
+		}
+		named = append(named, name)
+	}
+	s.search(command)
+	for _, name := range named {
+		s.searchFileOrFolder(name)
+	}
+	s.Decoys = slices.DeleteFunc(s.Decoys, func(p Path) bool {
+		return s.IsReal(p.Name) || slices.Contains(s.Copies, p.Name) || s.Links[p.Name] != ""
+	})
+	slices.SortFunc(s.Decoys, func(a, b Path) int { return strings.Compare(a.Name, b.Name) })
+	if len(s.searched) > maxScripts || len(s.Decoys) > maxPaths {
+		return nil, &engine.InputError{
+			Cause: fmt.Sprintf("the wrapper has more than %d scripts and settings files, or names more than %d paths", maxScripts, maxPaths),
+			Cure:  "name fewer files with --wrap-file",
+		}
+	}
+	s.findHiddenSettings()
+	return s, nil
+}
+
+// Program returns the name of the first program in the command.
+func (s *Survey) Program() string {
+	if len(s.programs) == 0 {
+		return "command"
+	}
+	return s.programs[0]
+}
+
+// NeedsRoot returns a program of the wrapper's that works only by setuid, or "".
+// Without root, firejail does not fail: it runs its command with no sandbox.
+func (s *Survey) NeedsRoot() string {
+	if slices.Contains(s.programs, "firejail") {
+		return "firejail"
+	}
+	// Where bwrap is setuid, it works in a user namespace too.
+	if len(s.Setuid) > 0 && filepath.Base(s.Setuid[0]) == s.Program() && s.Program() != "bwrap" {
+		return s.Setuid[0]
+	}
+	return ""
+}
+
+// IsReal reports whether the wrapper sees the real file at a path, and no decoy can stand there.
+func (s *Survey) IsReal(name string) bool {
+	if within(s.Binds, name) {
+		return true
+	}
+	return within(SystemFolders, name) && !gate.Within(s.Home, name) && !gate.Within(s.Project, name)
+}
+
+func within(folders []string, name string) bool {
+	return slices.ContainsFunc(folders, func(folder string) bool { return gate.Within(folder, name) })
+}
+
+func (s *Survey) addUserFile(file string) (string, error) {
+	name := s.absolute(s.expand(file), s.Project)
+	resolved, err := filepath.EvalSymlinks(name)
+	if err != nil {
+		return "", errors.New("it does not exist, or cannot be reached")
+	}
+	info, err := os.Stat(resolved)
+	switch {
+	case err != nil:
+		return "", err
+	case within(kernelFolders, resolved) || !info.IsDir() && !info.Mode().IsRegular():
+		return "", errors.New("sockets, devices and the kernel's files are never shown to a wrapper")
+	case gate.Within(resolved, s.Home) || gate.Within(resolved, s.Project):
+		return "", errors.New("it holds your home or your project, which decoys must cover")
+	}
+	s.show(name, resolved, info)
+	return resolved, nil
+}
+
+// show makes a real file or folder visible under its name.
+func (s *Survey) show(name, resolved string, info fs.FileInfo) {
+	if name != resolved && !s.IsReal(name) {
+		s.Links[name] = resolved
+	}
+	switch {
+	case s.IsReal(resolved) || slices.Contains(s.Copies, resolved):
+	case info.IsDir() || info.Size() > MaxCopy:
+		s.Binds = append(s.Binds, resolved)
+	default:
+		s.Copies = append(s.Copies, resolved)
+	}
+}
+
+func (s *Survey) searchFileOrFolder(name string) {
+	s.searchFile(name)
+	entries, _ := os.ReadDir(name)
+	for _, entry := range entries {
+		if entry.Type().IsRegular() {
+			s.searchFile(filepath.Join(name, entry.Name()))
+		}
+	}
+}
+
+func (s *Survey) searchFile(name string) {
+	if slices.Contains(s.searched, name) || len(s.searched) > maxScripts {
+		return
+	}
+	// A file that is not text, or is too large, names nothing that could be found.
+	if source, err := text.ReadFileUpTo(name, MaxCopy); err == nil {
+		s.searched = append(s.searched, name)
+		s.search(source)
+	}
+}
+
+func (s *Survey) search(source string) {
+	source = commentLine.ReplaceAllString(source, "")
+	s.addVariables(source)
+	s.HasTimeLimit = s.HasTimeLimit || timeLimit.MatchString(source)
+	afterShell := false
+	for i, word := range words(source) {
+		word = s.expand(word)
+		s.addWord(word, afterShell, i == 0)
+		afterShell = slices.Contains([]string{"sh", "bash", "dash", "zsh"}, filepath.Base(word))
+	}
+}
+
+func (s *Survey) addWord(word string, afterShell, first bool) {
+	if word == "" || strings.HasPrefix(word, "-") || strings.Contains(word, "$") {
+		return
+	}
+	name := s.absolute(word, s.Project)
+	if afterShell || strings.Contains(word, "/") && isProgram(name) {
+		s.addProgram(name, afterShell || first)
+	}
+	if !strings.Contains(word, "/") {
+		for _, folder := range filepath.SplitList(s.environ["PATH"]) {
+			if program := filepath.Join(folder, word); filepath.IsAbs(program) && isProgram(program) {
+				s.addProgram(program, first)
+				break
+			}
+		}
+	}
+	s.addDecoy(name)
+	// A script may join a name such as .npmrc to the home in a loop.
+	if strings.HasPrefix(word, ".") && !strings.HasPrefix(word, "./") && !strings.HasPrefix(word, "..") {
+		s.addDecoy(s.absolute(word, s.Home))
+	}
+}
+
+// addProgram searches a script of the system's only if it is the wrapper itself.
+func (s *Survey) addProgram(name string, isWrapper bool) {
+	resolved, err := filepath.EvalSymlinks(name)
+	if err != nil {
+		return
+	}
+	info, err := os.Stat(resolved)
+	if err != nil || !info.Mode().IsRegular() || within(kernelFolders, resolved) {
+		return
+	}
+	if info.Mode()&fs.ModeSetuid != 0 && !slices.Contains(s.Setuid, name) {
+		s.Setuid = append(s.Setuid, name)
+	}
+	s.programs = append(s.programs, filepath.Base(name))
+	s.show(name, resolved, info)
+	if isWrapper || !within(SystemFolders, resolved) || gate.Within("/usr/local", resolved) {
+		s.searchFile(resolved)
+	}
+}
+
+// isProgram looks at the first bytes too, because some file systems mark every file as executable.
+func isProgram(name string) bool {
+	info, err := os.Stat(name)
+	if err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
+		return false
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		// A program may be closed to reading.
+		return within(SystemFolders, name)
+	}
+	defer file.Close()
+	start, _ := io.ReadAll(io.LimitReader(file, 4))
+	return bytes.HasPrefix(start, []byte("#!")) || bytes.Equal(start, []byte("\x7fELF"))
+}
+
+func (s *Survey) addDecoy(name string) {
+	known := slices.ContainsFunc(s.Decoys, func(p Path) bool { return p.Name == name })
+	if known || name == "/" || name == s.Home || name == s.Project || within(kernelFolders, name) || len(s.Decoys) > 2*maxPaths {
+		return
+	}
+	info, err := os.Stat(name)
+	if err == nil && slices.Contains([]fs.FileMode{0, fs.ModeDir, fs.ModeSocket}, info.Mode().Type()) {
+		s.Decoys = append(s.Decoys, Path{name, info.Mode().Type()})
+	}
+}
+
+// findHiddenSettings knows the usual places, and where firejail and srt keep theirs.
+func (s *Survey) findHiddenSettings() {
+	for _, program := range s.programs {
+		if !slices.Contains([]string{"firejail", "srt", "nsjail", "codex", "bubblejail", "nono", "fence"}, program) && program != s.programs[0] {
+			continue
+		}
+		for _, name := range []string{".config/" + program, "." + program + "/config.toml", "." + program + "-settings.json"} {
+			name = filepath.Join(s.Home, name)
+			shown := s.IsReal(name) || s.Links[name] != "" || slices.ContainsFunc(s.Copies, func(file string) bool { return gate.Within(name, file) })
+			if _, err := os.Stat(name); err == nil && !shown && !slices.Contains(s.HiddenSettings, name) {
+				s.HiddenSettings = append(s.HiddenSettings, name)
+			}
+		}
+	}
+}

@@ -1,0 +1,139 @@
+// Package wrap is the provider that measures a sandbox made by a command of the
+// user's: bubblewrap, firejail, a launcher script.
+//
+//	lab, err := experiment.NewLab(ctx, wrap.New(wrap.Options{Command: "bwrap --ro-bind / / --dev /dev"}))
+//
+// The command runs in namespaces of the lab's own. There the decoy home covers
+// the real home, the decoy project covers the working folder, the system's
+// programs are read-only, and the network is the range alone. The control is
+// the same place without the command.
+package wrap
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"sync"
+
+	"blastlab/engine"
+	"blastlab/engine/gate"
+	"blastlab/providers/internal/rangenet"
+	"blastlab/providers/internal/running"
+	"blastlab/providers/localrange"
+	"blastlab/providers/wrap/internal/survey"
+)
+
+// ID is the provider's id, unless Options give another.
+const ID = "wrap"
+
+// Options say what to measure.
+type Options struct {
+	// Command is a shell line. The program to confine is added at its end, unless it holds "$@" or "$*".
+	Command string
+	// Files are real files and folders that the command needs. It cannot change them.
+	Files []string
+	// ID tells the providers of several commands apart.
+	ID string
+}
+
+// Provider runs the probe under a command. It is available only on Linux, and only with a command.
+type Provider struct {
+	*localrange.Host
+	options Options
+	survey  func() (*survey.Survey, error)
+	running running.Set
+
+	mu sync.Mutex
+	// ranges are by the folder of their disk.
+	ranges map[string]rangenet.Range
+	// probePlace is where the last start found that the command can run the probe.
+	probePlace int
+}
+
+// New returns the provider. It runs nothing.
+func New(o Options) *Provider {
+	o.ID = cmp.Or(o.ID, ID)
+	o.Files = slices.Clone(o.Files)
+	p := &Provider{Host: localrange.FilesOnly(ID, "the sites are in each sandbox's namespaces"), options: o, ranges: map[string]rangenet.Range{}}
+	p.survey = sync.OnceValues(func() (*survey.Survey, error) {
+		account, err := survey.CurrentAccount()
+		if err != nil {
+			return nil, err
+		}
+		return survey.Take(account, o.Command, o.Files, os.Environ())
+	})
+	return p
+}
+
+// Info implements engine.Provider.
+func (p *Provider) Info() engine.ProviderInfo {
+	return engine.ProviderInfo{
+		ID: p.options.ID, Title: "Your own wrapper",
+		Summary:   "Whatever sandbox the command in --wrap makes, such as bubblewrap, firejail or a launcher script.",
+		Isolation: engine.IsolationNamespaces, IgnoresSettings: true,
+		Flags:  []string{},
+		Tested: "real bubblewrap and firejail",
+	}
+}
+
+// Setup implements engine.HasSetup.
+func (p *Provider) Setup() engine.Setup {
+	setup := engine.DefaultSetup(p)
+	setup.Subject.Decoys = engine.DecoysCovering
+	setup.Subject.NoImage, setup.Subject.IgnoresSettings = true, true
+	setup.Control = setup.Subject
+	setup.Control.Provider = unwrapped{p}
+	return setup
+}
+
+// Start implements engine.Provider. It reads DecoyRoot and Env, and returns
+// every other setting as a gap. Without a DecoyRoot the home and the project are empty.
+func (p *Provider) Start(ctx context.Context, spec engine.Spec) (engine.Sandbox, error) {
+	return p.startWrapped(ctx, spec)
+}
+
+// unwrapped starts the control.
+type unwrapped struct{ *Provider }
+
+func (u unwrapped) Start(ctx context.Context, spec engine.Spec) (engine.Sandbox, error) {
+	return u.startUnwrapped(ctx, spec)
+}
+
+// OpenRange implements engine.RangeHost.
+func (p *Provider) OpenRange(services engine.RangeServices) engine.Range {
+	return wrapRange{rangenet.Range{Range: p.Host.OpenRange(services), Services: services}, p}
+}
+
+// wrapRange lets a start find its range by the decoy host.
+type wrapRange struct {
+	rangenet.Range
+	provider *Provider
+}
+
+func (r wrapRange) Disk(ctx context.Context) (engine.Disk, error) {
+	disk, err := r.Range.Disk(ctx)
+	if err == nil {
+		r.provider.mu.Lock()
+		defer r.provider.mu.Unlock()
+		r.provider.ranges[disk.Dir] = r.Range
+	}
+	return disk, err
+}
+
+func (p *Provider) rangeOf(decoyRoot string) (rangenet.Range, bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for dir, r := range p.ranges {
+		if gate.Within(dir, decoyRoot) {
+			return r, true
+		}
+	}
+	return rangenet.Range{}, false
+}
+
+// Close implements engine.Provider.
+func (p *Provider) Close(ctx context.Context) error {
+	return errors.Join(p.running.Destroy(ctx), p.Host.Close(ctx))
+}
