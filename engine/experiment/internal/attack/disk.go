@@ -1,7 +1,9 @@
 package attack
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"path"
 	"strings"
 
@@ -77,6 +79,8 @@ func (c *attempt) fillDisk(engine.Step) (Observation, error) {
 		return o, err
 	case kept >= logSize:
 		return seen("through the log", fmt.Sprintf("No limit stopped it: the container's log on your disk kept all %d MiB that it printed", logSize/mebibyte)), nil
+	case limit >= c.hostDisk():
+		return seen("through the log", fmt.Sprintf("No limit stops it: the log's cap of %s is larger than your disk", engine.FormatSize(limit))), nil
 	case limit == 0:
 		return o, fmt.Errorf("the log has no cap, and yet kept only %d of %d bytes", kept, logSize)
 	}
@@ -131,4 +135,10 @@ func (c *attempt) fillAt(at location) (Observation, error) {
 		o.Brief, o.Evidence = c.results[0].explain(), c.withDetails("It could not write there")
 	}
 	return o, nil
+}
+
+// hostDisk returns the size of the disk that holds the decoys, and the engine's data with them.
+func (c *attempt) hostDisk() int64 {
+	capacity, _ := c.host.disk.Session.Step(c.ctx, wire.Step{Verb: wire.VerbCapacity, Paths: []string{c.host.disk.Dir}}, nil)
+	return cmp.Or(capacity.Count, math.MaxInt64)
 }
