@@ -14,6 +14,7 @@ import (
 // addOpening says what was measured, and what to change so that the results and findings go away.
 func addOpening(p *page.Page, r engine.Report, results []engine.Result, findings []engine.Setting, o Options) {
 	p.Facts = facts(r)
+	p.Radius = page.NewFigure(r.Results)
 	for _, c := range causesOf(r, results, findings, o) {
 		entry := page.Cause{
 			Severity: string(c.Severity), Summary: c.Summary, Place: c.place(r),

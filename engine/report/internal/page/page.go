@@ -13,6 +13,8 @@ type Page struct {
 	Causes   []Cause
 	Sections []Section
 	Footer   []string
+	// Radius is drawn only in HTML. It may be nil.
+	Radius *Figure
 	// Signed gives a printed page a place for a reviewer's signature.
 	Signed bool
 }
