@@ -3,6 +3,7 @@ package experiment
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"blastlab/engine"
 )
@@ -55,9 +56,6 @@ func (l *Lab) Harden(ctx context.Context, config engine.Config, scenarios engine
 	if err == nil {
 		err = h.dropUnneeded(ctx, best)
 	}
-	if err == nil {
-		h.After, err = h.tryOne(ctx, scenarios, h.Added)
-	}
 	return h.Hardening, err
 }
 
@@ -84,13 +82,17 @@ type hardener struct {
 	build     func([]engine.Choice) (engine.Config, error)
 	reporter  *reporter
 	scenarios engine.Catalogue
+	// building keeps the caller's Build to one call at a time.
+	building sync.Mutex
 }
 
 // try measures the configuration with each set of flags added.
 func (h *hardener) try(ctx context.Context, scenarios engine.Catalogue, sets ...[]engine.Choice) ([]engine.Report, error) {
 	trials := grid{lab: h.lab, reporter: h.reporter}
 	for _, set := range sets {
+		h.building.Lock()
 		config, err := h.build(set)
+		h.building.Unlock()
 		if err != nil {
 			return nil, err
 		}
@@ -132,13 +134,20 @@ func (h *hardener) withholdUnmeasured() {
 // spareTasks starts from every candidate and takes out those that break a task,
 // until none is broken. It returns the best that can be had.
 func (h *hardener) spareTasks(ctx context.Context) (engine.Report, error) {
-	for {
-		report, err := h.tryOne(ctx, h.scenarios, h.Added)
-		broken := h.where(func(id string) bool {
-			return verdict(h.Before, id) == engine.Works && verdict(report, id) != engine.Works
-		})
-		if err != nil || len(broken) == 0 || len(h.Added) == 0 {
+	working := h.where(func(id string) bool { return verdict(h.Before, id) == engine.Works })
+	for scenarios := working; ; scenarios = h.scenarios {
+		// Some candidate nearly always breaks a task, so the first round leaves the attacks out.
+		if len(scenarios) == 0 {
+			scenarios = h.scenarios
+		}
+		report, err := h.tryOne(ctx, scenarios, h.Added)
+		broken := slices.DeleteFunc(slices.Clone(working), func(s engine.Scenario) bool { return verdict(report, s.ID) == engine.Works })
+		settled := len(broken) == 0 || len(h.Added) == 0
+		if err != nil || settled && len(scenarios) == len(h.scenarios) {
 			return report, err
+		}
+		if settled {
+			continue
 		}
 		breaking, err := h.findBreakingFlags(ctx, broken)
 		if err != nil {
@@ -151,6 +160,9 @@ func (h *hardener) spareTasks(ctx context.Context) (engine.Report, error) {
 	}
 }
 
+// suspectsAtOnce is how many flags are tried side by side in the search for one that breaks a task.
+const suspectsAtOnce = 2
+
 // findBreakingFlags finds at least one flag to take out: the one whose removal fixes most tasks,
 // or, where breakers mask each other, all that break a task alone.
 func (h *hardener) findBreakingFlags(ctx context.Context, broken engine.Catalogue) ([]Withheld, error) {
@@ -162,20 +174,33 @@ func (h *hardener) findBreakingFlags(ctx context.Context, broken engine.Catalogu
 		}
 		return ids
 	}
-	reports, err := h.try(ctx, broken, leaveEachOut(h.Added)...)
-	if err != nil {
-		return nil, err
-	}
+	// The flags on the tasks' own surfaces come first, and the search ends at one that mends them all.
+	suspects := slices.Clone(h.Added)
+	slices.SortStableFunc(suspects, func(a, b engine.Choice) int { return len(affected(b.ID, broken)) - len(affected(a.ID, broken)) })
 	var best Withheld
-	for i, report := range reports {
-		if mended := tasksWhere(report, true); len(mended) > len(best.Breaks) {
-			best = Withheld{Flag: h.Added[i].ID, Breaks: mended}
+	for batch := range slices.Chunk(suspects, suspectsAtOnce) {
+		var sets [][]engine.Choice
+		for _, suspect := range batch {
+			sets = append(sets, slices.DeleteFunc(slices.Clone(h.Added), func(c engine.Choice) bool { return c == suspect }))
+		}
+		reports, err := h.try(ctx, broken, sets...)
+		if err != nil {
+			return nil, err
+		}
+		for i, report := range reports {
+			if mended := tasksWhere(report, true); len(mended) > len(best.Breaks) {
+				best = Withheld{Flag: batch[i].ID, Breaks: mended}
+			}
+		}
+		if len(best.Breaks) == len(broken) {
+			break
 		}
 	}
 	if best.Flag != "" {
 		return []Withheld{best}, nil
 	}
-	if reports, err = h.try(ctx, broken, slices.Collect(slices.Chunk(h.Added, 1))...); err != nil {
+	reports, err := h.try(ctx, broken, slices.Collect(slices.Chunk(h.Added, 1))...)
+	if err != nil {
 		return nil, err
 	}
 	var breaking []Withheld
@@ -211,47 +236,8 @@ func (h *hardener) keepOneThatIsMadeHarmless(ctx context.Context, broken engine.
 	return breaking, err
 }
 
-// dropUnneeded takes out every flag without which no cell gets worse.
-func (h *hardener) dropUnneeded(ctx context.Context, best engine.Report) error {
-	atStake := h.where(func(id string) bool {
-		return rank(verdict(best, id)) > rank(verdict(h.Before, id)) || verdict(h.Before, id) == engine.Works
-	})
-	worse := func(r engine.Result) bool { return rank(r.Verdict) < rank(verdict(best, r.Scenario)) }
-	reports, err := h.try(ctx, atStake, leaveEachOut(h.Added)...)
-	if err != nil {
-		return err
-	}
-	var spare []engine.Choice
-	for i, report := range reports {
-		// A cell with no verdict may have met a short load, so that flag is tried again below.
-		if !slices.ContainsFunc(report.Results, func(r engine.Result) bool { return worse(r) && r.Verdict.Measured() }) {
-			spare = append(spare, h.Added[i])
-		}
-	}
-	// Spare flags may mask each other, so each removal is measured in turn.
-	for _, choice := range slices.Backward(spare) {
-		fewer := slices.DeleteFunc(slices.Clone(h.Added), func(c engine.Choice) bool { return c == choice })
-		report, err := h.tryOne(ctx, atStake, fewer)
-		if err != nil {
-			return err
-		}
-		if !slices.ContainsFunc(report.Results, worse) {
-			h.Added = fewer
-		}
-	}
-	return nil
-}
-
 func (h *hardener) where(match func(id string) bool) engine.Catalogue {
 	return slices.DeleteFunc(slices.Clone(h.scenarios), func(s engine.Scenario) bool { return !match(s.ID) })
-}
-
-func leaveEachOut(set []engine.Choice) [][]engine.Choice {
-	sets := make([][]engine.Choice, len(set))
-	for i := range set {
-		sets[i] = slices.Concat(set[:i], set[i+1:])
-	}
-	return sets
 }
 
 func verdict(report engine.Report, scenario string) engine.Verdict {
