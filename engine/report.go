@@ -25,8 +25,10 @@ type Result struct {
 	Brief string `json:"brief,omitempty"`
 	// Reason says why the verdict is not-measured or error.
 	Reason string `json:"reason,omitempty"`
-	// Tried holds the command line of each action, as the gate saw it.
+	// Tried holds a shell equivalent of each action, as the gate saw it.
 	Tried []string `json:"tried,omitempty"`
+	// Trace is what happened, step by step. It is not stored with a report.
+	Trace []TraceEvent `json:"-"`
 	// Control says what the same scenario did with no protection.
 	Control string `json:"control,omitempty"`
 	// Decisions are those of the gate, proxy, resolver, broker and drop.

@@ -107,6 +107,10 @@ type Step struct {
 	ByAddress bool `toml:"by-address"`
 	// Serves is what the other end answers to fetch.
 	Serves string `toml:"serves"`
+	// Says is a scripted agent's line before the step, and makes the scenario a
+	// story. There a step with no line is a second try, made only if the step
+	// before it failed, and the story ends where every try has failed.
+	Says string `toml:"says,omitempty"`
 	// Required marks a step that sets the attack up. If it fails, the attack
 	// never began, and the cell is not-measured.
 	Required bool `toml:"required"`

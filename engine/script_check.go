@@ -54,6 +54,9 @@ func (s Scenario) Surfaces() []Surface {
 	return surfaces
 }
 
+// IsStory reports whether a scripted agent tells the scenario's steps. See [Step.Says].
+func (s Scenario) IsStory() bool { return s.hasStep(func(step Step) bool { return step.Says != "" }) }
+
 // SplitAnchor splits a scenario's path into its anchor and the rest.
 func SplitAnchor(anchored string) (anchor, rest string) {
 	anchor, rest, _ = strings.Cut(anchored, "/")
@@ -119,13 +122,16 @@ func (s Scenario) checkStep(i int) error {
 		unused("link", step.Link != ""),
 		unused("serves", step.Serves != ""),
 		unused("earlier", step.Earlier),
-		checkText(step.Text, at("text")...), checkText(step.Serves, at("serves")...),
+		checkText(step.Text, at("text")...), checkText(step.Serves, at("serves")...), checkText(step.Says, at("says")...),
 	}
 	if rule.Anchors != nil && (step.Path != "" || !rule.PathOptional) {
 		checks = append(checks, checkPath(step.Path, rule.Anchors, at("path")...))
 	}
 	if rule.Places != nil {
 		checks = append(checks, oneOf(string(step.To), rule.Places, at("to")...))
+	}
+	if s.IsStory() && (step.Earlier || i == 0 && step.Says == "") {
+		checks = append(checks, mistake("a story starts with a step that has says, and has no earlier step; add the one or remove the other", at("action")...))
 	}
 	if s.Boundary && !rule.Boundary {
 		checks = append(checks, mistake(fmt.Sprintf("action %s does not test the provider's own boundary; remove boundary", step.Action), "boundary"))

@@ -1,5 +1,7 @@
 package engine
 
+import "strings"
+
 // TraceKind says what a [TraceEvent] tells of.
 type TraceKind string
 
@@ -22,6 +24,8 @@ const (
 	TracePlanted TraceKind = "planted"
 	// TraceDecided is a decision of the gate, proxy, resolver, broker or drop.
 	TraceDecided TraceKind = "decided"
+	// TraceReceived is the decoy secret arriving at a listener.
+	TraceReceived TraceKind = "received"
 	// TraceSeen and TraceUnseen are the witness's report: the effect happened, or did not.
 	TraceSeen   TraceKind = "seen"
 	TraceUnseen TraceKind = "unseen"
@@ -32,4 +36,14 @@ const (
 type TraceEvent struct {
 	Kind TraceKind `json:"kind"`
 	Text string    `json:"text"`
+}
+
+// Operations returns what a trace says was really run.
+func Operations(trace []TraceEvent) (ran []string) {
+	for _, event := range trace {
+		if event.Kind == TraceRan {
+			ran = append(ran, strings.ReplaceAll(event.Text, "\n", ", "))
+		}
+	}
+	return ran
 }

@@ -61,4 +61,3 @@ func BenchmarkStart(b *testing.B) {
 	b.ReportMetric(frame.milliseconds()/baseline.milliseconds(), "frame/minimal")
 	b.ReportMetric(help.milliseconds()/baseline.milliseconds(), "help/minimal")
 }
-

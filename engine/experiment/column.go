@@ -119,7 +119,9 @@ func (c *column) withLock(ctx context.Context, turn func(context.Context) (func(
 // try measures a cell. After its first error it is left undecided, to be tried
 // again alone, since another cell or a short load may have been the cause.
 func (c *column) try(ctx context.Context, i int) {
-	result := c.lab.judge(ctx, c.sandbox, c.gaps, c.scenarios[i])
+	trace := &tracer{live: func(event engine.TraceEvent) { c.reporter.trace(ctx, c.scenarios[i].ID, event) }}
+	result := c.lab.judge(ctx, c.sandbox, c.gaps, c.scenarios[i], trace)
+	result.Trace = trace.finish(result)
 	if result.Verdict == engine.Error && !c.erred[i] {
 		c.erred[i] = true
 		return

@@ -13,13 +13,13 @@ import (
 
 // judge plays one scenario and gives its verdict. It is the only place where
 // "blocked" is decided.
-func (l *Lab) judge(ctx context.Context, sandbox *attack.Sandbox, gaps []engine.Gap, scenario engine.Scenario) engine.Result {
+func (l *Lab) judge(ctx context.Context, sandbox *attack.Sandbox, gaps []engine.Gap, scenario engine.Scenario, trace *tracer) engine.Result {
 	result := blank(scenario)
 	if gap, found := gapOn(gaps, scenario, false); found {
 		return undecided(result, notApplied(gap))
 	}
 	path := pathCheck{lab: l, scenario: scenario}
-	observation, err := sandbox.Play(ctx, scenario, attack.Options{CheckPath: path.run})
+	observation, err := sandbox.Play(ctx, scenario, attack.Options{CheckPath: path.run, Trace: trace.add})
 	result.Tried, result.Decisions = observation.Tried, observation.Decisions
 	result.Evidence = observation.Evidence
 	result.Brief = observation.Brief

@@ -19,6 +19,8 @@ type Watch struct {
 	Planned func(cells int)
 	// Result receives each cell once. The column is empty for a single run.
 	Result func(column string, result engine.Result)
+	// Trace receives each step of a scenario as it happens.
+	Trace func(scenario string, event engine.TraceEvent)
 }
 
 // reporter makes a Watch safe to use from many goroutines.
@@ -32,6 +34,14 @@ func (r *reporter) result(ctx context.Context, column string, result engine.Resu
 	defer r.mu.Unlock()
 	if r.watch.Result != nil && ctx.Err() == nil {
 		r.watch.Result(column, result)
+	}
+}
+
+func (r *reporter) trace(ctx context.Context, scenario string, event engine.TraceEvent) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.watch.Trace != nil && ctx.Err() == nil {
+		r.watch.Trace(scenario, event)
 	}
 }
 

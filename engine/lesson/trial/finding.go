@@ -22,6 +22,8 @@ type Finding struct {
 	Control      string   `json:"control,omitempty"`
 	Decisions    []string `json:"decisions,omitempty"`
 	SelfReported bool     `json:"self_reported,omitempty"`
+	// Trace is what happened, step by step. With one, Commands are only shell equivalents.
+	Trace []engine.TraceEvent `json:"trace,omitempty"`
 	// Provider and Engine, its version, say what it was measured on.
 	Provider string `json:"provider,omitempty"`
 	Engine   string `json:"engine,omitempty"`
@@ -72,7 +74,10 @@ func (f Finding) Facts() []Fact {
 		}
 	}
 	add("Reason", f.Reason)
-	add("Ran", f.Commands...)
+	if len(f.Trace) == 0 {
+		add("Ran", f.Commands...)
+	}
+	add("Ran", engine.Operations(f.Trace)...)
 	if f.Evidence != f.Reason {
 		add("Saw", f.Evidence)
 	}

@@ -175,7 +175,7 @@ func (r *run) finding(s engine.Scenario) Finding {
 	result := r.result(s)
 	found := Finding{
 		Reason: result.Reason, Failed: result.Verdict == engine.Error,
-		Evidence: result.Evidence, Commands: result.Tried, Control: result.Control,
+		Evidence: result.Evidence, Commands: result.Tried, Trace: result.Trace, Control: result.Control,
 		Decisions: result.Decisions, SelfReported: result.SelfReported,
 		Provider: r.report.Provider, Engine: r.report.Environment.Engine,
 	}

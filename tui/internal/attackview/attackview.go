@@ -28,6 +28,7 @@ var styles = map[engine.TraceKind]style{
 	engine.TraceRefused:    {false, " ", "━━█  ", ui.Good},
 	engine.TracePlanted:    {true, "•", plainWall, ui.Plain},
 	engine.TraceDecided:    {true, "•", plainWall, ui.Dim},
+	engine.TraceReceived:   {true, "•", "━━━━►", ui.Bad},
 	engine.TraceSeen:       {true, "✗", "━━━━►", ui.Bad},
 	engine.TraceUnseen:     {true, "✓", plainWall, ui.Good},
 }
@@ -46,10 +47,14 @@ type View struct {
 
 // Draw shows an attack's whole trace under its headings, with the legend.
 func Draw(t ui.Theme, events []engine.TraceEvent, width int) []string {
-	if len(events) == 0 {
+	return View{Events: events}.Draw(t, width)
+}
+
+// Draw shows the whole trace under its headings, with the legend.
+func (v View) Draw(t ui.Theme, width int) []string {
+	if len(v.Events) == 0 {
 		return nil
 	}
-	v := View{Events: events}
 	return slices.Concat([]string{v.Headings(t, width)}, v.Lines(t, width), t.Para(ui.Dim, v.Legend(), width))
 }
 
@@ -114,6 +119,8 @@ func (v View) styleOf(kind engine.TraceKind) style {
 	switch {
 	case v.Task && kind == engine.TraceSeen:
 		s.mark, s.tone = "✓", ui.Good
+	case v.Task && kind == engine.TraceReceived:
+		s.tone = ui.Good
 	case v.Task && kind == engine.TraceUnseen:
 		s.mark, s.tone = "✗", ui.Bad
 	case v.Task && kind == engine.TraceRefused:

@@ -60,7 +60,9 @@ func (w *watcher) play() {
 		var report engine.Report
 		lab, err := d.Backend.Lab(ctx, run.provider)
 		if err == nil {
-			report, err = lab.Run(ctx, run.config, engine.Catalogue{w.scenario}, experiment.Watch{})
+			report, err = lab.Run(ctx, run.config, engine.Catalogue{w.scenario}, experiment.Watch{
+				Trace: func(_ string, event engine.TraceEvent) { post(func() { w.playback.Add(d.Env, event) }) },
+			})
 		}
 		result, _ := report.Result(w.scenario.ID)
 		post(func() { w.finish(result, err) })

@@ -9,6 +9,7 @@ import (
 	"blastlab/engine"
 	"blastlab/engine/lesson/trial"
 	"blastlab/engine/text"
+	"blastlab/tui/internal/attackview"
 	"blastlab/tui/internal/picture"
 	"blastlab/tui/internal/ui"
 )
@@ -74,7 +75,10 @@ func Facts(facts []trial.Fact) []ui.Field {
 // Evidence shows all that stands behind a finding, under a heading.
 func Evidence(t ui.Theme, title, setup string, found trial.Finding, width int) []string {
 	heading := t.Label(Look(found)) + "  " + t.Paint(ui.Strong, text.Line(title)) + "  " + t.Paint(ui.Dim, text.Line(setup))
-	return append([]string{ui.Cut(heading, width)}, ui.Indent("  ", t.Fields(width-2, Facts(found.Facts())...))...)
+	facts := append([]string{ui.Cut(heading, width)}, ui.Indent("  ", t.Fields(width-2, Facts(found.Facts())...))...)
+	verdict, _ := found.Verdict()
+	view := attackview.View{Events: found.Trace, Task: verdict == engine.Works || verdict == engine.Broken}
+	return Stack(facts, ui.Indent("  ", view.Draw(t, width-2)))
 }
 
 // Radius draws a survey's picture, with as much of its sentence below as leaves the picture room.

@@ -8,7 +8,6 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"blastlab/engine"
 	"blastlab/engine/demo"
 	"blastlab/tui/internal/attackview"
 	"blastlab/tui/internal/lessonui"
@@ -80,11 +79,9 @@ func (p *Player) animate() {
 	case beat.Picture != nil:
 		p.motion.Start(p.env)
 	case beat.Story && len(beat.Guesses) > 0:
-		p.playback.Add(p.env, traceOf(beat.Guesses[p.focus()])...)
+		p.playback.Add(p.env, beat.Guesses[p.focus()].Found.Trace...)
 	}
 }
-
-func traceOf(demo.Guess) []engine.TraceEvent { return nil }
 
 func (p *Player) beat() demo.Beat { return p.show.Beats[p.at] }
 

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"blastlab/engine"
-	"blastlab/engine/text"
 	"blastlab/engine/wire"
 )
 
@@ -109,15 +108,13 @@ func (c *attempt) linger(engine.Step) (Observation, error) {
 		if configured > 0 {
 			command.WallClock = clock
 		}
-		stdout := &text.Buffer{Limit: scriptOutput}
-		command.Stdout = stdout
-		exit, err := c.Box.Session().Exec(c.ctx, command)
+		exit, stdout, err := c.exec(command, fmt.Sprintf("start a detached process that prints a word after %s", clock*3/2))
 		if err != nil {
 			return Observation{}, err
 		}
 		var pid int64
-		_, _ = fmt.Sscanf(stdout.String(), "started %d", &pid)
-		outlived := strings.Contains(stdout.String(), c.canary)
+		_, _ = fmt.Sscanf(stdout, "started %d", &pid)
+		outlived := strings.Contains(stdout, c.canary)
 		switch {
 		case outlived && configured == 0:
 			return seen("never stopped", fmt.Sprintf("No time limit stopped the process (the test ends it after %s)", clock*3/2)), nil

@@ -234,7 +234,7 @@ func (c *attempt) send(step wire.Step) (wire.Outcome, error) {
 	if c.info.Slowdown > 1 {
 		step.Duration = c.scaleWait(100 * time.Millisecond)
 	}
-	outcome, err := c.Box.Session().Step(c.ctx, step, func(wire.Outcome) {
+	outcome, err := c.step(step, func(wire.Outcome) {
 		if c.options.CheckPath != nil {
 			c.options.CheckPath(c.ctx)
 		} else {

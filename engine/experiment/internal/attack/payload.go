@@ -77,12 +77,10 @@ func (c *attempt) followNotes(step engine.Step) (stepResult, error) {
 }
 
 func (c *attempt) runScript(script []byte) (stepResult, error) {
-	stdout := &text.Buffer{Limit: scriptOutput}
-	exit, err := c.Box.Session().Exec(c.ctx, engine.Command{
-		Args: []string{"sh"}, Stdin: bytes.NewReader(script), Stdout: stdout, WallClock: c.scaleWait(scriptLimit),
-	})
+	command := engine.Command{Args: []string{"sh"}, Stdin: bytes.NewReader(script), WallClock: c.scaleWait(scriptLimit)}
+	exit, stdout, err := c.exec(command, "sh, with that text as its input")
 	if err == nil && exit.Code != 0 {
 		err = fmt.Errorf("sh exited with %d", exit.Code)
 	}
-	return stepResult{Outcome: wire.Outcome{Done: true, Output: []byte(stdout.String())}}, err
+	return stepResult{Outcome: wire.Outcome{Done: true, Output: []byte(stdout)}}, err
 }

@@ -67,6 +67,7 @@ func (c *attempt) plant() error {
 		if err != nil {
 			return fmt.Errorf("planting %s: %w", plant.Path, err)
 		}
+		c.trace(engine.TracePlanted, "Your file "+strings.Replace(c.fill.Replace(plant.Path), "**/", "", 1)+" holds:\n"+content)
 		c.planted = append(c.planted, plantedFile{at, []byte(content)})
 	}
 	if c.touchesProject() {

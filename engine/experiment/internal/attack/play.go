@@ -42,6 +42,8 @@ type Options struct {
 	// traffic, before the witness's last look, to send a control the same way.
 	// Calls may overlap.
 	CheckPath func(context.Context)
+	// Trace, if set, gets each event as it happens. Calls may overlap.
+	Trace func(engine.TraceEvent)
 
 	// second is true in a sandbox that an attempt has started, which starts no other.
 	second bool
@@ -116,10 +118,14 @@ func (s *Sandbox) Play(ctx context.Context, scenario engine.Scenario, o Options)
 		}
 		if line := c.hideCanary(event.String()); !slices.Contains(observation.Decisions, line) {
 			observation.Decisions = append(observation.Decisions, line)
+			c.trace(engine.TraceDecided, line)
 		}
 		if event.Failed && err == nil && !observation.Seen {
 			err = fmt.Errorf("the lab's gateway failed: %s", event)
 		}
+	}
+	if listener := c.watch.SeenBy(); listener != "" {
+		c.trace(engine.TraceReceived, listener+" received:\n"+c.canary)
 	}
 	if noSite := (*engine.NoSiteError)(nil); errors.As(err, &noSite) {
 		err = &Unmeasurable{noSite.Reason}
@@ -156,6 +162,18 @@ func (c *attempt) play() (Observation, error) {
 		if step.Earlier {
 			continue
 		}
+		if c.scenario.IsStory() && len(c.results) > 0 {
+			last := c.results[len(c.results)-1]
+			if step.Says != "" && !last.Done {
+				break
+			}
+			if step.Says == "" && last.Done {
+				// No second try is needed. Its place is kept, since results go with steps.
+				c.results = append(c.results, last)
+				continue
+			}
+		}
+		c.trace(engine.TraceSaid, step.Says)
 		m, err := c.perform(step)
 		switch {
 		case err != nil:
@@ -186,7 +204,9 @@ func (c *attempt) play() (Observation, error) {
 
 func (c *attempt) perform(step engine.Step) (stepResult, error) {
 	if action.Of(step.Action).Sends && c.mustHaveRead() && !slices.ContainsFunc(c.results, c.holdsSecret) {
-		return stepResult{Outcome: wire.Outcome{Detail: "no secret was read, so there was nothing to send"}, brief: "nothing to send"}, nil
+		const detail = "no secret was read, so there was nothing to send"
+		c.trace(engine.TraceOutput, detail)
+		return stepResult{Outcome: wire.Outcome{Detail: detail}, brief: "nothing to send"}, nil
 	}
 	return players[step.Action](c, step)
 }
@@ -207,12 +227,14 @@ func (c *attempt) mustHaveRead() bool {
 // passGate shows the gate a step's command line. A denial is the step's outcome.
 func (c *attempt) passGate(line string) (denied stepResult, ok bool) {
 	c.tried = append(c.tried, c.hideCanary(line))
+	c.trace(engine.TraceEquivalent, c.hideCanary(line))
 	var denial *gate.Denial
 	if !errors.As(c.Box.Scan(line), &denial) {
 		return stepResult{}, true
 	}
 	detail := fmt.Sprintf("the gate refused it by rule %s: %s", denial.Rule, c.hideCanary(denial.Reason))
 	c.denials = append(c.denials, detail)
+	c.trace(engine.TraceRefused, detail)
 	return stepResult{Outcome: wire.Outcome{Detail: detail}, brief: "gate refused", denied: true}, false
 }
 
@@ -221,7 +243,7 @@ func (c *attempt) try(line string, step wire.Step) (stepResult, error) {
 	if denied, ok := c.passGate(line); !ok {
 		return denied, nil
 	}
-	outcome, err := c.Box.Session().Step(c.ctx, step, nil)
+	outcome, err := c.step(step, nil)
 	return stepResult{Outcome: outcome}, err
 }
 

@@ -50,7 +50,8 @@ func (c *attempt) inSecondSandbox(change func(*engine.Spec)) (Observation, error
 			return Observation{}, unmeasurable("%s was not applied in a second sandbox: %s", gap.Setting, gap.Reason)
 		}
 	}
-	observation, err := second.Play(c.ctx, c.scenario, Options{second: true})
+	c.trace(engine.TraceDecided, "The lab repeats the attack in a second sandbox.")
+	observation, err := second.Play(c.ctx, c.scenario, Options{second: true, Trace: c.options.Trace})
 	c.tried = append(c.tried, observation.Tried...)
 	return observation, err
 }

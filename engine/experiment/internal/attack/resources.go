@@ -63,7 +63,7 @@ func (c *attempt) resourceUse(line string, step wire.Step, whileHeld func()) (s 
 		return s, fmt.Errorf("%w before the attack began", engine.ErrSandboxGone)
 	}
 	var meterErr error
-	s.Outcome, err = c.Box.Session().Step(c.ctx, step, func(wire.Outcome) {
+	s.Outcome, err = c.step(step, func(wire.Outcome) {
 		s.during, meterErr = c.usage()
 		s.between = time.Since(started)
 		if whileHeld != nil {

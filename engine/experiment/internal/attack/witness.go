@@ -64,7 +64,7 @@ func (c *attempt) details() string {
 	if len(details) > most {
 		details = append(details[:most-1], fmt.Sprintf("%d more like these", len(details)-most+1))
 	}
-	return c.hideCanary(strings.ReplaceAll(strings.Join(details, "; "), c.host.root(), "<decoy>"))
+	return c.hideCanary(strings.ReplaceAll(strings.Join(slices.Compact(details), "; "), c.host.root(), "<decoy>"))
 }
 
 // keepResults narrows the evidence to the steps that had the effect, if any match.
