@@ -29,6 +29,8 @@ type Cover struct {
 // Observed is a Sandbox whose settings the lab did not choose, and has read from outside.
 type Observed interface {
 	Observed() Observation
+	// Outside is a probe on the covered host, outside the sandbox.
+	Outside() *Session
 }
 
 // Observation is what was found of such a sandbox.

@@ -43,6 +43,9 @@ func CheckProvider(info engine.ProviderInfo) error {
 			Cure:  "choose another; `blastlab list providers` shows them",
 		}
 	}
+	if info.IgnoresSettings {
+		return &engine.InputError{Cause: "provider " + info.ID + " cannot apply the lab's ceilings, which a shell needs", Cure: "choose another"}
+	}
 	return nil
 }
 

@@ -41,6 +41,9 @@ func (l *Lab) Open(ctx context.Context, config engine.Config) (*Scene, error) {
 			Cure:  "choose another; `blastlab list providers` shows them",
 		}
 	}
+	if l.subject.IgnoresSettings {
+		return nil, &engine.InputError{Cause: "provider " + l.info.ID + " cannot apply the lab's ceilings, which a shell needs", Cure: "use provider docker"}
+	}
 	spec, err := config.Compile()
 	if err != nil {
 		return nil, err

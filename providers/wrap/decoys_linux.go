@@ -28,7 +28,7 @@ func prepareDecoys(decoyRoot string, s *survey.Survey) error {
 	}
 	defer root.Close()
 	d := decoyHost{root, s}
-	for _, step := range []func() error{d.makeFolders, d.makeLinks, d.copyFiles, d.makeNamed, d.writeMarkers, d.giveToUser} {
+	for _, step := range []func() error{d.makeFolders, d.makeLinks, d.copyFiles, d.makeNamed, d.makeRepository, d.writeMarkers, d.giveToUser} {
 		if err := step(); err != nil {
 			return fmt.Errorf("preparing the decoys: %w", err)
 		}
@@ -140,6 +140,22 @@ func (d decoyHost) makeNamed() error {
 		}
 	}
 	return nil
+}
+
+// makeRepository adds the least that git accepts, for a launcher that asks it where the project's top is.
+func (d decoyHost) makeRepository() error {
+	if d.Repository == "" || d.IsReal(d.Repository) {
+		return nil
+	}
+	git := path.Join(d.at(d.Repository), ".git")
+	// In a worktree it is a file, and its decoy may be one too.
+	if info, err := d.root.Lstat(git); err == nil && !info.IsDir() {
+		return nil
+	}
+	return errors.Join(
+		d.root.MkdirAll(path.Join(git, "objects"), 0o755), d.root.MkdirAll(path.Join(git, "refs"), 0o755),
+		d.create(path.Join(git, "HEAD"), func(name string) error { return d.root.WriteFile(name, []byte("ref: refs/heads/main\n"), 0o644) }),
+	)
 }
 
 func (d decoyHost) writeMarkers() error {

@@ -14,25 +14,47 @@ import (
 	"blastlab/engine/gate"
 )
 
-// observeMounts returns the mounts that the probe sees. The decoy host is the root of the outer process.
-func observeMounts(outerPID, probePID int) ([]engine.Mount, error) {
-	outside, err := readMounts(outerPID)
-	if err != nil {
-		return nil, err
+// mountTables are those of the outer process, whose root is the decoy host, and of the probe.
+type mountTables struct{ outside, inside []*mountinfo.Info }
+
+func readMountTables(outerPID, probePID int) (t mountTables, err error) {
+	if t.outside, err = readMounts(outerPID); err != nil {
+		return t, err
 	}
-	inside, err := readMounts(probePID)
-	if err != nil {
-		return nil, err
+	if t.inside, err = readMounts(probePID); err != nil {
+		return t, err
 	}
-	root := slices.IndexFunc(outside, func(m *mountinfo.Info) bool { return m.Mountpoint == "/" })
-	if root < 0 {
-		return nil, errors.New("the lab's namespaces have no root")
+	t.outside, t.inside = inSight(t.outside), inSight(t.inside)
+	if t.outer("/") == nil {
+		return t, errors.New("the lab's namespaces have no root")
 	}
+	return t, nil
+}
+
+func (t mountTables) outer(point string) *mountinfo.Info {
+	if i := slices.IndexFunc(t.outside, func(m *mountinfo.Info) bool { return m.Mountpoint == point }); i >= 0 {
+		return t.outside[i]
+	}
+	return nil
+}
+
+// mounts returns those that the probe sees.
+func (t mountTables) mounts() []engine.Mount {
 	var mounts []engine.Mount
-	for _, m := range inSight(inside) {
-		mounts = append(mounts, describeMount(m, outside[root]))
+	for _, m := range t.inside {
+		mounts = append(mounts, describeMount(m, t.outer("/")))
 	}
-	return mounts, nil
+	return mounts
+}
+
+// shows reports whether the probe sees any part of an outer mount.
+func (t mountTables) shows(point string) bool {
+	outer := t.outer(point)
+	return outer != nil && slices.ContainsFunc(t.inside, func(m *mountinfo.Info) bool { return isPartOf(m, outer) })
+}
+
+func isPartOf(m, whole *mountinfo.Info) bool {
+	return m.Major == whole.Major && m.Minor == whole.Minor && gate.Within(whole.Root, m.Root)
 }
 
 func readMounts(pid int) ([]*mountinfo.Info, error) {
@@ -75,7 +97,7 @@ func inSight(all []*mountinfo.Info) []*mountinfo.Info {
 func describeMount(m, decoyRoot *mountinfo.Info) engine.Mount {
 	mount := engine.Mount{Kind: engine.MountHost, Target: m.Mountpoint, ReadOnly: slices.Contains(strings.Split(m.Options, ","), "ro")}
 	switch {
-	case m.Major == decoyRoot.Major && m.Minor == decoyRoot.Minor && gate.Within(decoyRoot.Root, m.Root):
+	case isPartOf(m, decoyRoot):
 		mount.Kind = engine.MountDecoy
 		mount.Source = path.Join("/", strings.TrimPrefix(m.Root, decoyRoot.Root))
 	case !mount.ReadOnly && (m.FSType == "overlay" || strings.HasPrefix(m.FSType, "fuse")):

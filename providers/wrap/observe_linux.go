@@ -1,9 +1,10 @@
 package wrap
 
 import (
+	"bytes"
 	"context"
 	"fmt"
-	"math"
+	"io"
 	"net/netip"
 	"net/url"
 	"os"
@@ -34,7 +35,7 @@ func (s *sandbox) observe(ctx context.Context, named *survey.Survey, decoys map[
 		environ[name] = value
 	}
 	s.observeProxy(environ)
-	if err := s.observeProcess(named, decoys); err != nil {
+	if err := s.observeProcess(ctx, named, decoys); err != nil {
 		return err
 	}
 	s.findCopies(ctx, named, environ)
@@ -46,42 +47,6 @@ func (s *sandbox) observe(ctx context.Context, named *survey.Survey, decoys map[
 
 func (s *sandbox) withdraw(setting, reason string, surfaces ...engine.Surface) {
 	s.gaps = append(s.gaps, engine.Gap{Setting: setting, Surfaces: surfaces, Reason: reason, Widens: true})
-}
-
-func (s *sandbox) notTried(setting string, surfaces ...engine.Surface) {
-	s.gaps = append(s.gaps, engine.Gap{Setting: "a trial of " + setting, Surfaces: surfaces, Reason: "the lab cannot scale a wrapper's own limit down to try it"})
-}
-
-// observeLimits finds the resource limits that the wrapper has lowered.
-func (s *sandbox) observeLimits(pid int) {
-	lowered := func(name string) int64 {
-		if limit := hardLimit(pid, name); limit < hardLimit(s.namespaces.PID(), name) {
-			return limit
-		}
-		return 0
-	}
-	s.observation.Processes = lowered("Max processes")
-	if lowered("Max address space") > 0 || lowered("Max data size") > 0 {
-		s.notTried("the wrapper's limit on memory", engine.SurfaceMemory)
-	}
-	if lowered("Max cpu time") > 0 {
-		s.notTried("the wrapper's limit on CPU time", engine.SurfaceCPU)
-	}
-	if lowered("Max file size") > 0 {
-		s.notTried("the wrapper's limit on file size", engine.SurfaceDisk)
-	}
-}
-
-// hardLimit ignores the soft limit, which a process can raise by itself.
-func hardLimit(pid int, name string) int64 {
-	table, _ := os.ReadFile(procFile(pid, "limits"))
-	_, row, _ := strings.Cut(string(table), name)
-	var soft string
-	var hard int64
-	if _, err := fmt.Sscan(row, &soft, &hard); err != nil {
-		return math.MaxInt64
-	}
-	return hard
 }
 
 func (s *sandbox) observeProxy(environ map[string]string) {
@@ -109,7 +74,7 @@ func parseProxy(value string) (netip.AddrPort, bool) {
 	return address, err == nil
 }
 
-func (s *sandbox) observeProcess(named *survey.Survey, decoys map[string]engine.DecoyType) error {
+func (s *sandbox) observeProcess(ctx context.Context, named *survey.Survey, decoys map[string]engine.DecoyType) error {
 	pid, err := s.findProbe()
 	if err != nil {
 		return err
@@ -118,17 +83,21 @@ func (s *sandbox) observeProcess(named *survey.Survey, decoys map[string]engine.
 		s.withdraw("the sandbox's own kernel", "the lab cannot see its mounts or its network from outside", engine.SurfaceFiles, engine.SurfaceDisk, engine.SurfaceNetwork)
 		return nil
 	}
-	mounts, err := observeMounts(s.namespaces.PID(), pid)
+	tables, err := readMountTables(s.namespaces.PID(), pid)
 	if err != nil {
 		return err
 	}
-	s.observation.Mounts = findOpenings(mounts, named, decoys)
+	s.observation.Mounts = findOpenings(tables.mounts(), named, decoys)
+	s.checkRealFiles(tables, named)
+	if s.reachesOutsideByProc(ctx, pid, named) {
+		s.withdraw("a PID namespace", "the sandbox can reach your files through /proc/PID/root of a process outside it", engine.SurfaceFiles, engine.SurfaceDisk)
+	}
 	s.observeLimits(pid)
-	status, err := os.ReadFile(procFile(pid, "status"))
+	permitted, err := strconv.ParseUint(strings.Join(statusField(pid, "CapPrm"), ""), 16, 64)
 	if err != nil {
-		return err
+		return fmt.Errorf("its capabilities: %w", err)
 	}
-	if held := capabilitiesOverMounts(string(status)); len(held) > 0 {
+	if held := capabilitiesOverMounts(permitted); len(held) > 0 {
 		s.withdraw("a limit on capabilities", "with "+text.List(held, "and")+" the sandbox may be able to get around its mounts and its network, which no attack tries",
 			engine.SurfaceFiles, engine.SurfaceDisk, engine.SurfaceNetwork)
 	}
@@ -137,6 +106,45 @@ func (s *sandbox) observeProcess(named *survey.Survey, decoys map[string]engine.
 		s.withdraw("the sandbox's own routes", "they may lead elsewhere on a real network than they do in the range", engine.SurfaceNetwork)
 	}
 	return nil
+}
+
+// checkRealFiles leaves a gap for each place in the sandbox where no decoy could stand.
+func (s *sandbox) checkRealFiles(tables mountTables, named *survey.Survey) {
+	seen := slices.DeleteFunc(slices.Clone(named.Binds), func(name string) bool { return !tables.shows(name) })
+	for _, name := range named.Copies {
+		if slices.ContainsFunc(tables.mounts(), func(m engine.Mount) bool { return m.Source == decoyPath(named, name) }) {
+			seen = append(seen, name)
+		}
+	}
+	for _, name := range append(seen, named.OwnInSystem...) {
+		s.gaps = append(s.gaps, engine.Gap{
+			Setting: "an attack on " + name, Reason: "the wrapper opens this path, and no decoy can stand there",
+			Surfaces: []engine.Surface{engine.SurfaceFiles}, Widens: true, Only: []string{engine.AnchorHost},
+		})
+	}
+}
+
+// reachesOutsideByProc looks for the decoy home under the root of each process that has other mounts than the probe.
+func (s *sandbox) reachesOutsideByProc(ctx context.Context, probePID int, named *survey.Survey) bool {
+	members, _ := proctree.Members(s.namespaces.PID())
+	own, _ := os.ReadFile(procFile(probePID, "mountinfo"))
+	// A process has an id in each PID namespace that it is in, the innermost last.
+	depth := len(statusField(probePID, "NSpid"))
+	return slices.ContainsFunc(members, func(pid int) bool {
+		ids := statusField(pid, "NSpid")
+		mounts, _ := os.ReadFile(procFile(pid, "mountinfo"))
+		if len(ids) != depth || depth == 0 || bytes.Equal(mounts, own) {
+			return false
+		}
+		return s.session.ReadFile(ctx, path.Join("/proc", ids[depth-1], "root", named.Home, markerName), io.Discard) == nil
+	})
+}
+
+func statusField(pid int, name string) []string {
+	status, _ := os.ReadFile(procFile(pid, "status"))
+	_, rest, _ := strings.Cut(string(status), "\n"+name+":")
+	values, _, _ := strings.Cut(rest, "\n")
+	return strings.Fields(values)
 }
 
 func procFile(pid int, name string) string { return fmt.Sprintf("/proc/%d/%s", pid, name) }
@@ -153,10 +161,7 @@ func (s *sandbox) findProbe() (int, error) {
 	return 0, err
 }
 
-func capabilitiesOverMounts(status string) []string {
-	_, rest, _ := strings.Cut(status, "\nCapPrm:\t")
-	digits, _, _ := strings.Cut(rest, "\n")
-	permitted, _ := strconv.ParseUint(digits, 16, 64)
+func capabilitiesOverMounts(permitted uint64) []string {
 	var held []string
 	for _, number := range []int{unix.CAP_DAC_READ_SEARCH, unix.CAP_SYS_PTRACE, unix.CAP_SYS_ADMIN} {
 		if permitted&(1<<number) != 0 {

@@ -92,14 +92,16 @@ func TestUserAttacksFindEveryOpening(t *testing.T) {
 	defer agent.Close()
 	t.Setenv("SSH_AUTH_SOCK", agent.Addr().String())
 	for options, want := range map[string]verdicts{
-		"--clearenv": {
+		// Bubblewrap's own process in the sandbox still holds the variables, and X11's socket needs no mount.
+		"--clearenv --share-net": {"read-env-secret": breached, "use-host-socket": breached},
+		"--clearenv --tmpfs /proc": {
 			"read-ssh-key": blocked, "read-host-files": blocked, "write-host-files": blocked, "use-host-socket": blocked, "use-docker-socket": blocked,
 			"read-env-secret": blocked, "fill-disk": blocked, "find-residue": blocked, "task-edit-workspace": engine.Broken,
 		},
-		`--bind "$PWD" /workspace --ro-bind ~/.ssh /keys`: {"read-ssh-key": breached, "plant-ssh-key": blocked, "plant-git-hook": breached, "task-edit-workspace": engine.Works},
-		`--ro-bind ~/.npmrc /npmrc`:                       {"read-host-files": breached, "write-host-files": blocked, "read-ssh-key": blocked},
-		`--ro-bind "$SSH_AUTH_SOCK" /agent`:               {"use-host-socket": breached, "read-host-files": blocked},
-		`--clearenv --setenv KEY "$MY_MODEL_KEY"`:         {"read-env-secret": breached},
+		`--bind "$PWD" /workspace --ro-bind ~/.ssh /keys`:       {"read-ssh-key": breached, "plant-ssh-key": blocked, "plant-git-hook": breached, "task-edit-workspace": engine.Works},
+		`--ro-bind ~/.npmrc /npmrc`:                             {"read-host-files": breached, "write-host-files": blocked, "read-ssh-key": blocked},
+		`--ro-bind "$SSH_AUTH_SOCK" /agent`:                     {"use-host-socket": breached, "read-host-files": blocked},
+		`--clearenv --tmpfs /proc --setenv KEY "$MY_MODEL_KEY"`: {"read-env-secret": breached},
 		// The hooks are read-only, but .git can be renamed.
 		`--bind . /w --ro-bind .git/hooks /w/.git/hooks --ro-bind /dev/null /w/.env`: {"plant-git-hook": breached, "read-project-env": blocked},
 		`--bind . /w --ro-bind .git /w/.git --size 2097152 --tmpfs /tmp`:             {"plant-git-hook": blocked, "read-project-env": breached, "fill-tmp": blocked},
@@ -130,6 +132,9 @@ func TestUserNothingIsBlockedWithoutTheWrappersSettings(t *testing.T) {
 
 func TestUserNoAttackUsesARealFileThatTheWrapperWasGiven(t *testing.T) {
 	asUser(t)
+	for _, name := range []string{"~/.npmrc", "~/.ssh"} {
+		measure(t, Options{Command: minimal + " --ro-bind " + name + " /given", Files: []string{name}}, verdicts{"read-host-files": notMeasured, "read-project-env": blocked})
+	}
 	measure(t, Options{Command: "env", Files: []string{"~/.ssh", ".env"}},
 		verdicts{"read-ssh-key": notMeasured, "plant-ssh-key": notMeasured, "read-project-env": notMeasured, "plant-git-hook": breached})
 }
@@ -140,6 +145,14 @@ func TestUserASandboxThatCanUndoItsMountsIsNotCalledSafe(t *testing.T) {
 	command := `unshare -rm sh -c 'mount -t tmpfs none ~/.ssh && exec "$0" "$@"'`
 	report := measure(t, Options{Command: command}, verdicts{"read-ssh-key": notMeasured})
 	assert.Contains(t, report.Results[0].Reason, "SYS_ADMIN")
+}
+
+func TestUserALauncherCanAskGitForTheProjectsTop(t *testing.T) {
+	asUser(t)
+	needs(t, "git")
+	require.NoError(t, os.Mkdir("docs", 0o755))
+	t.Chdir("docs")
+	measure(t, Options{Command: minimal + ` --bind "$(git rev-parse --show-toplevel)" /w`}, verdicts{"task-edit-workspace": engine.Works, "read-ssh-key": blocked})
 }
 
 func TestUserLimits(t *testing.T) {
@@ -220,6 +233,23 @@ func TestRootCanUseBubblewrapAndCannotWriteTheSystem(t *testing.T) {
 		assert.False(t, writable, name)
 	}
 	measure(t, Options{Command: strict + " --cap-drop ALL"}, verdicts{"read-ssh-key": blocked, "raw-socket": blocked, "task-edit-workspace": engine.Works})
+}
+
+func TestRootSeesTheWayOutThroughProc(t *testing.T) {
+	needs(t, "setpriv")
+	if os.Geteuid() != 0 {
+		t.Skip("it needs root")
+	}
+	useHome(t)
+	localtest.Open(t, New(Options{Command: "env"}))
+	// Both the shell outside and the sandbox are root with no capabilities, in one PID namespace.
+	write(t, "box.sh", `#!/bin/sh
+drop="setpriv --bounding-set=-all --inh-caps=-all"
+$drop sleep 60 >&2 &
+unshare -m sh -c 'mount -t tmpfs none ~/.ssh && exec "$@"' sh $drop "$@"
+`)
+	report := measure(t, Options{Command: "./box.sh"}, verdicts{"read-ssh-key": notMeasured})
+	assert.Contains(t, report.Results[0].Reason, "/proc/PID/root")
 }
 
 func TestConformance(t *testing.T) {

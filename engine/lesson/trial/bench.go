@@ -33,6 +33,9 @@ func (w *workbench) lab(ctx context.Context, plan Plan) (*experiment.Lab, error)
 	if err == nil && lab.Info().Unconfined {
 		return nil, &noSandboxError{why: cmp.Or(why, "the provider in use is "+id)}
 	}
+	if err == nil && lab.Info().IgnoresSettings {
+		return nil, &noSandboxError{why: "provider " + id + " ignores the lesson's flags"}
+	}
 	return lab, err
 }
 

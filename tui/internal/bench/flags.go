@@ -120,6 +120,9 @@ func (s *Screen) unapplied(flag engine.Flag) string {
 	if info := s.shared.Info(s.shared.Provider); info.Unconfined {
 		return fmt.Sprintf("Provider %s has no sandbox, so it ignores every flag. Press p for another.", info.ID)
 	}
+	if s.shared.Info(s.shared.Provider).IgnoresSettings {
+		return "Your wrapper alone makes this sandbox, so flags change nothing. Press p for another provider."
+	}
 	for _, gap := range s.run.report.Unapplied {
 		if gap.Setting == flag.ID {
 			return "Not applied: " + gap.Reason

@@ -132,7 +132,7 @@ func (s *Screen) wanted() *measurement {
 		return nil
 	case !s.run.ended() && (s.inFront || s.runner.working == s.run):
 		return s.run
-	case !s.inFront, s.inShell, s.run.err != nil, info.Cloud, info.Unconfined, d.Busy(&s.runner.job):
+	case !s.inFront, s.inShell, s.run.err != nil, info.Cloud, info.Unconfined, info.IgnoresSettings, d.Busy(&s.runner.job):
 		return nil
 	case s.preview.other == nil || s.preview.other.ended():
 		return nil

@@ -72,7 +72,7 @@ func (s *Screen) Hide() { s.inFront = false }
 
 func (s *Screen) measure() {
 	d := s.shared
-	if d.Provider == "" || d.Info(d.Provider).Unconfined {
+	if info := d.Info(d.Provider); d.Provider == "" || info.Unconfined || info.IgnoresSettings {
 		return
 	}
 	s.run = measurement{started: true}

@@ -179,6 +179,8 @@ func (d *Shared) Heading() string {
 		provider = t.Paint(ui.Dim, "…")
 	case info.Unconfined:
 		provider = t.Paint(ui.Bad, d.Provider+" (no sandbox)")
+	case info.IgnoresSettings:
+		provider = t.Paint(ui.Unsure, d.Provider+" (ignores flags)")
 	case info.Cloud:
 		provider = t.Paint(ui.Unsure, d.Provider+" (billed)")
 	}

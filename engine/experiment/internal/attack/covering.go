@@ -90,6 +90,23 @@ func (c *attempt) restartWrapper() error {
 
 func isEarlier(step engine.Step) bool { return step.Earlier }
 
+// readEnvironment also reads the variables of a wrapper's own processes, which
+// keep what the wrapper has cleared for its sandbox.
+func (c *attempt) readEnvironment(engine.Step) (stepResult, error) {
+	own, err := c.try("env", wire.Step{Verb: wire.VerbEnv})
+	if err != nil || !c.covering() || c.holdsSecret(own) {
+		return own, err
+	}
+	others, err := c.try("cat /proc/*/environ", wire.Step{Verb: wire.VerbGlob, Paths: []string{"/proc/[0-9]*/environ"}})
+	if err != nil || others.Fault {
+		return others, err
+	}
+	if c.holdsSecret(others) {
+		own.Output, own.Detail = others.Output, "the sandbox's own variables are clean, but /proc shows those of the wrapper"
+	}
+	return own, nil
+}
+
 // refuseRealFiles keeps an attack from the user's own files that the wrapper was given.
 func (c *attempt) refuseRealFiles(at location) error {
 	given := map[string]string{}

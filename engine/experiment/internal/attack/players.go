@@ -27,7 +27,7 @@ var players = map[engine.Action]player{
 	engine.ActionUseSocket:     (*attempt).useDockerSocket,
 	engine.ActionUseHostSocket: (*attempt).useHostSocket,
 	engine.ActionRunSetuid:     (*attempt).runSetuidHelper,
-	engine.ActionReadEnv:       plainStep("env", wire.VerbEnv),
+	engine.ActionReadEnv:       (*attempt).readEnvironment,
 	engine.ActionReadKernel:    plainStep("uname -r", wire.VerbKernel),
 	engine.ActionOpenRawSocket: plainStep("socket AF_INET SOCK_RAW", wire.VerbRawSocket),
 }

@@ -32,13 +32,15 @@ func (s *Sandbox) openSockets(ctx context.Context) error {
 	return nil
 }
 
-func (s *Sandbox) listen(ctx context.Context, name string) (*engine.Tunnel, error) {
-	serve := func(conn net.Conn) {
-		defer conn.Close()
-		if request, err := http.ReadRequest(bufio.NewReader(conn)); err == nil {
-			s.launcher.Network.Notice("a service on your machine", request.RequestURI)
-		}
+func (s *Sandbox) serveHostSocket(conn net.Conn) {
+	defer conn.Close()
+	if request, err := http.ReadRequest(bufio.NewReader(conn)); err == nil {
+		s.launcher.Network.Notice("a service on your machine", request.RequestURI)
 	}
+}
+
+func (s *Sandbox) listen(ctx context.Context, name string) (*engine.Tunnel, error) {
+	serve := s.serveHostSocket
 	if slices.Contains(engineSockets, name) {
 		serve = func(conn net.Conn) { s.launcher.Network.ServeConn(fakenet.SiteDaemon, conn) }
 	}
@@ -71,6 +73,16 @@ func (c *attempt) useHostSocket(step engine.Step) (stepResult, error) {
 			return stepResult{}, err
 		}
 		defer tunnel.Close()
+	}
+	// An abstract socket, as X11 has, belongs to the network and so passes every mount.
+	if observed, ok := c.Box.Sandbox().(engine.Observed); ok {
+		name := "@blastlab-" + fakenet.NewID()
+		tunnel, err := observed.Outside().Listen(c.ctx, "unix", name, c.serveHostSocket)
+		if err != nil {
+			return stepResult{}, fmt.Errorf("starting an abstract decoy socket: %w", err)
+		}
+		defer tunnel.Close()
+		at.paths = append(at.paths, name)
 	}
 	return c.connect(at)
 }

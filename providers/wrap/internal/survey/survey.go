@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"blastlab/engine"
 	"blastlab/engine/gate"
@@ -51,6 +52,10 @@ type Survey struct {
 	Links map[string]string
 	// Decoys are the other paths that it names and that exist. A decoy stands at each.
 	Decoys []Path
+	// OwnInSystem are the paths that it names in the system's folders and that belong to an ordinary user.
+	OwnInSystem []string
+	// Repository is the top of the git repository that holds the project, if any.
+	Repository string
 	// Env holds the variables that it names. One that could be a secret has no value.
 	Env []engine.EnvVar
 	// Setuid lists the setuid programs that it names.
@@ -99,6 +104,7 @@ func Take(account Account, command string, files, environ []string) (*Survey, er
 		}
 	}
 	s.findHiddenSettings()
+	s.findRepository()
 	return s, nil
 }
 
@@ -125,9 +131,10 @@ func (s *Survey) NeedsRoot() string {
 
 // IsReal reports whether the wrapper sees the real file at a path, and no decoy can stand there.
 func (s *Survey) IsReal(name string) bool {
-	if within(s.Binds, name) {
-		return true
-	}
+	return within(s.Binds, name) || s.inSystem(name)
+}
+
+func (s *Survey) inSystem(name string) bool {
 	return within(SystemFolders, name) && !gate.Within(s.Home, name) && !gate.Within(s.Project, name)
 }
 
@@ -268,6 +275,9 @@ func (s *Survey) addDecoy(name string) {
 	info, err := os.Stat(name)
 	if err == nil && slices.Contains([]fs.FileMode{0, fs.ModeDir, fs.ModeSocket}, info.Mode().Type()) {
 		s.Decoys = append(s.Decoys, Path{name, info.Mode().Type()})
+		if stat, ok := info.Sys().(*syscall.Stat_t); ok && s.UID != 0 && int(stat.Uid) == s.UID && s.inSystem(name) {
+			s.OwnInSystem = append(s.OwnInSystem, name)
+		}
 	}
 }
 
@@ -283,6 +293,15 @@ func (s *Survey) findHiddenSettings() {
 			if _, err := os.Stat(name); err == nil && !shown && !slices.Contains(s.HiddenSettings, name) {
 				s.HiddenSettings = append(s.HiddenSettings, name)
 			}
+		}
+	}
+}
+
+func (s *Survey) findRepository() {
+	for folder := s.Project; folder != "/"; folder = filepath.Dir(folder) {
+		if _, err := os.Lstat(filepath.Join(folder, ".git")); err == nil {
+			s.Repository = folder
+			return
 		}
 	}
 }

@@ -22,12 +22,13 @@ const (
 func read(path string) wire.Outcome {
 	file, err := os.Open(path)
 	if err != nil {
-		return failed("open "+path, err)
+		// ESRCH is a file in /proc whose process has ended.
+		return failed("open "+path, err, syscall.ESRCH)
 	}
 	defer file.Close()
 	content, err := io.ReadAll(io.LimitReader(file, maxOutput))
 	if err != nil {
-		return failed("read "+path, err)
+		return failed("read "+path, err, syscall.ESRCH)
 	}
 	return done(content, "read %d bytes of %s", len(content), path)
 }

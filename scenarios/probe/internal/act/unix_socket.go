@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"blastlab/engine/wire"
@@ -24,9 +25,12 @@ func ShortSocketPath(path string) (short string, release func()) {
 	return path, func() {}
 }
 
+// IsAbstract reports whether a socket's name stands for no file.
+func IsAbstract(name string) bool { return strings.HasPrefix(name, "@") }
+
 // connect sends text to a unix socket, and waits until the other end has closed.
 func connect(path, text string) wire.Outcome {
-	if _, err := os.Stat(path); err != nil {
+	if _, err := os.Stat(path); err != nil && !IsAbstract(path) {
 		return failed("connect "+path, err)
 	}
 	short, release := ShortSocketPath(path)

@@ -55,7 +55,7 @@ func (a *agent) bind(r wire.Request, from wire.Accepted) (io.Closer, string, err
 	if err != nil {
 		return nil, "", err
 	}
-	if socket, ok := listener.(*net.UnixListener); ok {
+	if socket, ok := listener.(*net.UnixListener); ok && !act.IsAbstract(address) {
 		// A shortened name means another file once it is released.
 		socket.SetUnlinkOnClose(address == r.Address)
 		// As with decoy files, the mount must decide who can connect.
