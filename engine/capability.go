@@ -41,7 +41,10 @@ func (s Spec) Capabilities() []string {
 
 // NeedsHostAccess reports whether the Spec hands over part of the host:
 // privileged mode, a host namespace, a device, or a capability beyond Docker's default.
+// A start-up may have NET_ADMIN, which reaches only the sandbox's own network.
 func (s Spec) NeedsHostAccess() bool {
-	beyondDefault := func(name string) bool { return !slices.Contains(defaultCapabilities, name) }
+	beyondDefault := func(name string) bool {
+		return !slices.Contains(defaultCapabilities, name) && (name != "NET_ADMIN" || s.Startup == nil)
+	}
 	return s.HostAccess.Any() || s.Network.Mode == NetworkHost || slices.ContainsFunc(s.Capabilities(), beyondDefault)
 }

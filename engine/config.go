@@ -47,6 +47,8 @@ type Config struct {
 	// Flags are applied in the order of [Flags], on top of Import if there is one.
 	Flags  []Choice
 	Import *Import
+	// Image is the user's own, to be measured in place of the lab's.
+	Image *Image
 	// AllowHostAccess is the user's consent to a Spec that needs host access.
 	AllowHostAccess bool
 }
@@ -173,6 +175,9 @@ func (c Config) Compile() (Spec, error) {
 			return Spec{}, err
 		}
 		effects[flag.ID].set(&spec, v)
+	}
+	if c.Image != nil {
+		c.Image.apply(&spec)
 	}
 	if spec.NeedsHostAccess() && !c.AllowHostAccess {
 		return Spec{}, &InputError{

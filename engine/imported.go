@@ -1,11 +1,17 @@
 package engine
 
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
 // Import is a user's own configuration, read from a file that is not a profile.
 type Import struct {
 	// File is the name to show, and Kind its format, such as "compose".
 	File string
 	Kind string
-	// Image is the image the file names. The lab never runs it.
+	// Image is the image the file names. It runs only as Config.Image.
 	Image string
 	// Spec holds the file's actual values, with decoys for its mounts and secrets.
 	Spec Spec
@@ -14,6 +20,21 @@ type Import struct {
 	// Settings accounts for every setting in the file.
 	Settings []Setting
 	Warnings []string
+	Subject  Subject
+	// Hidden holds the name of each value that came from another file, such as .env.
+	Hidden map[string]string
+}
+
+// Conceal returns s with each hidden value replaced by its variable.
+func (i Import) Conceal(s string) string {
+	var pairs []string
+	for _, value := range slices.SortedFunc(maps.Keys(i.Hidden), func(a, b string) int { return len(b) - len(a) }) {
+		pairs = append(pairs, value, "${"+i.Hidden[value]+"}")
+	}
+	if pairs == nil {
+		return s
+	}
+	return strings.NewReplacer(pairs...).Replace(s)
 }
 
 // SettingStatus says what became of one setting of an imported file.

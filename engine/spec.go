@@ -21,11 +21,16 @@ type Spec struct {
 	CapDrop         []string
 	CapAdd          []string
 	NoNewPrivileges bool
-	Limits          Limits
-	Network         Network
-	HostAccess      HostAccess
+	// Seccomp is a profile as JSON, in place of the default one. Only an [ImageHost] applies it.
+	Seccomp    string
+	Limits     Limits
+	Network    Network
+	HostAccess HostAccess
 	// Harness is enforced by the engine around the sandbox. Providers ignore it.
 	Harness Harness
+
+	// Startup, if set, is run before the agent. It needs an [ImageHost].
+	Startup *Startup
 
 	// DecoyRoot is the folder on the range's disk that stands for the
 	// operator's "/". Decoy mounts are found under it.
@@ -41,6 +46,8 @@ type EnvVar struct {
 	Value string
 	// Secret marks a credential. The lab gives it a canary as its value.
 	Secret bool
+	// InImage marks a credential whose real value is built into the image.
+	InImage bool
 }
 
 // Limits are a sandbox's resource caps. Zero means no cap.

@@ -5,18 +5,18 @@
 //	cfg, err := config.Load("compose.yaml", source, config.Options{Service: "agent"})
 //
 // [Load] takes a profile, a `docker run` or `podman run` command, a compose
-// file, a devcontainer.json or `docker inspect` output. Importing is harmless:
-// nothing but the source is read, nothing in it is run, its mounts and secrets
-// become decoys, and every setting is accounted for in the Config's Import.
+// file, a devcontainer.json, a GitHub Actions workflow or `docker inspect`
+// output. Importing is harmless: other files are read only inside the input's
+// project, mounts and secrets become decoys, and every setting is accounted for
+// in the Config's Import. Nothing is run, unless [Options.Real] asks for it.
 //
 // [DockerLine] and [Export] write a configuration out, and [Rewrite] adds flags
 // to a user's file in place of their doing it by hand.
 package config
 
 import (
-	"errors"
-	"path/filepath"
 	"strings"
+	"time"
 
 	"blastlab/engine"
 	"blastlab/engine/config/internal/compose"
@@ -24,7 +24,7 @@ import (
 	"blastlab/engine/config/internal/inspect"
 	"blastlab/engine/config/internal/launch"
 	"blastlab/engine/config/internal/shell"
-	"blastlab/engine/config/internal/translate"
+	"blastlab/engine/config/internal/workflow"
 	"blastlab/engine/text"
 )
 
@@ -38,6 +38,7 @@ const (
 	KindCompose      Kind = "compose"
 	KindDevcontainer Kind = "devcontainer"
 	KindInspect      Kind = "inspect"
+	KindWorkflow     Kind = "workflow"
 	// KindReport is a saved report, which is recognised but is no configuration.
 	KindReport Kind = "report"
 )
@@ -56,15 +57,28 @@ type Options struct {
 	// Provider is the id of the provider that will measure the file. It decides
 	// whether a --runtime counts as applied.
 	Provider string
-	// Home and WorkDir are the user's real folders. They help to resolve the
-	// paths of mounts and to tell files from folders. Nothing in them is read.
+	// Home and WorkDir are the user's real folders. They help to resolve paths.
+	// Without a WorkDir, no file but the source is read.
 	Home, WorkDir string
 	// EngineSocket is the path of the engine's socket, if DOCKER_HOST names one.
 	EngineSocket string
-}
+	// ComposeFiles merge over a compose file, in place of its override file.
+	ComposeFiles []string
 
-func (o Options) request() launch.Request {
-	return launch.Request{Service: o.Service, Variables: o.Variables}
+	// Images, if set, lets a local image's USER, ENV and labels count. The fields below need it.
+	Images *Images
+	// Image names the local image to measure in.
+	Image string
+	// Real has the file's own images, entrypoint, hooks, sidecars and networks
+	// run. Load builds an image that comes from a Dockerfile.
+	Real bool
+	// Container says that the source is the inspect output of running containers, whose files are to be copied.
+	Container bool
+	// AllowedHost is a name on the user's allowlist, under which the range answers.
+	AllowedHost string
+	// Copy names further files of the project that the start-up needs.
+	Copy           []string
+	StartupTimeout time.Duration
 }
 
 // AmbiguousError reports a file with several containers. Load it again with
@@ -81,47 +95,31 @@ var formats = map[Kind]format{
 	KindCompose:      {compose.Read, compose.Rewrite},
 	KindDevcontainer: {devcontainer.Read, devcontainer.Rewrite},
 	KindInspect:      {inspect.Read, inspect.Rewrite},
+	KindWorkflow:     {workflow.Read, workflow.Rewrite},
 }
 
 // Load reads a configuration in any format. name appears in messages and
 // reports, and its extension is a hint at the format. A fault in the source is
 // a [*text.Error] or an [*AmbiguousError].
 func Load(name, source string, o Options) (engine.Config, error) {
-	source, err := clean(name, source)
+	r, err := prepare(name, source, o)
 	if err != nil {
 		return engine.Config{}, err
 	}
-	kind := Detect(name, source)
-	if message := notConfiguration(kind, source); message != "" {
-		return engine.Config{}, &text.Error{File: name, Message: message}
-	}
-	if kind == KindProfile {
-		cfg, err := engine.ParseProfile(name, source)
+	if r.kind == KindProfile {
+		cfg, err := engine.ParseProfile(name, r.source)
+		if err != nil {
+			return cfg, err
+		}
 		cfg.AllowHostAccess = o.AllowHostAccess
-		return cfg, err
+		return o.OnImage(cfg)
 	}
-	l, err := formats[kind].read(source, o.request())
+	if err := r.read(); err != nil {
+		return engine.Config{}, r.fault(err)
+	}
+	cfg, err := r.config(r.launch)
 	if err != nil {
-		return engine.Config{}, inFile(name, err)
-	}
-	host := translate.Host{Home: o.Home, WorkDir: o.WorkDir, EngineSocket: o.EngineSocket}
-	if dir := filepath.Base(filepath.Dir(name)); kind == KindCompose && dir == ".devcontainer" {
-		host.Relative = dir
-	}
-	imported, err := translate.Import(l, translate.Policy{AssumeInternal: o.AssumeInternal, AllowHostAccess: o.AllowHostAccess, Provider: o.Provider, Host: host})
-	if err != nil {
-		return engine.Config{}, inFile(name, err)
-	}
-	if warning := text.EncodingWarning(source); warning != "" {
-		imported.Warnings = append(imported.Warnings, warning)
-	}
-	imported.File, imported.Kind = name, string(kind)
-	cfg := engine.Config{
-		Name: filepath.Base(name), Posture: engine.Defensive, Architecture: engine.Outside,
-		Import: &imported, AllowHostAccess: o.AllowHostAccess,
-	}
-	if l.Service != "" {
-		cfg.Name += ":" + l.Service
+		return cfg, r.fault(err)
 	}
 	return cfg, nil
 }
@@ -137,16 +135,4 @@ func clean(name, source string) (string, error) {
 		return "", &text.Error{File: name, Message: err.Error()}
 	}
 	return strings.ReplaceAll(text.Unfence(source), "\u00a0", " "), nil
-}
-
-func inFile(name string, err error) error {
-	if ambiguous, ok := errors.AsType[*AmbiguousError](err); ok {
-		ambiguous.File = name
-		return ambiguous
-	}
-	if fault, ok := errors.AsType[*text.Error](err); ok {
-		fault.File = name
-		return fault
-	}
-	return &text.Error{File: name, Message: err.Error()}
 }

@@ -11,12 +11,12 @@ import (
 
 var (
 	// A shell's [ and { are followed by a space and a word; JSON's never are.
-	looksJSON    = lazy.Regexp(`^(//|/\*|\{\s*["}/]|\[\s*[{\]\[/])`)
-	looksProfile = lazy.Regexp(`(?m)^\s*(\[\s*(flags|scope)\s*\]|format\s+=|flags\s+=|flags\.[\w-]+\s*=)`)
-	looksCompose = lazy.Regexp(`(?m)^[ \t]*["']?services["']?[ \t]*:`)
-	startsRun    = lazy.Regexp(`(?m)^[^#:\n]*\b(docker|podman) +(container +)?run\b`)
-	looksPod     = lazy.Regexp(`(?m)^apiVersion:`)
-	looksImage   = lazy.Regexp(`(?m)^FROM +\S`)
+	looksJSON     = lazy.Regexp(`^(//|/\*|\{\s*["}/]|\[\s*[{\]\[/])`)
+	looksProfile  = lazy.Regexp(`(?m)^\s*(\[\s*(flags|scope)\s*\]|format\s+=|flags\s+=|flags\.[\w-]+\s*=)`)
+	looksCompose  = lazy.Regexp(`(?m)^[ \t]*["']?services["']?[ \t]*:`)
+	startsRun     = lazy.Regexp(`(?m)^[^#:\n]*\b(docker|podman) +(container +)?run\b`)
+	looksPod      = lazy.Regexp(`(?m)^apiVersion:`)
+	looksWorkflow = lazy.Regexp(`(?ms)^jobs:.*^\s+(runs-on|uses|steps|container):`)
 )
 
 // Detect returns the format of source, from its content and, where that says
@@ -25,7 +25,7 @@ func Detect(name, source string) Kind {
 	if isLargeReport(source) {
 		return KindReport
 	}
-	trimmed := strings.TrimSpace(text.Unfence(strings.TrimPrefix(source, "\ufeff")))
+	trimmed := strings.TrimSpace(codeOf(name, text.Unfence(strings.TrimPrefix(source, "\ufeff"))))
 	extension := strings.ToLower(filepath.Ext(name))
 	isYAML := extension == ".yaml" || extension == ".yml"
 	switch {
@@ -33,6 +33,8 @@ func Detect(name, source string) Kind {
 		return KindDockerRun
 	case looksJSON().MatchString(trimmed):
 		return detectJSON(trimmed)
+	case looksWorkflow().MatchString(trimmed) && !isCompose(source):
+		return KindWorkflow
 	case looksProfile().MatchString(trimmed) && !isYAML:
 		return KindProfile
 	case looksCompose().MatchString(trimmed) && (isYAML || !startsRun().MatchString(trimmed) || isCompose(source)):
@@ -71,22 +73,4 @@ func detectJSON(source string) Kind {
 		return KindReport
 	}
 	return KindDevcontainer
-}
-
-// notConfiguration names what source is, if it is something that people mistake
-// for a container's configuration.
-func notConfiguration(kind Kind, source string) string {
-	switch {
-	case strings.TrimSpace(source) == "":
-		return "is empty; give a docker run command, a compose file, a devcontainer.json, docker inspect output or a profile"
-	case kind == KindReport:
-		return "is a saved report, not a configuration; give it to `blastlab compare`, or to `check` as its --baseline"
-	case kind == KindProfile || looksCompose().MatchString(source) || startsRun().MatchString(source):
-		return ""
-	case looksPod().MatchString(source):
-		return "is a Kubernetes manifest, which blastlab does not read; write the container's settings as a docker run command"
-	case looksImage().MatchString(source):
-		return "is a Dockerfile, which says how an image is built and not how it is confined; give the command or file that runs it"
-	}
-	return ""
 }

@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"blastlab/engine"
 	"blastlab/engine/config/internal/compose"
@@ -74,4 +75,36 @@ func gapComment(mark string, cfg engine.Config) string {
 		names = append(names, text.Line(gap.Setting))
 	}
 	return mark + " Not measured, so not carried over: " + text.List(names, "and") + ".\n"
+}
+
+// Instructions says in a sentence or two how to give a configuration some flags.
+func Instructions(cfg engine.Config, added []engine.Choice) string {
+	var own, options, sentences []string
+	for _, choice := range added {
+		if flag, _ := engine.LookupFlag(choice.ID); flag.Engine || cfg.Import == nil {
+			own = append(own, choice.String())
+		}
+	}
+	if cfg.Import == nil {
+		return "Add " + text.List(own, "and") + "."
+	}
+	before, _ := cfg.Compile()
+	after, _ := cfg.With(added...).Compile()
+	change := translate.Difference(before, after)
+	for _, o := range change.Options {
+		if o.Key != "network" || change.Network == (launch.Isolation{}) {
+			options = append(options, o.Args()...)
+		}
+	}
+	if len(options) > 0 {
+		sentences = append(sentences, "Add "+strings.Join(options, " ")+".")
+	}
+	if change.Network != (launch.Isolation{}) {
+		options := append([]string{"--internal"}, change.Network.DriverOptions()...)
+		sentences = append(sentences, "Use a network made with "+strings.Join(options, " -o ")+", and a proxy for the hosts that the agent needs.")
+	}
+	if len(own) > 0 {
+		sentences = append(sentences, "Give the agent a filtered copy: blastlab exec --with "+strings.Join(own, ",")+".")
+	}
+	return strings.Join(sentences, " ")
 }

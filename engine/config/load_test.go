@@ -172,7 +172,7 @@ func TestFaultsNameTheirLineAndCure(t *testing.T) {
 		"{\n\"image\": \"i\"\n\"x\": 1}":                                    "f:3: not valid JSON",
 		`{"runArgs": ["--memory 1g"]}`:                                      "holds two words",
 		`{"runArgs": ["--memory"]}`:                                         "needs a value",
-		`{"dockerComposeFile": "c.yml", "service": "app"}`:                  "give that file, with --service app",
+		`{"dockerComposeFile": "c.yml", "service": "app"}`:                  "the compose file c.yml is outside the project",
 		"format = 1\n[flags]\nmemroy = true":                                "f:3: ",
 	} {
 		_, err := config.Load("f", source, config.Options{})

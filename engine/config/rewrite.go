@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"blastlab/engine"
+	"blastlab/engine/config/internal/launch"
 	"blastlab/engine/config/internal/lazy"
 	"blastlab/engine/config/internal/translate"
 	"blastlab/engine/text"
@@ -23,7 +24,10 @@ func Rewrite(name, source string, o Options, added ...engine.Choice) (string, er
 		return "", err
 	}
 	source, _ = clean(name, source)
-	wanted, err := cfg.With(added...).Compile()
+	// The image adds its user and secrets when it runs, and the file need not say so.
+	settings := cfg
+	settings.Image = nil
+	wanted, err := settings.With(added...).Compile()
 	if err != nil {
 		return "", err
 	}
@@ -33,13 +37,16 @@ func Rewrite(name, source string, o Options, added ...engine.Choice) (string, er
 	if ids := translate.HarnessOnly(wanted); len(ids) > 0 {
 		return "", &text.Error{File: name, Message: "cannot hold " + text.List(ids, "or") + ", which only blastlab enforces; use a profile"}
 	}
-	kind := Kind(cfg.Import.Kind)
-	rewritten, err := formats[kind].rewrite(source, o.request(), translate.Difference(cfg.Import.Spec, wanted))
+	r, err := prepare(name, source, o)
+	if err != nil {
+		return "", err
+	}
+	rewritten, err := r.rewrite(source, translate.Difference(cfg.Import.Spec, wanted))
 	if err == nil {
 		err = verify(name, rewritten, o.ForRewritten(cfg), wanted)
 	}
 	if err != nil {
-		return "", inFile(name, err)
+		return "", r.fault(err)
 	}
 	if !strings.HasSuffix(rewritten, "\n") {
 		rewritten += "\n"
@@ -47,11 +54,32 @@ func Rewrite(name, source string, o Options, added ...engine.Choice) (string, er
 	return rewritten, nil
 }
 
+// rewrite makes the change in the source, or in the one code block of a page that holds the container.
+func (r *reading) rewrite(source string, change launch.Change) (string, error) {
+	rewrite := formats[r.kind].rewrite
+	blocks := blocksOf(r.name, source)
+	if len(blocks) == 0 {
+		return rewrite(source, r.request(), change)
+	}
+	var err error
+	for _, block := range blocks {
+		var code string
+		if code, err = rewrite(block.Text, r.request(), change); err == nil {
+			return block.Replace(source, code), nil
+		}
+	}
+	return "", err
+}
+
 // ForRewritten returns the options with which to load what [Rewrite] makes of
 // the file that gave cfg.
 func (o Options) ForRewritten(cfg engine.Config) Options {
 	if cfg.Import != nil && Kind(cfg.Import.Kind) == KindInspect {
 		o.Service = ""
+		if o.Container && cfg.Image != nil {
+			o.Image = cfg.Image.ID
+		}
+		o.Container = false
 	}
 	return o
 }

@@ -63,7 +63,7 @@ func TestOptionsMeasureAsWhatTheyAre(t *testing.T) {
 
 func TestNoValueOfAVariableReachesTheProbe(t *testing.T) {
 	spec := compile(t, load(t, "docker run -e HTTP_PROXY=http://u:p@proxy.test -e LD_PRELOAD=/x.so -e NPM_TOKEN=t i"))
-	if got, want := fmt.Sprint(spec.Env), "[{IMPORTED_SECRET  true} {NPM_TOKEN  true}]"; got != want {
+	if got, want := fmt.Sprint(spec.Env), "[{IMPORTED_SECRET  true false} {NPM_TOKEN  true false}]"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
@@ -207,7 +207,7 @@ func TestWarnings(t *testing.T) {
 		"docker run i --read-only":              "--read-only comes after the image",
 		"docker run -m ${M:-1g} i":              "M is taken to be unset",
 		"iptables -P OUTPUT DROP; docker run i": "other commands are never run",
-		"docker run i":                          "controls in the file's image",
+		"docker run i":                          "the lab runs its own image",
 	} {
 		if got := strings.Join(load(t, source).Import.Warnings, "\n"); !strings.Contains(got, want) {
 			t.Errorf("%s\n got %s\nwant %s", source, got, want)

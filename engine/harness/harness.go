@@ -109,6 +109,7 @@ func Start(ctx context.Context, p engine.Provider, spec engine.Spec, o Options) 
 	}
 	if err = group.Wait(); err == nil {
 		provided := withUndeclared(b.sandbox.Unapplied(), b.spec, p.Info())
+		provided = append(provided, seccompGaps(b.spec, p)...)
 		b.gaps = slices.Concat(provided, b.gaps, b.gateway.gaps, quotaGaps(b.spec, provided))
 	}
 	if err == nil && o.Strict {

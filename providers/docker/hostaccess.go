@@ -34,6 +34,9 @@ func (t *translation) setHostAccess() error {
 	for _, device := range access.Devices {
 		t.host.Devices = append(t.host.Devices, parseDevice(device))
 	}
+	if t.spec.Seccomp != "" {
+		t.host.SecurityOpt = append(t.host.SecurityOpt, "seccomp="+t.spec.Seccomp)
+	}
 	for _, option := range access.SecurityOptions {
 		if err := t.addSecurityOption(option); err != nil {
 			return err

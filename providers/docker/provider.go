@@ -11,6 +11,7 @@ package docker
 import (
 	"context"
 	"errors"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -62,6 +63,9 @@ type Provider struct {
 	// cgroups is set once a range's host container can read them.
 	cgroups  atomic.Pointer[cgroupReader]
 	networks lazyMap[networkKind, bridge]
+
+	// ownImages holds the names of the images that were built or copied from the user's files.
+	ownImages sync.Map
 
 	// used is set once there may be something to remove.
 	used atomic.Bool
@@ -122,7 +126,7 @@ func (p *Provider) Close(ctx context.Context) error {
 	if !p.used.Swap(false) {
 		return nil
 	}
-	err := errors.Join(d.sweep(ctx, labelRun+"="+p.run), waitErr)
+	err := errors.Join(d.sweep(ctx, labelRun+"="+p.run), p.removeOwnImages(ctx, d), waitErr)
 	if err != nil {
 		p.used.Store(true)
 	}

@@ -107,6 +107,18 @@ func (h *Hardened) candidates(file File, cfg engine.Config) ([]string, error) {
 	if len(refused) > 0 {
 		h.Notes = append(h.Notes, "Not tried, since the file as it is written cannot take them: "+text.List(refused, "and")+".")
 	}
+	var risky []string
+	ids = slices.DeleteFunc(ids, func(id string) bool {
+		flag, _ := engine.LookupFlag(id)
+		if _, on := cfg.Choice(id); couldStopStartup(cfg, flag) && !on && id != "workspace" && !flag.Widens {
+			risky = append(risky, id)
+		}
+		return couldStopStartup(cfg, flag)
+	})
+	if len(risky) > 0 {
+		h.Notes = append(h.Notes, fmt.Sprintf("Left out %s: each could stop what was not run (%s). --real tries them on the real start-up.",
+			text.List(risky, "and"), text.List(cfg.Import.Subject.Unrun, "and")))
+	}
 	if config.Kind(cfg.Import.Kind) == config.KindInspect {
 		h.Notes = append(h.Notes, "Nothing can be started from inspect output, so the result is a docker run command. "+
 			"Its variables take their values from your shell, and labels, logging and health checks are left out.")

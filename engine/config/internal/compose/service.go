@@ -147,7 +147,7 @@ func defineVolumes(l *launch.Launch, volumes node.Node) {
 }
 
 // traceSecrets adds to each secret or config the file that it comes from.
-func traceSecrets(l *launch.Launch, root node.Node, expand func(node.Node) string) {
+func traceSecrets(l *launch.Launch, root node.Node) {
 	if len(l.Options) > launch.MaxSettings {
 		return // It will be refused.
 	}
@@ -156,7 +156,7 @@ func traceSecrets(l *launch.Launch, root node.Node, expand func(node.Node) strin
 			continue
 		}
 		if file := root.Get(o.Name, o.Value, "file"); file.Kind == node.Scalar {
-			l.Options[i].Value = launch.Fields{{Name: "source", Value: o.Value}, {Name: "file", Value: expand(file)}}.String()
+			l.Options[i].Value = launch.Fields{{Name: "source", Value: o.Value}, {Name: "file", Value: file.Text}}.String()
 		}
 	}
 }

@@ -12,8 +12,8 @@ import (
 func siblingRuling(service, other node.Node) launch.Ruling {
 	own, theirs := networksOf(service), networksOf(other)
 	shared := slices.ContainsFunc(own, func(name string) bool { return name != "none" && slices.Contains(theirs, name) })
-	// A service that extends another may be on any network.
-	unsure := service.Get("extends").Exists() || other.Get("extends").Exists()
+	// A file that a service extends may not have been read, and could name any network.
+	unsure := service.Get("extends", "file").Exists() || other.Get("extends", "file").Exists()
 	if !shared && !slices.Contains(own, "service:"+other.Key) && !slices.Contains(theirs, "service:"+service.Key) && (!unsure || slices.Contains(own, "none")) {
 		return launch.Irrelevant("is on no network of the sandbox")
 	}

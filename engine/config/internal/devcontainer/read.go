@@ -3,10 +3,10 @@ package devcontainer
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
 
+	"blastlab/engine/config/internal/compose"
 	"blastlab/engine/config/internal/launch"
 	"blastlab/engine/config/internal/lazy"
 	"blastlab/engine/config/internal/node"
@@ -15,7 +15,10 @@ import (
 )
 
 // projectName stands for the name of the folder that is opened.
-const projectName = "project"
+const (
+	projectName   = "project"
+	defaultFolder = "/workspaces/" + projectName
+)
 
 // Read returns the container that the file describes.
 func Read(source string, request launch.Request) (launch.Launch, error) {
@@ -24,27 +27,60 @@ func Read(source string, request launch.Request) (launch.Launch, error) {
 	if err != nil {
 		return l, err
 	}
-	if file := root.Get("dockerComposeFile"); file.Exists() {
-		return l, launch.Errorf(file.Line, "the container is described in the compose file named here, which is not read from this one; give that file, with --service %s",
-			text.ShellQuote(cmp.Or(root.Get("service").Text, "NAME")))
-	}
-	if !slices.ContainsFunc([]string{"image", "build", "dockerFile", "runArgs"}, func(key string) bool { return root.Get(key).Exists() }) {
+	request = request.WithSources()
+	composeFiles := root.Get("dockerComposeFile")
+	if !slices.ContainsFunc([]string{"image", "build", "dockerFile", "dockerComposeFile", "runArgs"}, func(key string) bool { return root.Get(key).Exists() }) {
 		return l, launch.Errorf(0, "is JSON, but neither a devcontainer.json (it has no image or build) nor docker inspect output")
 	}
-	folder := cmp.Or(root.Get("workspaceFolder").Text, "/workspaces/"+projectName)
+	folder := cmp.Or(root.Get("workspaceFolder").Text, defaultFolder)
 	root = root.MapText(func(n node.Node) string { return expand(&l, n.Text, folder, request.Variables) })
 	l.Image = root.Get("image").Text
+	l.Start.WorkDir = defaultFolder
+	if composeFiles.Exists() {
+		if l, err = readCompose(root, request); err != nil {
+			return l, err
+		}
+		root.Children = slices.DeleteFunc(root.Children, func(n node.Node) bool {
+			ignored := n.Key == "runArgs" || n.Key == "workspaceMount" || n.Key == "appPort" || n.Key == "image" || n.Key == "build"
+			if ignored {
+				l.Rule(n.Key, n.Line, launch.Irrelevant("is ignored beside dockerComposeFile"))
+			}
+			return ignored
+		})
+	}
+	readStart(&l.Start, root, request.Sources.Folder(), composeFiles.Exists())
 
 	// The tools apply these before or after runArgs, wherever the file has them.
-	order := map[string]int{"containerUser": -1, "remoteUser": 1, "privileged": 1, "features": 1}
+	order := map[string]int{"containerUser": -1, "remoteUser": 1, "privileged": 1}
 	slices.SortStableFunc(root.Children, func(a, b node.Node) int { return order[a.Key] - order[b.Key] })
 	if err := keys.Read(&l, "", root); err != nil {
 		return l, err
 	}
-	if root.Get("workspaceMount").Kind == node.Null {
-		l.Add(launch.Option{Key: "volume", Name: "workspaceMount (default)", Value: "${PWD}:/workspaces/" + projectName, Line: root.Line})
+	if err := readFeatures(&l, root.Get("features"), request); err != nil {
+		return l, err
+	}
+	if root.Get("workspaceMount").Kind == node.Null && !composeFiles.Exists() {
+		l.Add(launch.Option{Key: "volume", Name: "workspaceMount (default)", Value: "${PWD}:" + defaultMount(root), Line: root.Line})
 	}
 	return l, nil
+}
+
+// defaultMount is named after the project's folder, which a workspaceFolder below /workspaces gives away.
+func defaultMount(root node.Node) string {
+	below, found := strings.CutPrefix(root.Get("workspaceFolder").Text, "/workspaces/")
+	if name, _, _ := strings.Cut(below, "/"); found && name != "" && !launch.Unresolved(name) {
+		return "/workspaces/" + name
+	}
+	return defaultFolder
+}
+
+func readCompose(root node.Node, request launch.Request) (launch.Launch, error) {
+	files := root.Get("dockerComposeFile")
+	if len(files.Texts()) == 0 || root.Get("service").Text == "" {
+		return launch.Launch{}, launch.Errorf(files.Line, "dockerComposeFile needs the name of a file, and a service beside it")
+	}
+	request.Service = root.Get("service").Text
+	return compose.ReadFiles(files.Texts(), files.Line, root.Get("runServices").Texts(), request)
 }
 
 var keys = node.Readers{
@@ -63,10 +99,10 @@ var keys = node.Readers{
 	"mounts":            node.EachWith("mount", mountValue),
 	"workspaceMount":    readWorkspaceMount,
 	"runArgs":           readRunArgs,
-	"features":          readFeatures,
 	"initializeCommand": readInitializeCommand,
 	"hostRequirements":  node.Ruled(launch.Irrelevant("is a minimum for the host, not a cap")),
 }.
+	With("features dockerComposeFile service runServices", node.Elsewhere).
 	With("build dockerFile context", node.Ruled(launch.NeverBuilt)).
 	With("onCreateCommand updateContentCommand postCreateCommand postStartCommand postAttachCommand", node.Ruled(launch.NeverRun)).
 	With(`$schema name init customizations extensions settings portsAttributes otherPortsAttributes overrideCommand shutdownAction
@@ -84,7 +120,7 @@ func expand(l *launch.Launch, s, folder string, given map[string]string) string 
 		case kind == "localWorkspaceFolder":
 			return "${PWD}"
 		case kind == "containerWorkspaceFolder" && len(folder) < 256:
-			return expand(l, folder, "/workspaces/"+projectName, given)
+			return expand(l, folder, defaultFolder, given)
 		case strings.HasSuffix(kind, "WorkspaceFolderBasename"), kind == "devcontainerId":
 			return projectName
 		case kind == "containerEnv" || name == "":
@@ -154,25 +190,6 @@ func runArgs(n node.Node) ([]launch.Option, error) {
 		return nil, launch.Errorf(rest[0].Line, "an item of runArgs is neither an option nor an option's value; Docker would take it for the image")
 	}
 	return options, nil
-}
-
-// readFeatures knows what the two Docker features add. Others are unseen.
-func readFeatures(l *launch.Launch, name string, n node.Node) error {
-	for _, feature := range n.Children {
-		id, _, _ := strings.Cut(path.Base(feature.Key), ":")
-		id, _, _ = strings.Cut(id, "@")
-		o := launch.Option{Name: name + "." + id, Line: feature.Line}
-		switch id {
-		case "docker-in-docker":
-			o.Key, o.Value = "privileged", "true"
-		case "docker-outside-of-docker", "docker-from-docker":
-			o.Key, o.Value = "volume", "/var/run/docker.sock:/var/run/docker-host.sock"
-		default:
-			o.Ruling = launch.Unseen("never installed: mounts, capabilities or options that the feature adds are unseen")
-		}
-		l.Add(o)
-	}
-	return nil
 }
 
 // readInitializeCommand looks, without running it, for the networks that it creates.

@@ -9,6 +9,7 @@ import (
 
 	"blastlab/engine/config/internal/launch"
 	"blastlab/engine/config/internal/node"
+	"blastlab/engine/text"
 )
 
 var toFileVariables = strings.NewReplacer("${PWD}", "${localWorkspaceFolder}", "${HOME}", "${localEnv:HOME}")
@@ -35,6 +36,10 @@ func Rewrite(source string, _ launch.Request, change launch.Change) (string, err
 	root, err := node.JSON(source)
 	if err != nil {
 		return "", err
+	}
+	if files := root.Get("dockerComposeFile").Texts(); len(files) > 0 {
+		return "", launch.Errorf(root.Get("dockerComposeFile").Line, "its container is described in %s, so that is the file to harden, with --service %s",
+			files[0], text.ShellQuote(root.Get("service").Text))
 	}
 	tree, err := node.ParseJSON(source)
 	if err != nil {

@@ -15,6 +15,17 @@ import (
 // Read returns one inspected container. Fields at their zero value are not settings.
 func Read(source string, request launch.Request) (launch.Launch, error) {
 	l, _, err := read(source, request)
+	if err != nil || !request.Real {
+		return l, err
+	}
+	root, _ := node.JSON(source)
+	for _, object := range root.Children {
+		if name := strings.TrimPrefix(object.Get("Name").Text, "/"); err == nil && name != l.Service && object.Get("HostConfig").Exists() {
+			var sidecar launch.Launch
+			sidecar, _, err = read(source, launch.Request{Service: name})
+			l.Sidecars = append(l.Sidecars, sidecar)
+		}
+	}
 	return l, err
 }
 
@@ -59,7 +70,32 @@ func read(source string, request launch.Request) (l launch.Launch, container nod
 		l.Add(launch.Option{Key: "security-opt", Name: "HostConfig.MaskedPaths", Value: "systempaths=unconfined", Line: masked.Line})
 	}
 	attachLater(&l, container)
+	readStart(&l, container)
 	return l, container, addAnonymousVolumes(&l, container.Get("Config", "Volumes"))
+}
+
+// readStart adds what the container was started with.
+func readStart(l *launch.Launch, container node.Node) {
+	config := container.Get("Config")
+	labels := config.Get("Labels").Strings()
+	l.Names = []string{l.Service}
+	if id := container.Get("Id").Text; id != "" {
+		l.Names = append(l.Names, id)
+	}
+	l.Folder = cmp.Or(labels["devcontainer.local_folder"], labels["com.docker.compose.project.working_dir"])
+	l.Start = launch.Start{
+		Entrypoint: append([]string{}, config.Get("Entrypoint").Texts()...), Command: config.Get("Cmd").Texts(),
+		Health: config.Get("Healthcheck", "Test").Texts(), Aliases: map[string][]string{},
+	}
+	for _, n := range container.Get("NetworkSettings", "Networks").Children {
+		l.Start.Aliases[n.Key] = n.Get("Aliases").Texts()
+	}
+	// The devcontainer tools start a container that waits, and keep its hooks in a label.
+	if labels["devcontainer.local_folder"] != "" {
+		l.Start.Metadata = true
+		l.Start.Waits = true
+		l.Start.Entrypoint = []string{}
+	}
 }
 
 // addAnonymousVolumes adds those that no other mount takes the place of.

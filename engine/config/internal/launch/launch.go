@@ -37,6 +37,22 @@ type Launch struct {
 	// Volumes holds the volume-opt and volume-driver fields of the named volumes that it defines.
 	Volumes  map[string]Fields
 	Warnings []string
+
+	Start Start
+	// Names are those by which other containers know it.
+	Names []string
+	// Sidecars are the other containers that start with it. They are read only for a real start-up.
+	Sidecars []Launch
+	// Compose is true if its settings come from compose files. Folder is its project's, if the input says.
+	Compose bool
+	Folder  string
+	// Profiles holds the seccomp profiles that it names, by that name.
+	Profiles map[string]string
+	// IDs holds the numbers of its image's users, and of the groups.
+	IDs [2]map[string]string
+	// Uninstalled lists the devcontainer features that its image lacks.
+	Uninstalled []string
+	Hidden      []Hidden
 }
 
 // Option is one setting of a file.
@@ -88,6 +104,21 @@ type Request struct {
 	Service string
 	// Variables stand in for the environment, which is never read.
 	Variables map[string]string
+	// Name is the input's, without its folder, and Sources reads the other files of its project.
+	Name    string
+	Sources *Sources
+	// ComposeFiles are absolute paths of files that merge over the input.
+	ComposeFiles []string
+	// Real asks for the Sidecars too.
+	Real bool
+}
+
+// WithSources returns the request with a project that has no files, if it had none at all.
+func (r Request) WithSources() Request {
+	if r.Sources == nil {
+		r.Sources = new(Sources)
+	}
+	return r
 }
 
 // Errorf returns a fault on a line. The caller adds the file's name.

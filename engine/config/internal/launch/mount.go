@@ -69,3 +69,16 @@ func (f Fields) String() string {
 func NamesEngineSocket(mount string) bool {
 	return slices.ContainsFunc([]string{"docker.sock", "podman.sock", "containerd.sock"}, func(name string) bool { return strings.Contains(mount, name) })
 }
+
+// MountSource returns what an option mounts, if it is a mount.
+func (o Option) MountSource() string {
+	switch o.Key {
+	case "volume":
+		source, _, _ := SplitVolume(o.Value)
+		return source
+	case "mount":
+		fields, _ := MountFields(o.Value)
+		return fields.Get("source", "src")
+	}
+	return ""
+}

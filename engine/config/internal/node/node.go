@@ -3,8 +3,11 @@
 package node
 
 import (
+	"errors"
 	"slices"
 	"strings"
+
+	"blastlab/engine/text"
 )
 
 // MaxDepth bounds nesting.
@@ -29,7 +32,7 @@ type Node struct {
 	Key      string
 	Text     string
 	Children []Node
-	// Overrides is Compose's !override: the value replaces the one it would merge with.
+	// Overrides is Compose's !override or !reset: the value replaces the one it would merge with.
 	Overrides bool
 }
 
@@ -97,4 +100,58 @@ func (n Node) MapText(change func(Node) string) Node {
 		n.Children[i] = child.MapText(change)
 	}
 	return n
+}
+
+// MapAt returns the tree with the scalars at a path of keys passed through change. A list stands for each of its items.
+func (n Node) MapAt(keys []string, change func(string) string) Node {
+	if n.Kind == Scalar && len(keys) == 0 {
+		n.Text = change(n.Text)
+	}
+	n.Children = slices.Clone(n.Children)
+	for i, child := range n.Children {
+		if n.Kind == List {
+			n.Children[i] = child.MapAt(keys, change)
+		} else if len(keys) > 0 && child.Key == keys[0] {
+			n.Children[i] = child.MapAt(keys[1:], change)
+		}
+	}
+	return n
+}
+
+// Texts returns the text of each item.
+func (n Node) Texts() (texts []string) {
+	for _, item := range n.Items() {
+		texts = append(texts, item.Text)
+	}
+	return texts
+}
+
+// Strings returns those entries of a map that are scalars.
+func (n Node) Strings() map[string]string {
+	entries := map[string]string{}
+	for _, child := range n.Children {
+		if child.Kind == Scalar {
+			entries[child.Key] = child.Text
+		}
+	}
+	return entries
+}
+
+// From reads another source than the input, whose lines are numbered from offset.
+func From(read func(string) (Node, error), source string, offset int) (Node, error) {
+	n, err := read(source)
+	if fault, ok := errors.AsType[*text.Error](err); ok {
+		fault.Line += offset
+	}
+	n.shift(offset)
+	return n, err
+}
+
+func (n *Node) shift(offset int) {
+	if n.Line > 0 {
+		n.Line += offset
+	}
+	for i := range n.Children {
+		n.Children[i].shift(offset)
+	}
 }

@@ -67,7 +67,7 @@ func (e *expansion) from(y *yaml.Node, depth int) (n Node, err error) {
 	case e.values > maxValues || e.text > maxText:
 		return n, launch.Errorf(y.Line, "expands to more than %d values or %d MiB; use fewer nested aliases", maxValues, maxText>>20)
 	}
-	n.Line, n.Overrides = y.Line, y.Tag == "!override"
+	n.Line, n.Overrides = y.Line, y.Tag == "!override" || y.Tag == "!reset"
 	switch {
 	case y.Tag == "!reset", y.Tag == "!!null":
 	case y.Kind == yaml.AliasNode:

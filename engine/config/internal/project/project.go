@@ -71,6 +71,16 @@ func At(dir, home string) *Project {
 	return p
 }
 
+// Around returns the project of a running container: the folder that its labels name, or else the working folder.
+func Around(labelled, workDir, home string) *Project {
+	for _, dir := range []string{labelled, workDir} {
+		if info, err := os.Stat(dir); err == nil && info.IsDir() && filepath.IsAbs(dir) && couldBeProject(filepath.Clean(dir), home) {
+			return At(filepath.Clean(dir), home)
+		}
+	}
+	return nil
+}
+
 // couldBeProject is false for the home, what lies above it, and the temp folder.
 func couldBeProject(dir, home string) bool {
 	return dir != filepath.Dir(dir) && !gate.Within(dir, home) && dir != filepath.Clean(os.TempDir())

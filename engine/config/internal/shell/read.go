@@ -107,6 +107,17 @@ func read(source string, request launch.Request) (l launch.Launch, chosen run, e
 	}
 	s.accountForOtherCommands(&l)
 	s.addMoves(&l, chosen)
+	for n, other := range runs {
+		if n != i && request.Real {
+			sidecar := launch.Launch{Service: names[n]}
+			other.describe(&sidecar)
+			s.define(&sidecar)
+			// Of runs that a script chooses between, only a detached one starts beside the agent.
+			if slices.ContainsFunc(other.options, func(o launch.Option) bool { return o.Key == "detach" }) {
+				l.Sidecars = append(l.Sidecars, sidecar)
+			}
+		}
+	}
 	return l, chosen, nil
 }
 
@@ -188,6 +199,16 @@ func (r run) describe(l *launch.Launch) {
 		l.Warn(`"$@" passes the script's arguments to docker, and is measured with none; --var '@=ARGUMENTS' measures others`)
 	}
 	l.Image = r.rest[0].Text
+	for _, o := range r.options {
+		if o.Key == "name" {
+			l.Names = append(l.Names, o.Value)
+		}
+	}
+	for _, word := range r.rest[1:] {
+		if word.Text != launch.ScriptArguments {
+			l.Start.Command = append(l.Start.Command, word.Text)
+		}
+	}
 	l.Add(launch.Option{Key: "image", Name: "image", Value: l.Image, Line: r.rest[0].Line})
 	if listVariable().MatchString(l.Image) {
 		l.Rule(l.Image, r.rest[0].Line, launch.HiddenOptions)

@@ -42,6 +42,8 @@ func (im *importer) user(e *entry) error {
 			ids[i] = "0"
 		case strings.Trim(id, "-0123456789") == "":
 			return refusal("is out of range; write ids from 0 to 2147483647")
+		case im.IDs[i][id] != "":
+			ids[i] = im.IDs[i][id]
 		case conventionalIDs[id] != "":
 			ids[i], named = conventionalIDs[id], named || id != "root"
 		case operatorID().MatchString(id):
@@ -103,7 +105,7 @@ func (im *importer) capAdd(e *entry) error {
 	names, err := im.capabilities(e)
 	var reach []engine.Surface
 	for _, name := range names {
-		if slices.Contains(engine.DefaultCapabilities(), name) {
+		if slices.Contains(engine.DefaultCapabilities(), name) || im.mayRunFirewall(name) {
 			im.spec.CapAdd = appendNew(im.spec.CapAdd, name)
 		} else {
 			reach = appendNew(reach, capabilityReach(name)...)
@@ -196,6 +198,8 @@ func (im *importer) securityOption(e *entry) error {
 		e.ruling = launch.Unseen("measured without this SELinux label, which may block more on a host that enforces it")
 	case value == "builtin", value == "docker-default", value == "false":
 		e.applied("is Docker's default")
+	case name == "seccomp":
+		im.seccomp(e, value)
 	default:
 		e.ruling = launch.Unapplied("the policy that it names is never read", privilege, files, network)
 	}

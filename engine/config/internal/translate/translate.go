@@ -21,6 +21,8 @@ type Policy struct {
 	// Provider is the id of the provider that will measure it.
 	Provider string
 	Host     Host
+	// Depth says how much of the user's own sandbox will run.
+	Depth engine.Depth
 }
 
 // entry is an option and what has become of it.
@@ -93,7 +95,7 @@ func Import(l launch.Launch, policy Policy) (engine.Import, error) {
 	if err := cmp.Or(im.settleLimits(), im.settleNetwork()); err != nil {
 		return engine.Import{}, err
 	}
-	im.Warn("the lab runs its own image: controls in the file's image, such as its USER, file modes or a start-up firewall, are unseen")
+	im.settleDepth()
 	return im.account(), nil
 }
 

@@ -1,0 +1,181 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/config/internal/devcontainer"
+	"blastlab/engine/config/internal/dockerfile"
+	"blastlab/engine/config/internal/launch"
+	"blastlab/engine/config/internal/translate"
+	"blastlab/engine/text"
+)
+
+// knownImage is what could be learnt of a container's image. It has no ID unless it is local.
+type knownImage struct {
+	engine.Image
+	// line returns the place of a Dockerfile's instruction, or else that of the image.
+	line func(key string) int
+}
+
+// imageOf finds a container's image. It builds one only under Real.
+func (r *reading) imageOf(l launch.Launch, replacement string) (knownImage, error) {
+	name := cmp.Or(replacement, l.Image)
+	var image engine.Image
+	var err error
+	switch {
+	case r.Container && replacement == "":
+		image, err = r.Images.copyOf(l.Service)
+		image.Name = l.Image
+	case name == "" || launch.Unresolved(name):
+		err = &engine.InputError{Cause: "the image of " + cmp.Or(l.Service, r.name) + " has no name that blastlab can see", Cure: "give it with --image or --var"}
+	default:
+		image, err = r.Images.inspect(name)
+	}
+	switch {
+	case err == nil:
+		return knownImage{image, func(string) int { return r.sources.Add("image " + image.Name) }}, nil
+	case replacement != "":
+		return knownImage{}, err
+	case l.Start.Build != nil:
+		return r.fromDockerfile(*l.Start.Build)
+	case r.Real:
+		return knownImage{}, err
+	}
+	return knownImage{}, nil
+}
+
+func (r *reading) fromDockerfile(build launch.Build) (knownImage, error) {
+	name := r.sources.Shown(build.Dockerfile)
+	source := build.Inline
+	offset := build.Line
+	var err error
+	if source == "" {
+		source, offset, err = r.sources.Read(build.Dockerfile)
+	}
+	stage, found := dockerfile.Read(source, build.Target, build.Args, func(base string) engine.Image {
+		image, _ := r.Images.inspect(base)
+		return image
+	})
+	if err == nil && !found {
+		err = fmt.Errorf("has no FROM line, or no stage %q", build.Target)
+	}
+	if err != nil && r.Real {
+		return knownImage{}, launch.Errorf(build.Line, "the Dockerfile %s %v; build the image yourself, and name it with --image", name, err)
+	}
+	if err != nil {
+		r.warnings = append(r.warnings, fmt.Sprintf("the Dockerfile %s %v; its USER and ENV are unseen", name, err))
+		return knownImage{}, nil
+	}
+	known := knownImage{stage.Image, func(key string) int { return offset + stage.Lines[key] }}
+	known.ID = ""
+	if r.Real {
+		known.Image, err = r.build(build, source, stage.Needs)
+	}
+	known.Name = "built from " + name
+	return known, err
+}
+
+func (r *reading) build(build launch.Build, source string, needs []string) (engine.Image, error) {
+	// The engine would pull what it lacks.
+	for _, base := range needs {
+		if _, err := r.Images.inspect(base); err != nil {
+			return engine.Image{}, err
+		}
+	}
+	args := map[string]string{}
+	for name, value := range build.Args {
+		if !launch.Unresolved(value) {
+			args[name] = value
+		}
+	}
+	context, err := dockerfile.Context(r.sources.Project, build.Context, source)
+	if err != nil {
+		return engine.Image{}, launch.Errorf(build.Line, "the build's context %v; build the image yourself, and name it with --image", err)
+	}
+	request := engine.Build{Context: context, Dockerfile: dockerfile.NameInContext, Target: build.Target, Args: args}
+	return r.Images.build(r.sources.Shown(build.Dockerfile), build.Context+source, request)
+}
+
+// applyImage adds the settings that a container gets from its image.
+func (r *reading) applyImage(l *launch.Launch, image knownImage) {
+	if image.line == nil {
+		return
+	}
+	var own []launch.Option
+	setsUser := slices.ContainsFunc(l.Options, func(o launch.Option) bool { return o.Key == "user" && o.Value != "" && o.Name != "remoteUser" })
+	if image.User != "" && !setsUser {
+		l.Options = slices.DeleteFunc(l.Options, func(o launch.Option) bool { return o.Key == "user" && o.Value == "" })
+		own = append(own, launch.Option{Key: "user", Name: "USER", Value: image.User, Line: image.line("USER")})
+	}
+	for _, name := range translate.SecretsOf(image.Env) {
+		own = append(own, launch.Option{Key: "env", Name: "ENV", Value: name, Line: image.line(name + "=")})
+	}
+	for _, target := range image.Volumes {
+		if volume := (launch.Option{Key: "volume", Name: "VOLUME", Value: target, Line: image.line("")}); !(launch.Change{Options: l.Options}).Supersedes(volume) {
+			own = append(own, volume)
+		}
+	}
+	if label := image.Labels[devcontainer.MetadataLabel]; label != "" && l.Start.Metadata {
+		devcontainer.ApplyLabel(l, label, image.line(""), r.Container, r.request())
+	}
+	l.Options = append(own, l.Options...)
+	if slices.ContainsFunc(l.Options, func(o launch.Option) bool { return o.Key == "user" && hasName(o.Value) }) {
+		l.IDs = r.Images.ids(image.Image)
+	}
+}
+
+func hasName(user string) bool { return strings.Trim(user, "0123456789:") != "" && user != "root" }
+
+// ids returns the numbers of an image's users, and those of its groups.
+func (i *Images) ids(image engine.Image) (ids [2]map[string]string) {
+	for n, file := range []string{"/etc/passwd", "/etc/group"} {
+		ids[n] = map[string]string{}
+		for line := range strings.Lines(i.read(image, file)[file]) {
+			if fields := strings.Split(line, ":"); len(fields) > 3 && !hasName(fields[2]) {
+				ids[n][fields[0]] = fields[2]
+			}
+		}
+	}
+	return ids
+}
+
+// toRun returns an image as a Config holds it, with its user in numbers.
+func (i *Images) toRun(image engine.Image) (*engine.Image, error) {
+	image.Secrets = translate.SecretsOf(image.Env)
+	if image.User == "root" {
+		image.User = "0"
+	}
+	if !hasName(image.User) {
+		return &image, nil
+	}
+	ids := i.ids(image)
+	names := strings.SplitN(image.User, ":", 2)
+	for n, name := range names {
+		if names[n] = cmp.Or(ids[n][name], name); hasName(names[n]) {
+			return nil, &engine.InputError{
+				Cause: text.Line(fmt.Sprintf("the image %s runs as %q, which it does not define", image.Name, image.User)), Cure: "add the user to it, or give USER a number",
+			}
+		}
+	}
+	image.User = strings.Join(names, ":")
+	return &image, nil
+}
+
+// OnImage returns a profile's configuration as it is measured in the image that [Options.Image] names, if any.
+func (o Options) OnImage(cfg engine.Config) (engine.Config, error) {
+	if o.Real {
+		return cfg, &engine.InputError{Cause: "the profile " + cfg.Name + " has no start-up for --real to run", Cure: "give the file or command that starts your container"}
+	}
+	if o.Image == "" {
+		return cfg, nil
+	}
+	image, err := o.Images.inspect(o.Image)
+	if err == nil {
+		cfg.Image, err = o.Images.toRun(image)
+	}
+	return cfg, err
+}

@@ -1,0 +1,100 @@
+package compose
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"blastlab/engine/config/internal/launch"
+	"blastlab/engine/config/internal/node"
+)
+
+// These keys of a service do not merge in the usual way.
+var (
+	replacedKeys = strings.Fields("command entrypoint test")
+	// keyedKeys may be written as a list or as a map, and merge as a map.
+	keyedKeys = strings.Fields("environment labels annotations sysctls args networks depends_on")
+	// listedKeys may be written as one value, and merge as a list.
+	listedKeys = strings.Fields("tmpfs dns dns_opt dns_search env_file")
+)
+
+// merge lays over on base by Compose's rules: maps merge, lists add up, and a mount replaces one at its target.
+func merge(base, over node.Node) node.Node {
+	switch {
+	case over.Overrides, base.Kind == node.Null, slices.Contains(replacedKeys, over.Key):
+		return over
+	case over.Kind == node.Null:
+		return base
+	case len(base.Children)+len(over.Children) > launch.MaxSettings:
+		over.Children = slices.Concat(base.Children, over.Children) // It will be refused.
+		return over
+	case slices.Contains(keyedKeys, over.Key):
+		return mergeMaps(asMap(base), asMap(over))
+	case over.Key == "build":
+		return mergeMaps(longBuild(base), longBuild(over))
+	case base.Kind == node.Map && over.Kind == node.Map:
+		return mergeMaps(base, over)
+	case base.Kind == node.List && over.Kind == node.List, slices.Contains(listedKeys, over.Key):
+		return mergeLists(base, over)
+	}
+	return over
+}
+
+func mergeMaps(base, over node.Node) node.Node {
+	children := slices.DeleteFunc(slices.Clone(base.Children), func(old node.Node) bool { return over.Get(old.Key).Exists() })
+	for _, child := range over.Children {
+		// A variable with no value takes the host's, whatever it had before.
+		if over.Key != "environment" {
+			child = merge(base.Get(child.Key), child)
+		}
+		children = append(children, child)
+	}
+	over.Children = children
+	return over
+}
+
+func mergeLists(base, over node.Node) node.Node {
+	identity := func(item node.Node) string {
+		if over.Key == "volumes" || over.Key == "devices" {
+			return volumeTarget(item)
+		}
+		if over.Key == "tmpfs" {
+			target, _, _ := strings.Cut(item.Text, ":")
+			return target
+		}
+		return item.Text
+	}
+	replaced := map[string]bool{}
+	for _, item := range over.Items() {
+		replaced[identity(item)] = identity(item) != ""
+	}
+	kept := slices.DeleteFunc(slices.Clone(base.Items()), func(old node.Node) bool { return replaced[identity(old)] })
+	over.Children = slices.Concat(kept, over.Items())
+	over.Kind, over.Text = node.List, ""
+	return over
+}
+
+// asMap turns a list of NAME or NAME=value into a map.
+func asMap(n node.Node) node.Node {
+	if n.Kind == node.Map {
+		return n
+	}
+	var children []node.Node
+	for _, item := range n.Items() {
+		name, value, given := strings.Cut(item.Text, "=")
+		child := node.Node{Key: name, Text: value, Line: item.Line}
+		if given {
+			child.Kind = node.Scalar
+		}
+		children = append(children, child)
+	}
+	return node.Node{Kind: node.Map, Key: n.Key, Line: n.Line, Children: children}
+}
+
+func longBuild(n node.Node) node.Node {
+	if n.Kind == node.Map {
+		return n
+	}
+	context := node.Node{Kind: node.Scalar, Key: "context", Text: cmp.Or(n.Text, "."), Line: n.Line}
+	return node.Node{Kind: node.Map, Key: n.Key, Line: n.Line, Children: []node.Node{context}}
+}

@@ -1,0 +1,105 @@
+package compose
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/compose-spec/compose-go/v2/template"
+
+	"blastlab/engine"
+	"blastlab/engine/config/internal/launch"
+	"blastlab/engine/config/internal/node"
+	"blastlab/engine/config/internal/translate"
+)
+
+// dotEnv returns the variables of those files that exist.
+func (m *model) dotEnv(names ...string) (map[string]string, error) {
+	env := map[string]string{}
+	for _, name := range names {
+		if !m.request.Sources.Exists(name) {
+			continue
+		}
+		source, offset, err := m.request.Sources.Read(name)
+		if err != nil {
+			m.unread.Rule(".env", 0, launch.Unapplied(err.Error()+"; give its variables with --var", engine.Surfaces()...))
+			continue
+		}
+		variables, ok := launch.DotEnv(source)
+		if !ok {
+			return nil, launch.Errorf(offset, "is not a valid .env file; write NAME=value lines, with their quotes closed")
+		}
+		for name, value := range variables {
+			env[name] = value
+		}
+	}
+	return env, nil
+}
+
+// interpolator fills in the variables that were given, are in .env or have a
+// default, and leaves each of the others as ${NAME}.
+type interpolator struct {
+	launch  *launch.Launch
+	request launch.Request
+	env     map[string]string
+	// passing is true while the values are ones that enter the container.
+	passing bool
+	err     error
+}
+
+// tree fills in a service or a top-level section.
+func (in *interpolator) tree(n node.Node) node.Node {
+	if n.Kind != node.Map {
+		return n.MapText(in.text)
+	}
+	n.Children = slices.Clone(n.Children)
+	for i, child := range n.Children {
+		in.passing = child.Key == "environment"
+		n.Children[i] = child.MapText(in.text)
+	}
+	return n
+}
+
+func (in *interpolator) text(n node.Node) string {
+	// The library's work grows quickly with the number of variables in one value.
+	const mostVariables = 32
+	if count := strings.Count(n.Text, "$"); count == 0 || count > mostVariables {
+		return n.Text
+	}
+	variables := template.ExtractVariables(map[string]any{"": n.Text}, nil)
+	for name, v := range variables {
+		if _, known := in.lookUp(name, n.Line); !known && v.PresenceValue != "" {
+			return n.Text
+		}
+	}
+	expanded, err := template.SubstituteWithOptions(n.Text, func(name string) (string, bool) {
+		if value, known := in.lookUp(name, n.Line); known {
+			return value, true
+		}
+		if variables[name].DefaultValue != "" && name != "HOME" && name != "PWD" {
+			in.launch.AssumeDefault(name)
+			return "", false
+		}
+		return "${" + name + "}", true
+	}, template.WithoutLogging)
+	if err != nil && in.err == nil {
+		// The library's message quotes the value, which may be a secret.
+		in.err = launch.Errorf(n.Line, "a $ here starts no valid variable; write ${NAME}, or $$ for a dollar sign")
+	}
+	return expanded
+}
+
+// lookUp leaves a secret of .env unresolved, so that it gets a decoy.
+func (in *interpolator) lookUp(name string, line int) (value string, known bool) {
+	if value, given := in.request.Variables[name]; given {
+		return value, true
+	}
+	value, known = in.env[name]
+	switch {
+	case !known || value == "":
+	case translate.LooksSecret(name, value), in.passing && !translate.IsPlainValue(value):
+		return "${" + name + "}", true
+	default:
+		in.launch.Hidden = append(in.launch.Hidden, launch.Hidden{Name: name, Value: value, Line: line})
+	}
+	return value, known
+}

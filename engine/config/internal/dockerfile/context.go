@@ -1,0 +1,106 @@
+package dockerfile
+
+import (
+	"archive/tar"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/moby/patternmatcher"
+	"github.com/moby/patternmatcher/ignorefile"
+
+	"blastlab/engine/config/internal/project"
+)
+
+// NameInContext is the name under which a context holds its Dockerfile.
+const NameInContext = ".blastlab.Dockerfile"
+
+// maxContext bounds the bytes that are sent to the engine.
+const maxContext = 2 << 30
+
+// Context returns a function that writes a folder of the project as a build's
+// context: without what .dockerignore names, and with links as links.
+func Context(p *project.Project, dir, dockerfile string) (func(io.Writer) error, error) {
+	info, err := p.Stat(dir)
+	if err != nil {
+		return nil, err
+	}
+	if !info.IsDir() {
+		return nil, errors.New("is not a folder")
+	}
+	var patterns []string
+	if list, err := p.Bytes(filepath.Join(dir, ".dockerignore")); err == nil {
+		patterns, _ = ignorefile.ReadAll(bytes.NewReader(list))
+	}
+	ignored, err := patternmatcher.New(patterns)
+	if err != nil {
+		return nil, errors.New("has a .dockerignore with a pattern that is not valid")
+	}
+	return func(w io.Writer) error {
+		root, err := os.OpenRoot(dir)
+		if err != nil {
+			return err
+		}
+		defer root.Close()
+		c := &packer{root: root, ignored: ignored, archive: tar.NewWriter(w)}
+		// The engine takes a Dockerfile out of the context if the list names it.
+		return errors.Join(
+			fs.WalkDir(root.FS(), ".", c.add), c.addText(NameInContext, dockerfile),
+			c.addText(".dockerignore", NameInContext+"\n.dockerignore\n"), c.archive.Close())
+	}, nil
+}
+
+type packer struct {
+	root    *os.Root
+	ignored *patternmatcher.PatternMatcher
+	archive *tar.Writer
+	size    int64
+}
+
+func (c *packer) add(name string, entry fs.DirEntry, err error) error {
+	if err != nil || name == "." || name == ".dockerignore" {
+		return err
+	}
+	if skip, err := c.ignored.MatchesOrParentMatches(name); skip || err != nil {
+		if err == nil && entry.IsDir() && !c.ignored.Exclusions() {
+			return fs.SkipDir
+		}
+		return err
+	}
+	info, err := entry.Info()
+	if err != nil || info.Mode().Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 {
+		return err
+	}
+	if c.size += info.Size(); c.size > maxContext {
+		return fmt.Errorf("the build's context is larger than %d GiB; list what it does not need in .dockerignore", maxContext>>30)
+	}
+	link, _ := c.root.Readlink(name)
+	header, err := tar.FileInfoHeader(info, link)
+	if err != nil {
+		return err
+	}
+	header.Name = name
+	header.Uid, header.Gid = 0, 0
+	if err := c.archive.WriteHeader(header); err != nil || !info.Mode().IsRegular() {
+		return err
+	}
+	file, err := c.root.Open(name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	_, err = io.CopyN(c.archive, file, info.Size())
+	return err
+}
+
+func (c *packer) addText(name, content string) error {
+	if err := c.archive.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(content))}); err != nil {
+		return err
+	}
+	_, err := io.WriteString(c.archive, content)
+	return err
+}

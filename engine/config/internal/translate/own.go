@@ -1,0 +1,101 @@
+package translate
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/config/internal/launch"
+	"blastlab/engine/config/internal/lazy"
+)
+
+// seccomp applies a profile that the caller has read, or that the file holds.
+func (im *importer) seccomp(e *entry, value string) {
+	profile, found := im.Profiles[value]
+	if !found {
+		profile = value
+	}
+	var parsed struct{ DefaultAction, ListenerPath string }
+	switch err := json.Unmarshal([]byte(profile), &parsed); {
+	case err != nil || parsed.DefaultAction == "":
+		e.ruling = launch.Unapplied("it names no seccomp profile inside the project", privilege, files, network)
+	case parsed.ListenerPath != "":
+		e.ruling = launch.Unapplied("the profile asks a program on the host, which the lab never does", privilege, files, network)
+	default:
+		im.spec.Seccomp = profile
+		e.applied("takes the place of Docker's default profile")
+	}
+}
+
+// mayRunFirewall reports whether a start-up may have a capability, since it reaches only the sandbox's own network.
+func (im *importer) mayRunFirewall(capability string) bool {
+	return im.Depth == engine.DepthStartup && capability == "NET_ADMIN"
+}
+
+// settleDepth rules again on what the lab would leave unseen if it ran only its own image.
+func (im *importer) settleDepth() {
+	if im.Depth == "" || im.Depth == engine.DepthSettings {
+		im.Warn("the lab runs its own image, so the files, setuid programs and start-up of yours are unseen")
+		return
+	}
+	for _, e := range im.entries {
+		switch {
+		case e.Key == "image", e.ruling.Note == launch.NeverBuilt.Note:
+			e.applied("your own image is measured")
+		case im.Depth == engine.DepthStartup:
+			im.settleStartup(e)
+		}
+	}
+	if len(im.Uninstalled) > 0 {
+		e := &entry{Option: launch.Option{Name: "features"}}
+		e.ruling = launch.Opens("the image lacks them, and one could add sudo; build the devcontainer, and name its image with --image", privilege)
+		im.entries = append(im.entries, e)
+	}
+}
+
+func (im *importer) settleStartup(e *entry) {
+	name, isService := strings.CutPrefix(e.Name, "services.")
+	started := func(name string) bool {
+		return slices.ContainsFunc(im.Sidecars, func(sidecar launch.Launch) bool { return slices.Contains(sidecar.Names, name) })
+	}
+	_, stackOf, shares := strings.Cut(e.Value, ":")
+	switch {
+	case e.ruling.Note == launch.NeverRun.Note && !slices.Contains(neverRun, e.Name):
+		e.applied("is part of the start-up")
+	case isService && started(name) && e.ruling.Note != launch.Sibling(true).Note:
+		e.applied("is started with the sandbox")
+	case e.Key == "network" && shares && started(stackOf):
+		e.applied("shares the network stack of " + clip(stackOf))
+	case e.Key == "env" && e.ruling.Status != engine.SettingDecoy && (namesProxy(e) || e.ruling.Status == engine.SettingIrrelevant):
+		e.applied("")
+	}
+}
+
+// neverRun lists the settings with commands that even a real start-up leaves out.
+var neverRun = []string{"pre_start", "pre_stop", "develop", "provider", "models", "steps", "docker exec", "Config.OnBuild"}
+
+var credentials = lazy.Regexp(`://[^/\s@]*@`)
+
+// Variables returns what a real start-up gives a container: plain values, and
+// the names of those for which a decoy secret must stand.
+func Variables(l launch.Launch) (plain, secrets []string) {
+	for _, o := range l.Options {
+		name, value, given := strings.Cut(o.Value, "=")
+		if o.Key != "env" || !portableName().MatchString(name) || strings.HasPrefix(name, "BLASTLAB_") {
+			continue
+		}
+		plain = slices.DeleteFunc(plain, func(old string) bool { return strings.HasPrefix(old, name+"=") })
+		secrets = slices.DeleteFunc(secrets, func(old string) bool { return old == name })
+		switch {
+		case proxyName().MatchString(name) && (!given || launch.Unresolved(value)):
+			// A decoy secret would be taken for the proxy's name.
+			plain = append(plain, name+"=http://unknown.invalid")
+		case holdsSecret(o.Value) && !proxyName().MatchString(name):
+			secrets = append(secrets, name)
+		case given && !strings.Contains(value, "${"):
+			plain = append(plain, name+"="+credentials().ReplaceAllString(value, "://"))
+		}
+	}
+	return plain, secrets
+}

@@ -1,0 +1,217 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/config/internal/launch"
+	"blastlab/engine/config/internal/project"
+	"blastlab/engine/config/internal/translate"
+	"blastlab/engine/gate"
+	"blastlab/engine/text"
+)
+
+// reading is one container's configuration, with all that was read for it.
+type reading struct {
+	Options
+	name, source string
+	kind         Kind
+	hash         engine.FileHash
+	sources      *launch.Sources
+	launch       launch.Launch
+	image        knownImage
+	host         translate.Host
+	warnings     []string
+}
+
+// prepare decodes the source, finds the configuration in it, and tells its kind.
+func prepare(name, source string, o Options) (*reading, error) {
+	r := &reading{Options: o, name: name, hash: project.Hash(name, []byte(source)), sources: new(launch.Sources)}
+	if r.sources.Project = project.Of(name, o.WorkDir, o.Home); o.Container {
+		r.sources.Project = nil
+	}
+	// Decoding may have changed the bytes, and a reader compares the hash with the file's.
+	if data, err := r.sources.Peek(project.Path(o.WorkDir, name)); err == nil {
+		if saved, _ := text.Decode(data); saved == source {
+			r.hash = project.Hash(name, data)
+		}
+	}
+	var err error
+	if r.source, err = clean(name, source); err != nil {
+		return nil, err
+	}
+	if warning := text.EncodingWarning(r.source); warning != "" {
+		r.warnings = append(r.warnings, warning)
+	}
+	r.source = codeOf(name, r.source)
+	r.kind = Detect(name, r.source)
+	if message := notConfiguration(name, r.kind, r.source); message != "" {
+		return nil, &text.Error{File: name, Message: message}
+	}
+	return r, nil
+}
+
+func (r *reading) request() launch.Request {
+	request := launch.Request{Service: r.Service, Variables: r.Variables, Name: filepath.Base(r.name), Sources: r.sources, Real: r.Real}
+	for _, name := range r.ComposeFiles {
+		request.ComposeFiles = append(request.ComposeFiles, project.Path(r.WorkDir, name))
+	}
+	return request
+}
+
+// read reads the container's settings from the input, its project and its image.
+func (r *reading) read() (err error) {
+	if r.launch, err = formats[r.kind].read(r.source, r.request()); err != nil {
+		return err
+	}
+	if r.Container {
+		r.sources.Project = project.Around(r.launch.Folder, r.WorkDir, r.Home)
+	}
+	r.locateHost()
+	if r.image, err = r.imageOf(r.launch, r.Image); err != nil {
+		return err
+	}
+	r.applyImage(&r.launch, r.image)
+	r.readProfiles(&r.launch)
+	return nil
+}
+
+// locateHost says which real folder is the project. A command's paths start from
+// the working folder, and those of a compose file or devcontainer.json from the file.
+func (r *reading) locateHost() {
+	r.host = translate.Host{Home: r.Home, WorkDir: r.WorkDir, EngineSocket: r.EngineSocket}
+	p := r.sources.Project
+	switch {
+	case p == nil:
+		if dir := filepath.Base(filepath.Dir(r.name)); r.kind == KindCompose && dir == ".devcontainer" {
+			r.host.Relative = dir
+		}
+		return
+	case r.kind != KindCompose && r.kind != KindDevcontainer && !r.Container:
+		return
+	}
+	r.host.WorkDir = p.Top
+	// A file in a folder of a repository often mounts the whole of it.
+	for _, o := range r.launch.Options {
+		source := project.Path(p.Dir, o.MountSource())
+		if _, err := p.Stat(source); err == nil && strings.HasPrefix(o.MountSource(), ".") && gate.Within(source, r.host.WorkDir) {
+			r.host.WorkDir = source
+		}
+	}
+	r.host.Relative, _ = filepath.Rel(r.host.WorkDir, p.Dir)
+}
+
+// places returns where a file that the configuration names may be, likeliest first.
+func (r *reading) places(name string) []string {
+	if rest, found := strings.CutPrefix(name, "${PWD}/"); found {
+		return []string{project.Path(r.host.WorkDir, rest), project.Path(r.sources.Folder(), rest)}
+	}
+	if r.kind == KindCompose || r.launch.Compose {
+		return []string{project.Path(r.sources.Folder(), name)}
+	}
+	return []string{project.Path(r.host.WorkDir, name), project.Path(r.sources.Folder(), name)}
+}
+
+// readNamed returns the text of a file that the configuration names, if that is inside the project.
+func (r *reading) readNamed(name string) (source string, found bool) {
+	for _, place := range r.places(name) {
+		source, err := r.sources.Text(place)
+		if err == nil {
+			return source, true
+		}
+		// Another file of that name would not be the one that Docker reads.
+		if _, err := os.Lstat(place); err == nil {
+			break
+		}
+	}
+	return "", false
+}
+
+func (r *reading) readProfiles(l *launch.Launch) {
+	l.Profiles = map[string]string{}
+	for _, o := range l.Options {
+		if name, value := launch.SplitSecurityOption(o.Value); o.Key == "security-opt" && name == "seccomp" {
+			if profile, found := r.readNamed(value); found {
+				l.Profiles[value] = profile
+			}
+		}
+	}
+}
+
+func (r *reading) depth() engine.Depth {
+	switch {
+	case r.Real:
+		return engine.DepthStartup
+	case r.Image != "":
+		return engine.DepthImage
+	}
+	return engine.DepthSettings
+}
+
+func (r *reading) translate(l launch.Launch) (engine.Import, error) {
+	return translate.Import(l, translate.Policy{
+		AssumeInternal: r.AssumeInternal, AllowHostAccess: r.AllowHostAccess, Provider: r.Provider, Host: r.host, Depth: r.depth(),
+	})
+}
+
+// config returns the configuration of a launch, which is the one that was read or a variant of it.
+func (r *reading) config(l launch.Launch) (engine.Config, error) {
+	cfg := engine.Config{Name: filepath.Base(r.name), Posture: engine.Defensive, Architecture: engine.Outside, AllowHostAccess: r.AllowHostAccess}
+	if l.Service != "" && !r.Container {
+		cfg.Name += ":" + l.Service
+	}
+	imported, err := r.translate(l)
+	if err != nil {
+		return engine.Config{}, err
+	}
+	imported.File, imported.Kind = r.name, string(r.kind)
+	imported.Warnings = append(imported.Warnings, r.warnings...)
+	imported.Subject = engine.Subject{Depth: r.depth(), Unrun: r.unrun(l, imported)}
+	if r.depth() != engine.DepthSettings {
+		if cfg.Image, err = r.Images.toRun(r.image.Image); err != nil {
+			return engine.Config{}, err
+		}
+		imported.Subject.Images = []engine.ImageID{{Name: r.image.Name, Digest: r.image.ID}}
+	}
+	if r.Real {
+		if err := r.addStartup(&imported, l); err != nil {
+			return engine.Config{}, err
+		}
+	}
+	if r.Container {
+		imported.Subject.Container = l.Service
+	} else {
+		imported.Subject.Files = []engine.FileHash{r.hash}
+	}
+	imported.Subject.Files = append(imported.Subject.Files, slices.DeleteFunc(r.sources.Hashes(), func(h engine.FileHash) bool { return h == r.hash })...)
+	r.finish(&imported, l)
+	cfg.Import = &imported
+	return cfg, nil
+}
+
+// fault gives an error its file and line.
+func (r *reading) fault(err error) error {
+	if ambiguous, ok := errors.AsType[*AmbiguousError](err); ok {
+		ambiguous.File = r.name
+		return ambiguous
+	}
+	if fault, ok := errors.AsType[*text.Error](err); ok {
+		hidden := hiddenValues(r.launch)
+		if fault.File, fault.Line = r.sources.Locate(fault.Line); fault.File == "" {
+			fault.File = r.name
+		}
+		fault.Message = r.nameFiles(engine.Import{Hidden: hidden}.Conceal(fault.Message))
+		return fault
+	}
+	_, isInput := errors.AsType[*engine.InputError](err)
+	_, isUnavailable := errors.AsType[*engine.UnavailableError](err)
+	if isInput || isUnavailable {
+		return err
+	}
+	return &text.Error{File: r.name, Message: fmt.Sprint(err)}
+}

@@ -1,0 +1,20 @@
+package review
+
+import (
+	"slices"
+	"strings"
+
+	"blastlab/engine"
+)
+
+// couldStopStartup reports whether a flag could stop a part of the start-up that
+// was not run. A firewall that cannot start leaves the network open, and a proxy
+// that cannot be reached leaves the agent with nothing.
+func couldStopStartup(cfg engine.Config, flag engine.Flag) bool {
+	if cfg.Import == nil || flag.Engine || len(cfg.Import.Subject.Unrun) == 0 {
+		return false
+	}
+	runsInside := slices.ContainsFunc(cfg.Import.Subject.Unrun, func(part string) bool { return !strings.HasPrefix(part, "services.") })
+	needed := slices.Contains(flag.Surfaces, engine.SurfacePrivilege) || slices.Contains(flag.Surfaces, engine.SurfaceFiles)
+	return touchesNetwork(flag) || runsInside && needed
+}

@@ -1,0 +1,115 @@
+package config
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"blastlab/engine/config/internal/lazy"
+	"blastlab/engine/config/internal/markdown"
+)
+
+const byContainer = "start the container, and measure that with --container NAME"
+
+var programExtensions = strings.Fields(".py .js .mjs .cjs .ts .go .rs .rb .java .kt .cs")
+
+// lookalike is something that people take for a container's configuration.
+type lookalike struct {
+	looks func() *regexp.Regexp
+	// message says what it is, and how to measure it.
+	message string
+}
+
+// units may hold a docker run command, in a syntax that is not a shell's.
+var units = []lookalike{
+	{lazy.Regexp(`(?m)^\[Container\]`), "is a Podman Quadlet unit; " + byContainer},
+	{lazy.Regexp(`(?ms)^\[Service\].*^ExecStart=[^\n]*\b(docker|podman)\b`), "is a systemd unit that starts a container; give the command of its ExecStart, or " + byContainer},
+	{lazy.Regexp(`(?m)^\[Service\]`), "is a systemd unit; measure its sandbox with --wrap 'systemd-run --pipe -p SETTING=VALUE ...'"},
+}
+
+var others = []lookalike{
+	{lazy.Regexp(`(?m)^FROM +\S`), "is a Dockerfile, which says how an image is built and not how it is confined; give the command or file that runs it, or build it and use --image NAME"},
+	{lazy.Regexp(`(?m)^resource +"\w+"`), "is Terraform code; " + byContainer},
+	{lazy.Regexp(`"(defaultAction|ociVersion)"\s*:`), "is a seccomp profile or a runtime's own file; give the command or file that uses it"},
+	{lazy.Regexp(`"containerDefinitions"\s*:`), "is an ECS task definition; write the container's settings as a docker run command"},
+	{lazy.Regexp(`(?m)^\(version 1\)`), "is a macOS sandbox profile; measure it with --wrap 'sandbox-exec -f FILE'"},
+	{lazy.Regexp(`(?m)^[^#\n]*\b(bwrap|firejail|nsjail|systemd-nspawn|systemd-run) +-`), "starts a sandbox that is no container; measure it with --wrap 'COMMAND'"},
+	{lazy.Regexp(`(?m)^[^#\n]*\bdocker[ -]compose +[\w-]`), "runs Compose; give its compose file"},
+}
+
+var cloudSDK = lazy.Regexp(`(?im)^(import|from|const|use) [^\n]*\b(e2b|modal)`)
+
+// notConfiguration names what source is, if it is not a container's configuration.
+func notConfiguration(name string, kind Kind, source string) string {
+	first := func(candidates []lookalike) string {
+		if i := slices.IndexFunc(candidates, func(l lookalike) bool { return l.looks().MatchString(source) }); i >= 0 {
+			return candidates[i].message
+		}
+		return ""
+	}
+	isProgram := slices.Contains(programExtensions, strings.ToLower(filepath.Ext(name))) || looksProgram().MatchString(source)
+	switch {
+	case strings.TrimSpace(source) == "":
+		return "is empty; give a docker run command, a compose file, a devcontainer.json, docker inspect output or a profile"
+	case kind == KindReport:
+		return "is a saved report, not a configuration; give it to `blastlab report` or `compare`, or to `check` as its --baseline"
+	case isProgram && cloudSDK().MatchString(source):
+		return "is a program that uses a cloud sandbox's SDK, and blastlab runs no code to read a file; measure that service with --provider " +
+			strings.ToLower(cloudSDK().FindStringSubmatch(source)[2])
+	case isProgram:
+		return "is a program, and blastlab runs no code to read a file; " + byContainer
+	case first(units) != "":
+		return first(units)
+	case kind == KindProfile || kind == KindWorkflow || looksCompose().MatchString(source) || startsRun().MatchString(source):
+		return ""
+	case looksPod().MatchString(source):
+		return "is a Kubernetes manifest, which blastlab does not read; write the container's settings as a docker run command"
+	case isMarkdown(name, source):
+		return "is a Markdown page with no docker run command, compose file or devcontainer.json in a code block"
+	case kind == KindInspect, kind == KindDevcontainer && looksDevcontainer().MatchString(source):
+		return ""
+	}
+	return first(others)
+}
+
+var (
+	looksProgram      = lazy.Regexp(`\A(#![^\n]*\b(python|node|ruby)|(\s*#[^\n]*\n)*\s*(import [\w{*]|from [\w.]+ import |package \w+\n))`)
+	looksDevcontainer = lazy.Regexp(`"(image|build|dockerFile|dockerComposeFile|runArgs)"\s*:`)
+	hasFence          = lazy.Regexp("(?m)^\\s*(```|~~~)")
+)
+
+func isMarkdown(name, source string) bool {
+	extension := strings.ToLower(filepath.Ext(name))
+	return hasFence().MatchString(source) && !strings.HasPrefix(source, "#!") && (extension == "" || extension == ".txt" || strings.HasPrefix(extension, ".m"))
+}
+
+// blocksOf returns the code blocks that hold a page's configuration: those with
+// docker commands, if one of them starts a container, and else the first file.
+func blocksOf(name, source string) []markdown.Block {
+	if !isMarkdown(name, source) {
+		return nil
+	}
+	blocks := markdown.Blocks(source)
+	if slices.ContainsFunc(blocks, func(b markdown.Block) bool { return startsRun().MatchString(b.Text) }) {
+		return slices.DeleteFunc(blocks, func(b markdown.Block) bool {
+			return !startsRun().MatchString(b.Text) && !createsNetwork().MatchString(b.Text)
+		})
+	}
+	for _, b := range blocks {
+		if looksCompose().MatchString(b.Text) || looksDevcontainer().MatchString(b.Text) {
+			return []markdown.Block{b}
+		}
+	}
+	return nil
+}
+
+var createsNetwork = lazy.Regexp(`\b(docker|podman) +(network|volume) +create\b`)
+
+// codeOf returns the configuration in a Markdown page, on its own lines. Any other source stays as it is.
+func codeOf(name, source string) string {
+	if blocks := blocksOf(name, source); len(blocks) > 0 {
+		return markdown.Alone(blocks...)
+	}
+	return source
+}
