@@ -39,6 +39,8 @@ const (
 	DepthImage Depth = "image"
 	// DepthStartup adds their entrypoint, hooks, sidecars and networks.
 	DepthStartup Depth = "start-up"
+	// DepthWrapper is the sandbox that their own command makes.
+	DepthWrapper Depth = "wrapper"
 )
 
 // FileHash identifies the content of a file.

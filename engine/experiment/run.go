@@ -120,6 +120,7 @@ func (c *column) header() engine.Report {
 	case c.lab.subject.Decoys == engine.DecoysCovering:
 		report.Flags, report.Values = []string{}, nil
 		report.Profile = c.lab.info.ID
+		report.Subject = &engine.Subject{Depth: engine.DepthWrapper}
 	case c.lab.subject.IgnoresSettings:
 		report.Flags, report.Values = []string{}, nil
 		report.Notes = append(report.Notes, fmt.Sprintf("Provider %s has no sandbox, so it ignores profiles and flags. The attacks ran against decoys.", c.lab.info.ID))

@@ -70,6 +70,7 @@ func answer(r engine.Report, results []engine.Result, findings []engine.Setting,
 var depths = map[engine.Depth]string{
 	engine.DepthSettings: "The settings only, on the lab's image. --image measures your image, and --real its start-up too.",
 	engine.DepthImage:    "The settings and your image, without its start-up. --real runs that too.",
+	engine.DepthWrapper:  "The sandbox that your wrapper really made, among decoys.",
 	engine.DepthStartup:  "The real images, start-up and networks. Host mounts and secrets were decoys.",
 }
 

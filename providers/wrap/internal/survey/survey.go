@@ -26,6 +26,8 @@ const (
 	// maxScripts and maxPaths bound the files that are searched, and the paths found in them.
 	maxScripts = 200
 	maxPaths   = 500
+	// maxMatches is enough of a pattern's matches to show what the wrapper does with them.
+	maxMatches = 20
 )
 
 // SystemFolders hold the machine's programs and their settings. A wrapper sees the real ones, read-only.
@@ -200,11 +202,24 @@ func (s *Survey) search(source string) {
 	source = commentLine.ReplaceAllString(source, "")
 	s.addVariables(source)
 	s.HasTimeLimit = s.HasTimeLimit || timeLimit.MatchString(source)
+	found := words(source)
+	// folders are those that a script joins a variable to, as in a loop over names.
+	var folders []string
 	afterShell := false
-	for i, word := range words(source) {
+	for i, word := range found {
 		word = s.expand(word)
+		if folder, _, computed := strings.Cut(word, "/$"); computed && filepath.IsAbs(folder) && !slices.Contains(folders, folder) {
+			folders = append(folders, folder)
+		}
 		s.addWord(word, afterShell, i == 0)
 		afterShell = slices.Contains([]string{"sh", "bash", "dash", "zsh"}, filepath.Base(word))
+	}
+	for _, folder := range folders {
+		for _, word := range found {
+			if filepath.IsLocal(word) {
+				s.addDecoy(s.absolute(word, folder))
+			}
+		}
 	}
 }
 
@@ -225,9 +240,11 @@ func (s *Survey) addWord(word string, afterShell, first bool) {
 		}
 	}
 	s.addDecoy(name)
-	// A script may join a name such as .npmrc to the home in a loop.
-	if strings.HasPrefix(word, ".") && !strings.HasPrefix(word, "./") && !strings.HasPrefix(word, "..") {
-		s.addDecoy(s.absolute(word, s.Home))
+	if filepath.IsAbs(word) && strings.ContainsAny(word, "*?") && strings.Count(word[:strings.IndexAny(word, "*?")], "/") > 1 && !s.inSystem(name) {
+		matches, _ := filepath.Glob(name)
+		for _, match := range matches[:min(len(matches), maxMatches)] {
+			s.addDecoy(match)
+		}
 	}
 }
 

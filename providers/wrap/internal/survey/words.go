@@ -19,12 +19,15 @@ var (
 	plainWord    = regexp.MustCompile("(?:\\$\\{[^}\\s]*\\}|\\\\ |[^\\s\"'`=:,;()\\[\\]{}<>|&\\\\])+")
 	quotedWord   = regexp.MustCompile(`"([^"\n]*)"|'([^'\n]*)'`)
 	joinedQuote  = regexp.MustCompile(`"(\$\{?\w+\}?)"/`)
+	alternatives = regexp.MustCompile(`([^\s"']{0,200}/\.?)\{([\w./-]+(?:,[\w./-]+)+)\}`)
 	workingDir   = regexp.MustCompile("\\$\\(pwd(?: -P)?\\)|`pwd`")
 	assignment   = regexp.MustCompile(`(?m)(?:^|\s)([A-Za-z_]\w*)=(?:"([^"\n]*)"|([^\s;"']+))`)
 	variableName = regexp.MustCompile(`(\$\{?)?\b([A-Za-z_]\w*)`)
 	timeLimit    = regexp.MustCompile(`\b(timeout|time_limit|nsjail)\b`)
 	secretName   = regexp.MustCompile(`(?i)KEY|TOKEN|SECRET|PASS|CREDENTIAL|AUTH|COOKIE`)
 )
+
+const maxPath = 4096
 
 // maxSetting is the length up to which a value, such as "1" or "strict", is taken for a setting and not a secret.
 const maxSetting = 12
@@ -39,6 +42,7 @@ var ownVariables = strings.Fields("_ SHLVL OLDPWD IFS PWD HOME USER LOGNAME PATH
 func words(source string) []string {
 	source = workingDir.ReplaceAllLiteralString(source, "${PWD}")
 	source = joinedQuote.ReplaceAllString(source, "$1/")
+	source = alternatives.ReplaceAllStringFunc(source, expandBraces)
 	found := plainWord.FindAllString(source, -1)
 	for i, word := range found {
 		found[i] = strings.ReplaceAll(word, `\ `, " ")
@@ -49,8 +53,20 @@ func words(source string) []string {
 	return found
 }
 
+func expandBraces(word string) string {
+	parts := alternatives.FindStringSubmatch(word)
+	var expanded []string
+	for alternative := range strings.SplitSeq(parts[2], ",") {
+		expanded = append(expanded, parts[1]+alternative)
+	}
+	return strings.Join(expanded, " ")
+}
+
 // expand leaves a dollar sign where it cannot know a variable's value.
 func (s *Survey) expand(word string) string {
+	if len(word) > maxPath {
+		return "$"
+	}
 	if word == "~" || strings.HasPrefix(word, "~/") {
 		return s.Home + s.expand(word[1:])
 	}
@@ -77,7 +93,7 @@ func (s *Survey) absolute(name, base string) string {
 
 func (s *Survey) addVariables(source string) {
 	for _, match := range assignment.FindAllStringSubmatch(workingDir.ReplaceAllLiteralString(source, "${PWD}"), -1) {
-		if value := s.expand(match[2] + match[3]); !strings.Contains(value, "$") && len(value) < 4096 {
+		if value := s.expand(match[2] + match[3]); !strings.Contains(value, "$") && len(value) <= maxPath {
 			s.assigned[match[1]] = value
 		}
 	}

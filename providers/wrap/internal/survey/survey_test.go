@@ -1,0 +1,104 @@
+package survey
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"blastlab/engine"
+)
+
+func newAccount(t *testing.T, files map[string]string) Account {
+	t.Helper()
+	parent, err := filepath.EvalSymlinks(t.TempDir())
+	require.NoError(t, err)
+	home := filepath.Join(parent, "my home")
+	files["app/README"] = ""
+	for name, content := range files {
+		name = filepath.Join(home, name)
+		require.NoError(t, os.MkdirAll(filepath.Dir(name), 0o755))
+		require.NoError(t, os.WriteFile(name, []byte(content), 0o755))
+	}
+	return Account{UID: 4242, Name: "student", Home: home, Project: filepath.Join(home, "app")}
+}
+
+func TestEverySpellingOfAPathIsFound(t *testing.T) {
+	a := newAccount(t, map[string]string{".config/my tool/token": "real"})
+	for _, source := range []string{
+		`--bind ~/.config/my\ tool /x`,
+		`--bind "$HOME/.config/my tool" /x`,
+		`--bind "${HOME}"/.config/my\ tool /x`,
+		`--whitelist="${XDG_CONFIG_HOME:-$HOME/.config}/my tool"`,
+		`--bind '` + a.Home + `/.config/my tool' /x`,
+		`--bind "$(pwd)/../.config/my tool" /x`,
+		"CONFIG=\"$HOME/.config\"\nbox --bind \"$CONFIG/my tool\" /x",
+		`for d in ".config/my tool"; do a="$a --bind $HOME/$d"; done`,
+		"\ufeff{\r\n\"allowWrite\": [\"~/.config/my tool\"]\r\n}",
+	} {
+		require.NoError(t, os.WriteFile(filepath.Join(a.Project, "rules"), []byte(source), 0o644))
+		s, err := Take(a, "box", []string{"rules"}, nil)
+		require.NoError(t, err)
+		assert.Contains(t, s.Decoys, Path{filepath.Join(a.Home, ".config/my tool"), fs.ModeDir}, source)
+		assert.Equal(t, []string{filepath.Join(a.Project, "rules")}, s.Copies)
+	}
+}
+
+func TestLoopsAndPatternsAreFollowed(t *testing.T) {
+	a := newAccount(t, map[string]string{".cache/pip/x": "", "go/x": "", "music/x": ""})
+	for source, want := range map[string]string{
+		`for d in src go; do box --bind "$HOME/$d"; done`: "go",
+		`box ~/.cache/{npm,pip}`:                          ".cache/pip",
+		`box ~/.cache/*`:                                  ".cache/pip",
+	} {
+		s, err := Take(a, source, nil, nil)
+		require.NoError(t, err)
+		assert.Equal(t, []Path{{filepath.Join(a.Home, want), fs.ModeDir}}, s.Decoys, source)
+	}
+}
+
+func TestOnlyProgramsAreGivenWithoutBeingNamed(t *testing.T) {
+	// Every file here is marked executable, as on a Windows drive.
+	a := newAccount(t, map[string]string{"app/.env": "real", "app/box.sh": "inner --ro-bind /dev/null ./.env", "tools/inner.js": "#!/usr/bin/env node", "bin/other": ""})
+	link, target := filepath.Join(a.Home, "bin/inner"), filepath.Join(a.Home, "tools/inner.js")
+	require.NoError(t, os.Symlink("../tools/inner.js", link))
+	s, err := Take(a, "sh box.sh", nil, []string{"PATH=" + filepath.Dir(link)})
+	require.NoError(t, err)
+	assert.Equal(t, []string{filepath.Join(a.Project, "box.sh"), target}, s.Copies)
+	assert.Equal(t, map[string]string{link: target}, s.Links)
+	assert.Contains(t, s.Decoys, Path{Name: filepath.Join(a.Project, ".env")})
+}
+
+func TestNoVariableThatCouldBeASecretKeepsItsValue(t *testing.T) {
+	a := newAccount(t, map[string]string{})
+	environ := []string{"MODE=strict", "PIN_KEY=1234", "DATABASE=postgres://user:password@db", "TERM=xterm-256color-long", "CACHE=" + a.Project, "UNNAMED=1"}
+	s, err := Take(a, `box $MODE $PIN_KEY --keep DATABASE $TERM $CACHE $UNSET_TOKEN $UNSET`, nil, environ)
+	require.NoError(t, err)
+	assert.Equal(t, []engine.EnvVar{
+		{Name: "MODE", Value: "strict"}, {Name: "PIN_KEY", Secret: true}, {Name: "DATABASE", Secret: true},
+		{Name: "TERM", Value: "xterm-256color-long"}, {Name: "CACHE", Value: a.Project}, {Name: "UNSET_TOKEN", Secret: true},
+	}, s.Env)
+}
+
+func TestALinkedHomeIsSpelledOneWay(t *testing.T) {
+	a := newAccount(t, map[string]string{".npmrc": ""})
+	home, link := a.Home, filepath.Join(filepath.Dir(a.Home), "link")
+	require.NoError(t, os.Symlink(home, link))
+	a.Home, a.Project = link, filepath.Join(link, "app")
+	a, err := a.resolved()
+	require.NoError(t, err)
+	s, err := Take(a, "box "+link+"/.npmrc", nil, nil)
+	require.NoError(t, err)
+	assert.Equal(t, map[string]string{link: home}, s.Links)
+	assert.Equal(t, []Path{{Name: filepath.Join(home, ".npmrc")}}, s.Decoys)
+}
+
+func TestDeeplyNestedVariablesEnd(t *testing.T) {
+	a := newAccount(t, map[string]string{"app/rules": "A=xx\n" + strings.Repeat("A=$A$A\n", 100) + strings.Repeat("${A:-", 20000) + "}"})
+	_, err := Take(a, "box", []string{"rules"}, nil)
+	assert.NoError(t, err)
+}
