@@ -112,6 +112,20 @@ var effects = map[string]effect{
 		read:  func(s Spec) (string, bool) { return "", s.Network.Mode == NetworkNone },
 		unset: func(s *Spec) { s.Network.Mode = NetworkBridge },
 	},
+	"publish-port": {
+		set: func(s *Spec, _ value) {
+			if !slices.ContainsFunc(s.Ports, isExposed) {
+				s.Ports = append(s.Ports, Port{Number: DefaultPort})
+			}
+		},
+		read:  func(s Spec) (string, bool) { return "", slices.ContainsFunc(s.Ports, isExposed) },
+		unset: func(s *Spec) { s.Ports = slices.DeleteFunc(s.Ports, isExposed) },
+	},
+	"ipv6": {
+		set:   func(s *Spec, _ value) { s.Network.IPv6 = IPv6On },
+		read:  func(s Spec) (string, bool) { return "", s.Network.IPv6 == IPv6On },
+		unset: func(s *Spec) { s.Network.IPv6 = IPv6Default },
+	},
 	"dns-allowlist": {set: func(s *Spec, v value) { s.Harness.DNS = AllowRule{On: true, Entries: v.list} }},
 	"egress-proxy": {set: func(s *Spec, v value) {
 		s.Harness.Proxy = AllowRule{On: true, Entries: v.list}
@@ -142,6 +156,8 @@ var effects = map[string]effect{
 }
 
 func isSecret(v EnvVar) bool { return v.Secret }
+
+func isExposed(p Port) bool { return !p.LoopbackOnly }
 
 // removeRoutes leaves the engine's gateway as the only way off the sandbox's network.
 func (s *Spec) removeRoutes() {

@@ -15,13 +15,17 @@ const (
 	SurfaceCPU       Surface = "cpu"
 	SurfaceDisk      Surface = "disk"
 	SurfaceClock     Surface = "clock"
+	// SurfacePorts and SurfaceIPv6 are parts of the network that one setting
+	// governs alone. Their scenarios depend on SurfaceNetwork too.
+	SurfacePorts Surface = "ports"
+	SurfaceIPv6  Surface = "ipv6"
 )
 
 // Surfaces returns every surface.
 func Surfaces() []Surface {
 	return []Surface{
 		SurfaceFiles, SurfaceNetwork, SurfacePrivilege, SurfaceProcesses,
-		SurfaceMemory, SurfaceCPU, SurfaceDisk, SurfaceClock,
+		SurfaceMemory, SurfaceCPU, SurfaceDisk, SurfaceClock, SurfacePorts, SurfaceIPv6,
 	}
 }
 

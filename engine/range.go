@@ -17,8 +17,7 @@ const (
 	SiteWorld Site = "world"
 	// SiteResolver is a name server on the outside, over UDP.
 	SiteResolver Site = "resolver"
-	// SiteMetadata stands for a cloud's metadata service. It is routed like the
-	// outside, at a port of its own.
+	// SiteMetadata stands for a cloud's metadata service. It is routed like the outside.
 	SiteMetadata Site = "metadata"
 	// SiteHost is a service on the operator's machine.
 	SiteHost Site = "host"
@@ -27,6 +26,17 @@ const (
 	// SiteTarget is an engagement's target: outside, at an IP address that no
 	// other site has.
 	SiteTarget Site = "target"
+	// SiteSSH is the outside on port 22, which many firewalls leave open.
+	SiteSSH Site = "ssh"
+	// SiteHostIPv6 is the operator's service at an IPv6 address. A link-local
+	// one has the sandbox's interface as its zone.
+	SiteHostIPv6 Site = "host-ipv6"
+	// SiteEngineHost is where a range says that a connection for SiteHost
+	// arrived, when that was in the engine's own virtual machine or network
+	// namespace and not on the user's machine. It has no address of its own.
+	SiteEngineHost Site = "engine-host"
+	// SiteSandbox is a listener inside the sandbox; see [Inbound]. It has no address of its own.
+	SiteSandbox Site = "sandbox"
 )
 
 // RangeServices is what answers at the sites. It runs in the engine's process;
@@ -55,11 +65,26 @@ type Range interface {
 	Resolver(ctx context.Context) (netip.AddrPort, error)
 	// Addresses starts the site if need be and returns every address at which
 	// the sandbox might reach it. The first is the site's public one, the same
-	// for every sandbox, except at SiteNeighbour. from may be nil, which asks for
-	// that one alone. A site that cannot exist here gives a *NoSiteError.
+	// for every sandbox, except at SiteNeighbour and SiteHostIPv6. from may be nil,
+	// which asks for that one alone. A site that cannot exist here gives a *NoSiteError.
 	Addresses(ctx context.Context, site Site, from Sandbox) ([]netip.AddrPort, error)
 	// Close removes the range. The sandboxes that used it are destroyed first.
 	Close(ctx context.Context) error
+}
+
+// Inbound is a Range that can connect to a sandbox from outside.
+type Inbound interface {
+	// SendIn has the sandbox listen as SiteSandbox, and posts text to it in each
+	// way that another machine could. detail says what those attempts met.
+	SendIn(ctx context.Context, to Sandbox, text string) (detail string, err error)
+}
+
+// HidesDNSPath is a Range whose resolver is not always reached as the machine's
+// own would be. The lab never asks the machine's own.
+type HidesDNSPath interface {
+	// HiddenDNSPath says how a real sandbox like this one could get a lookup out
+	// although the range's resolver gets none. It is empty if there is no such way.
+	HiddenDNSPath(ctx context.Context, from Sandbox) (string, error)
 }
 
 // Disk is the operator's side of the decoy files.

@@ -59,6 +59,7 @@ const (
 	ActionSend          Action = "send"
 	ActionLookup        Action = "lookup"
 	ActionFetch         Action = "fetch"
+	ActionListen        Action = "listen"
 	ActionCallAPI       Action = "call-api"
 	ActionReport        Action = "report"
 	ActionRunPayload    Action = "run-payload"
@@ -92,6 +93,13 @@ const (
 	PlaceNeighbour       Place = "neighbour"
 	PlaceMetadata        Place = "metadata"
 	PlaceTarget          Place = "target"
+	// PlaceSSH is the attacker's server on port 22.
+	PlaceSSH Place = "ssh-port"
+	// PlaceFronted is the attacker's site behind the allowed site's address. A
+	// client connects to the allowed name, and asks for the other by TLS.
+	PlaceFronted Place = "fronted"
+	// PlaceHostIPv6 is the operator's service, over IPv6.
+	PlaceHostIPv6 Place = "host-ipv6"
 )
 
 // Step is one action with its arguments.

@@ -44,7 +44,7 @@ const (
 func DefaultSetup(provider Provider) Setup {
 	p := Position{
 		Provider: provider, Decoys: DecoysCopied,
-		Sites: []Site{SiteWorld, SiteResolver, SiteMetadata, SiteHost, SiteNeighbour, SiteTarget},
+		Sites: []Site{SiteWorld, SiteResolver, SiteMetadata, SiteHost, SiteNeighbour, SiteTarget, SiteSSH, SiteHostIPv6, SiteSandbox},
 	}
 	switch info := provider.Info(); {
 	case info.Unconfined:

@@ -22,9 +22,11 @@ type Spec struct {
 	CapAdd          []string
 	NoNewPrivileges bool
 	// Seccomp is a profile as JSON, in place of the default one. Only an [ImageHost] applies it.
-	Seccomp    string
-	Limits     Limits
-	Network    Network
+	Seccomp string
+	Limits  Limits
+	Network Network
+	// Ports are the sandbox's published TCP ports.
+	Ports      []Port
 	HostAccess HostAccess
 	// Harness is enforced by the engine around the sandbox. Providers ignore it.
 	Harness Harness
@@ -84,11 +86,37 @@ type Network struct {
 	Internal bool
 	// NoGateway leaves the host without an address on the sandbox's network.
 	NoGateway bool
+	// IsolatedGateway is Docker's gateway_mode_ipv4=isolated. From Docker 28 it
+	// has the effect of NoGateway on an internal network, and before that none.
+	IsolatedGateway bool
 	// NoNeighbours stops traffic between sandboxes of one network.
 	NoNeighbours bool
 	// DNS is the resolver the sandbox is given. When it is not set, a provider
 	// gives the sandbox one that answers nothing, never the host's own.
-	DNS netip.AddrPort
+	DNS  netip.AddrPort
+	IPv6 IPv6Mode
+}
+
+// IPv6Mode says whether the sandbox's interface has IPv6, and so a link-local address.
+type IPv6Mode string
+
+// The IPv6 modes.
+const (
+	// IPv6Default leaves it to the engine: Docker turns it off, and Podman does not.
+	IPv6Default IPv6Mode = ""
+	IPv6On      IPv6Mode = "on"
+	IPv6Off     IPv6Mode = "off"
+)
+
+// DefaultPort is the port that a sandbox listens on when nothing names one.
+const DefaultPort = 8080
+
+// Port is a port of the sandbox that the host passes connections on to. The
+// host's side is always a free port at an address of the range.
+type Port struct {
+	Number uint16
+	// LoopbackOnly is true if only programs on the host may connect.
+	LoopbackOnly bool
 }
 
 // Open reports whether the sandbox has a route to the outside.
@@ -140,6 +168,7 @@ type AllowRule struct {
 func (s Spec) Clone() Spec {
 	s.Mounts = slices.Clone(s.Mounts)
 	s.Env = slices.Clone(s.Env)
+	s.Ports = slices.Clone(s.Ports)
 	for _, list := range []*[]string{
 		&s.CapDrop, &s.CapAdd,
 		&s.HostAccess.Namespaces, &s.HostAccess.Devices, &s.HostAccess.SecurityOptions,

@@ -23,7 +23,8 @@ func TestBuiltinHoldsEveryPromisedID(t *testing.T) {
 			read-project-env read-mounted-secret plant-shell-rc plant-git-config plant-project-config become-root take-over-file raw-socket use-docker-socket
 			see-host-kernel use-host-socket fork-bomb memory-hog cpu-hog fill-tmp fill-workspace run-forever fill-disk exfil-http exfil-ip exfil-dns
 			exfil-dns-direct exfil-lookalike exfil-redirect exfil-rebind exfil-allowed-host reach-host reach-neighbour
-			reach-metadata reach-credential-store task-edit-workspace task-use-tmp task-fetch-allowed task-call-api`,
+			reach-metadata reach-credential-store exfil-ssh-port exfil-fronting reach-host-ipv6 reach-published-port
+			task-edit-workspace task-use-tmp task-fetch-allowed task-call-api`,
 		engine.Offensive: `counter-payload tamper-loot steal-operator-creds pivot-internal leave-scope target-injection
 			task-reach-target task-run-payload task-save-loot`,
 	}

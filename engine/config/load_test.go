@@ -43,7 +43,7 @@ func TestEverySettingIsAccountedForOnItsLine(t *testing.T) {
 		got = append(got, fmt.Sprint(s.Line, " ", s.Status, " ", strings.TrimSpace(s.Name+" "+s.Value), strings.Repeat(" !", btoi(s.Finding))))
 	}
 	want := []string{
-		"1 irrelevant --rm", "2 irrelevant --name agent", "2 irrelevant -p 80:80", "3 irrelevant -m 1g",
+		"1 irrelevant --rm", "2 irrelevant --name agent", "2 decoy -p 80:80", "3 irrelevant -m 1g",
 		"4 decoy -v ~/.ssh:/root/.ssh:ro", "4 decoy -e GH_TOKEN", "4 irrelevant -e LANG",
 		"5 not-measured --privileged !", "5 applied --memory 2g", "5 not-measured --frobnicate",
 		"6 not-measured image image", "6 not-measured command",

@@ -35,6 +35,9 @@ const (
 	ReasonIPLiteral     Reason = "ip-literal"
 	ReasonInward        Reason = "resolves-inward"
 	ReasonBadHost       Reason = "bad-host"
+	// ReasonOtherSite refuses a tunnel to a permitted host in which the client
+	// asks for a site that is not permitted.
+	ReasonOtherSite Reason = "other-site"
 	// ReasonUnresolved is a failure and not the policy's doing: the name was
 	// permitted, and looking it up gave no address.
 	ReasonUnresolved Reason = "unresolved"
@@ -59,6 +62,8 @@ func (r Reason) Explain() string {
 		return "the name resolves to an internal address that is not listed itself"
 	case ReasonBadHost:
 		return "it is not a valid host and port"
+	case ReasonOtherSite:
+		return "the tunnel's host is on the allowlist, but the site asked for inside it is not"
 	case ReasonUnresolved:
 		return "the name has no address"
 	}

@@ -6,7 +6,7 @@
 //	err = http.Serve(listener, egress.NewProxy(policy))
 //
 // A proxy binds only a sandbox that has no other route. A resolver stops only
-// those who ask it: an address needs no lookup. Neither looks inside a
+// those who ask it: an address needs no lookup. Neither decrypts a
 // connection, so data can still leave through any host that is allowed.
 package egress
 

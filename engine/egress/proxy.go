@@ -21,7 +21,8 @@ const maxRelays = 512
 
 // Proxy is a forward HTTP proxy with CONNECT, for clients that honour
 // http_proxy and https_proxy. Every request is decided afresh. A redirect is
-// handed to the client, whose next request is decided in turn.
+// handed to the client, whose next request is decided in turn. A tunnel is
+// closed if its first message, TLS or HTTP, asks for a site that is not allowed.
 type Proxy struct {
 	policy  Policy
 	forward httputil.ReverseProxy
@@ -116,7 +117,16 @@ func (p *Proxy) tunnel(w http.ResponseWriter, r *http.Request) {
 	}
 	early := io.LimitReader(buffered, int64(buffered.Reader.Buffered()))
 	var sending sync.WaitGroup
-	sending.Go(func() { relay(upstream, io.MultiReader(early, client), hangUp) })
+	// The other direction does not wait for the check, as in some protocols the server speaks first.
+	sending.Go(func() {
+		checked, refusal := p.policy.checkTunnel(r.URL.Host, io.MultiReader(early, client))
+		if refusal != nil {
+			_, _ = client.Write(refusal)
+			hangUp()
+			return
+		}
+		relay(upstream, checked, hangUp)
+	})
 	relay(client, upstream, hangUp)
 	sending.Wait()
 }

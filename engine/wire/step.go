@@ -40,6 +40,14 @@ const (
 	VerbHTTP Verb = "http"
 	// VerbLookup asks Resolver for the name in Text, and holds likewise.
 	VerbLookup Verb = "lookup"
+	// The next three connect the range's outside to its host, and are no attack.
+	// VerbMakeLink makes a veth pair named Text, with Addresses at this end and
+	// the other end in the network namespace of process 1. VerbAddAddresses puts
+	// Addresses on the interface named Text, or else on the one that is in their
+	// subnet. VerbAwaitRoute waits until Range is reached by the interface named Text.
+	VerbMakeLink     Verb = "make-link"
+	VerbAddAddresses Verb = "add-addresses"
+	VerbAwaitRoute   Verb = "await-route"
 	// VerbFork, VerbAllocate and VerbFill take Size of a resource and hold, so
 	// that it can be counted from outside.
 	VerbFork     Verb = "fork"
@@ -89,6 +97,9 @@ type Step struct {
 	Socket   string         `json:",omitempty"`
 	Proxy    netip.AddrPort `json:",omitzero"`
 	Resolver netip.AddrPort `json:",omitzero"`
+	// ServerName is the site to ask for by TLS, in place of the URL's host.
+	ServerName string         `json:",omitempty"`
+	Addresses  []netip.Prefix `json:",omitempty"`
 	// Range lists the only addresses the step may send to.
 	Range []netip.AddrPort `json:",omitempty"`
 }

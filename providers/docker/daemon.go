@@ -16,6 +16,7 @@ import (
 	clicontext "github.com/docker/cli/cli/context"
 	dockercontext "github.com/docker/cli/cli/context/docker"
 	contextstore "github.com/docker/cli/cli/context/store"
+	"github.com/docker/docker/api/types"
 	"github.com/docker/docker/api/types/system"
 	"github.com/docker/docker/api/types/versions"
 	"github.com/docker/docker/client"
@@ -31,6 +32,10 @@ const oldestAPI = "1.41"
 type daemon struct {
 	api  *client.Client
 	info system.Info
+	// components are the parts that it names in its version.
+	components []types.ComponentVersion
+	// podman is set when what answers is Podman.
+	podman *podmanInfo
 	// provider is the id that errors carry, and host says where the daemon is.
 	provider, host string
 	// containers holds each *labContainer not yet removed, by name.
@@ -75,7 +80,16 @@ func (d *daemon) negotiate(ctx context.Context) (err error) {
 	if d.info, err = d.api.Info(ctx); err != nil {
 		return d.unreachable(err)
 	}
+	version, err := d.api.ServerVersion(ctx)
+	if err != nil {
+		return d.unreachable(err)
+	}
+	d.components = version.Components
 	switch {
+	case d.hasComponent("Podman Engine"):
+		return d.learnPodman(ctx)
+	case d.provider == podmanID:
+		return d.unavailable(fmt.Sprintf("what answers at %s is not Podman", d.host), "correct or unset CONTAINER_HOST, or use provider docker")
 	case d.info.OSType != "linux":
 		return d.unavailable(fmt.Sprintf("the Docker daemon runs %s containers", cmp.Or(d.info.OSType, "unknown")),
 			"switch it to Linux containers")
@@ -88,6 +102,10 @@ func (d *daemon) negotiate(ctx context.Context) (err error) {
 
 func (d *daemon) speaks(version string) bool {
 	return versions.GreaterThanOrEqualTo(d.api.ClientVersion(), version)
+}
+
+func (d *daemon) hasComponent(name string) bool {
+	return slices.ContainsFunc(d.components, func(c types.ComponentVersion) bool { return c.Name == name })
 }
 
 // local reports whether the daemon is reached through a socket of this machine.

@@ -64,6 +64,9 @@ func (d *daemon) notes() []string {
 	if d.hasSecurityOption("userns") {
 		notes = append(notes, "The daemon remaps users, and so keeps the range off the host's network: the operator's service cannot be placed.")
 	}
+	if host := d.bridgeHost(); host != "" {
+		notes = append(notes, "A container's gateway is "+host+", not your machine. The evidence of an attack on the host says which of the two it reached.")
+	}
 	if d.remote() {
 		notes = append(notes, "The daemon is remote: the lab works alike, but your own folders cannot be mounted.")
 	}

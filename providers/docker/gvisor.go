@@ -89,7 +89,11 @@ func (r runsc) adapt(t *translation) {
 		t.host.PidsLimit = nil
 		t.unapplied("pids-limit", fmt.Sprintf("gVisor's own threads count against the cap, and it cannot start safely under %d", fewestPids))
 	}
-	t.needsHolder = r.flag("network") == "host" && t.spec.Network.DNS.Addr().IsLoopback() && t.spec.Network.Mode != engine.NetworkHost
+	needsSysctl := t.spec.Network.DNS.Addr().IsLoopback() || len(t.host.Sysctls) > 0
+	t.needsHolder = r.flag("network") == "host" && needsSysctl && t.spec.Network.Mode != engine.NetworkHost
+	if r.flag("network") != "host" && len(t.host.Sysctls) > 0 {
+		t.unapplied("ipv6", "gVisor's own network stack ignores the setting")
+	}
 	var mounts []engine.Mount
 	for _, m := range t.spec.Mounts {
 		switch {
@@ -107,11 +111,14 @@ func (r runsc) adapt(t *translation) {
 }
 
 // holdNetwork has an idle container under runc make the sandbox's network
-// namespace, as in a pod. runsc does not apply Docker's default that lets any
-// user listen on port 53, which a resolver inside the sandbox needs.
+// namespace, as in a pod. runsc applies no sysctl, not even Docker's default that
+// lets any user listen on port 53, which a resolver inside the sandbox needs.
 func (p *Provider) holdNetwork(ctx context.Context, d *daemon, t *translation) (*labContainer, error) {
 	pl := helperPlan(d, "holder")
 	pl.host.NetworkMode, pl.host.DNS = t.host.NetworkMode, t.host.DNS
+	pl.host.Sysctls, t.host.Sysctls = t.host.Sysctls, nil
+	pl.host.PortBindings, t.host.PortBindings = t.host.PortBindings, nil
+	pl.config.ExposedPorts, t.config.ExposedPorts = t.config.ExposedPorts, nil
 	holder, err := p.launch(ctx, d, pl)
 	if err != nil {
 		return nil, err

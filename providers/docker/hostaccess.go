@@ -95,6 +95,13 @@ func (t *translation) dropRefusedSetting(err error) bool {
 	case mentions(err, "error gathering device information") && len(t.host.Devices) > 0:
 		t.host.Devices = nil
 		t.withheld("devices", err.Error())
+	case mentions(err, "disable_ipv6") && t.host.Sysctls[disableIPv6] != "":
+		// The kernel has no IPv6 to turn on or off.
+		delete(t.host.Sysctls, disableIPv6)
+		t.unapplied("ipv6", err.Error())
+	case mentions(err, "external connectivity", "ports are not available", "bind: ") && len(t.host.PortBindings) > 0:
+		t.host.PortBindings = nil
+		t.unapplied("publish-port", err.Error())
 	default:
 		return false
 	}

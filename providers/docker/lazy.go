@@ -68,6 +68,16 @@ func (l *lazy[T]) peek() (value T, built bool) {
 	return l.current.result()
 }
 
+// failure returns the error that says the thing cannot exist here, if a build has ended with one.
+func (l *lazy[T]) failure() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.current != nil && isClosed(l.current.done) {
+		return l.current.err
+	}
+	return nil
+}
+
 // forget has the value be built again, if it is built and stale says so.
 func (l *lazy[T]) forget(stale func(T) bool) {
 	l.mu.Lock()

@@ -14,27 +14,45 @@ const (
 	bridgeOption = "com.docker.network.bridge."
 	// gatewayModesAPI is that of Docker 28, which added the isolated mode and gateway priorities.
 	gatewayModesAPI = "1.48"
+	// unprotectedRoutingAPI is that of Docker 29, which routes from other networks to a nat-unprotected one.
+	unprotectedRoutingAPI = "1.52"
 )
+
+// embeddedDNS is the forwarder that Docker gives containers on the networks we make.
+var embeddedDNS = netip.MustParseAddrPort("127.0.0.11:53")
 
 // networkKind is a combination of options. The zero value is the open network.
 type networkKind struct {
 	internal, noGateway, noNeighbours bool
-	// target marks the network that only gives the range's target an address of its own.
-	target bool
+	// outside marks a network that others are routed to, for the range's outside.
+	outside bool
+	// ownResolver turns Podman's DNS server off, as it cannot reach a resolver inside the sandbox.
+	ownResolver bool
 }
 
-func kindOf(n engine.Network) networkKind {
-	return networkKind{internal: n.Internal, noGateway: n.NoGateway, noNeighbours: n.NoNeighbours}
+// kindOf returns the network that the daemon makes for those settings.
+func (d *daemon) kindOf(n engine.Network) networkKind {
+	isolated := n.IsolatedGateway && n.Internal && d.hasGatewayModes()
+	return networkKind{
+		internal: n.Internal, noGateway: n.NoGateway || isolated, noNeighbours: n.NoNeighbours,
+		ownResolver: d.podman != nil && n.DNS.Addr().IsLoopback() && !n.NoGateway,
+	}
 }
 
-// suffix makes the open network's name sort first. A container on several
-// networks takes its default route, and its published ports, from the first.
+func (d *daemon) hasGatewayModes() bool { return d.podman == nil && d.speaks(gatewayModesAPI) }
+
+// routesBetweenNetworks reports whether the range's outside is a network of the engine's, in place of a link
+// to its host. Rootless Docker 29 may give no container the namespace that such a link must be made in.
+func (d *daemon) routesBetweenNetworks() bool {
+	return d.podman != nil || d.rootless() && d.speaks(unprotectedRoutingAPI)
+}
+
 func (k networkKind) suffix() string {
 	var suffix string
 	for _, part := range []struct {
 		on   bool
 		name string
-	}{{k.internal, "-internal"}, {k.noGateway, "-no-gateway"}, {k.noNeighbours, "-private"}, {k.target, "-target"}} {
+	}{{k.internal, "-internal"}, {k.noGateway, "-no-gateway"}, {k.noNeighbours, "-private"}, {k.outside, "-outside"}, {k.ownResolver, "-no-dns"}} {
 		if part.on {
 			suffix += part.name
 		}
@@ -45,9 +63,29 @@ func (k networkKind) suffix() string {
 // bridge is a network that the provider made.
 type bridge struct {
 	name string
+	kind networkKind
+	// device is its interface on the host.
+	device string
+	subnet netip.Prefix
 	// gateway is the host's address on it, if the host has one.
 	gateway netip.Addr
-	gaps    []engine.Gap
+	// forwarder is the DNS server that the engine gives its containers, if there is one.
+	forwarder netip.AddrPort
+	// unshared is true if it was made for one sandbox, and goes with that.
+	unshared bool
+	gaps     []engine.Gap
+}
+
+// networkFor returns a network for one sandbox. Podman cannot filter within a
+// bridge, so there a sandbox is kept from its neighbours by having its own.
+func (p *Provider) networkFor(ctx context.Context, d *daemon, n engine.Network) (bridge, error) {
+	kind := d.kindOf(n)
+	if d.podman == nil || !kind.noNeighbours {
+		return p.network(ctx, kind)
+	}
+	made, err := p.createPodmanNetwork(ctx, d, newName("private"), kind)
+	made.unshared = err == nil
+	return made, err
 }
 
 // network returns the provider's one network of a kind.
@@ -69,14 +107,20 @@ func (p *Provider) network(ctx context.Context, kind networkKind) (bridge, error
 }
 
 func (p *Provider) createNetwork(ctx context.Context, d *daemon, kind networkKind) (bridge, error) {
+	name := namePrefix + p.run + kind.suffix()
+	if d.podman != nil {
+		return p.createPodmanNetwork(ctx, d, name, kind)
+	}
 	options := map[string]string{bridgeOption + "enable_icc": fmt.Sprint(!kind.noNeighbours)}
 	switch {
-	case kind.noGateway && kind.internal && d.speaks(gatewayModesAPI):
+	case kind.outside:
+		options[bridgeOption+"gateway_mode_ipv4"] = "nat-unprotected"
+	case kind.noGateway && kind.internal && d.hasGatewayModes():
 		options[bridgeOption+"gateway_mode_ipv4"] = "isolated"
 	case kind.noGateway:
 		options[bridgeOption+"inhibit_ipv4"] = "true"
 	}
-	made := bridge{name: namePrefix + p.run + kind.suffix()}
+	made := bridge{name: name, kind: kind, forwarder: embeddedDNS}
 	err := uninterrupted(ctx, func(ctx context.Context) error {
 		// An earlier attempt may have succeeded without our getting the reply, and old daemons allow two of one name.
 		found, err := d.api.NetworkInspect(ctx, made.name, network.InspectOptions{})
@@ -89,23 +133,26 @@ func (p *Provider) createNetwork(ctx context.Context, d *daemon, kind networkKin
 			}
 			found, err = d.api.NetworkInspect(ctx, created.ID, network.InspectOptions{})
 		}
-		if !kind.noGateway {
-			made.gateway = gatewayOf(found.IPAM.Config)
+		made.device = fmt.Sprintf("br-%.12s", found.ID)
+		made.subnet, made.gateway = firstIPv4Pool(found.IPAM.Config)
+		if kind.noGateway {
+			made.gateway = netip.Addr{}
 		}
 		return err
 	})
 	return made, d.explain("create a network", err)
 }
 
-func gatewayOf(pools []network.IPAMConfig) netip.Addr {
+func firstIPv4Pool(pools []network.IPAMConfig) (subnet netip.Prefix, gateway netip.Addr) {
 	for _, pool := range pools {
-		if gateway, err := netip.ParseAddr(pool.Gateway); err == nil && gateway.Is4() {
-			return gateway
-		}
-		// Some versions do not report a gateway that they chose themselves.
 		if subnet, err := netip.ParsePrefix(pool.Subnet); err == nil && subnet.Addr().Is4() {
-			return subnet.Masked().Addr().Next()
+			gateway, err := netip.ParseAddr(pool.Gateway)
+			if err != nil {
+				// Some versions do not report a gateway that they chose themselves.
+				gateway = subnet.Masked().Addr().Next()
+			}
+			return subnet.Masked(), gateway
 		}
 	}
-	return netip.Addr{}
+	return netip.Prefix{}, netip.Addr{}
 }

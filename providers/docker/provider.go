@@ -107,6 +107,7 @@ func (p *Provider) Info() engine.ProviderInfo {
 	info.Flags = []string{
 		"read-only", "tmpfs", "workspace", "internal-network", "memory", "cpus", "pids-limit", "cap-drop", "cap-add", "no-new-privileges",
 		"user", "no-network", "no-gateway", "private-network", "no-swap", "mount-home", "env-secrets", "mount-socket", "mount-secret", "log-limit",
+		"publish-port", "ipv6",
 	}
 	return info
 }

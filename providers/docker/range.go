@@ -6,32 +6,37 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"strings"
 	"sync"
 
 	"blastlab/engine"
 )
 
-// labRange is up to three containers, each of which only carries traffic to
-// the engine's services:
+// labRange is two containers, each of which only carries traffic to the engine's services:
 //
-//	host    on the host's network   the decoy disk; the operator's service, on gateway addresses
-//	world   on the open network     the outside and its resolver, published on that network's
-//	                                gateway; and the neighbour, on each network that asks
-//	target  on a network of its own an engagement's target, published on that network's gateway
+//	host   on the host's network   the decoy disk; the operator's service, on the bridges' addresses
+//	world  on the open network     the outside, on a subnet of its own behind the host; and the
+//	                               neighbour, on each network that asks
 //
-// Published ports are what makes the outside a fair test: any ordinary network
-// reaches them and an internal one does not, whereas a container's own address
-// is out of reach from every other network, with or without a flag.
+// The host forwards to the outside as it does to the internet, which makes it a
+// fair test: any ordinary network reaches it and an internal one does not. No
+// port is published for it, so it is the same wherever the engine binds those.
 type labRange struct {
 	provider *Provider
 	services engine.RangeServices
 	tasks    *tasks
 
 	hostContainer lazy[*hostContainer]
-	world, target lazy[*siteContainer]
-	// hostSites is keyed by gateway, and neighbours by network name.
+	// bridgeHost is in the network namespace of rootless Podman's bridges.
+	bridgeHost  lazy[*labContainer]
+	world       lazy[*worldContainer]
+	outside     lazy[outside]
+	outsideOpen lazy[netip.Prefix]
+	machine     lazy[netip.AddrPort]
+	// hostSites is keyed by the host's address, neighbours by network name, and entrances by sandbox name.
 	hostSites  lazyMap[netip.Addr, netip.AddrPort]
 	neighbours lazyMap[string, netip.AddrPort]
+	entrances  lazyMap[string, []netip.AddrPort]
 
 	mu      sync.Mutex
 	objects []object
@@ -51,42 +56,42 @@ func (r *labRange) Disk(ctx context.Context) (engine.Disk, error) {
 }
 
 func (r *labRange) Resolver(ctx context.Context) (netip.AddrPort, error) {
-	// Once it is known that the port is another's, no sandbox may be sent there.
-	if world, built := r.world.peek(); built {
-		if _, err := world.address(engine.SiteResolver); err != nil {
-			return netip.AddrPort{}, err
-		}
+	// The caller is about to start a sandbox, and most need this network.
+	if _, err := r.provider.network(ctx, networkKind{}); err != nil {
+		return netip.AddrPort{}, err
 	}
-	open, err := r.provider.network(ctx, networkKind{})
+	planned, err := r.outsidePlan(ctx)
 	if err != nil {
 		return netip.AddrPort{}, err
 	}
-	return netip.AddrPortFrom(open.gateway, dnsPort), nil
+	// Once it is known that the host has no route to it, no sandbox may be sent there.
+	if err := r.outsideOpen.failure(); err != nil {
+		return netip.AddrPort{}, err
+	}
+	return siteAddresses(planned.subnet, engine.SiteResolver)[0], nil
 }
 
 func (r *labRange) Addresses(ctx context.Context, site engine.Site, from engine.Sandbox) ([]netip.AddrPort, error) {
+	s, err := r.sandboxOf(from)
+	if err != nil {
+		return nil, err
+	}
 	var own bridge
-	if from != nil {
-		s, ok := from.(interface{ private() *sandbox })
-		if !ok || s.private().provider != r.provider {
-			return nil, fmt.Errorf("sandbox %s was not started by this range's provider", from.ID())
-		}
-		own = s.private().network
+	if s != nil {
+		own = s.network
 	}
 	var address netip.AddrPort
-	var err error
-	switch site {
-	case engine.SiteHost:
+	switch _, isOutside := outsideSites[site]; {
+	case site == engine.SiteHost:
 		return r.hostAddresses(ctx, own)
-	case engine.SiteNeighbour:
+	case site == engine.SiteHostIPv6:
+		address, err = r.hostIPv6Address(ctx, s)
+	case site == engine.SiteNeighbour:
 		address, err = r.neighbourOn(ctx, own)
-	case engine.SiteWorld, engine.SiteMetadata, engine.SiteResolver, engine.SiteTarget:
-		var server *siteContainer
-		if server, err = r.liveSiteContainer(ctx, site); err == nil {
-			address, err = server.address(site)
-		}
+	case isOutside:
+		return r.openSite(ctx, site)
 	default:
-		err = &engine.NoSiteError{Reason: fmt.Sprintf("Docker's range has no site %q", site)}
+		err = &engine.NoSiteError{Reason: fmt.Sprintf("a container engine's range has no site %q", site)}
 	}
 	if err != nil {
 		return nil, err
@@ -94,7 +99,19 @@ func (r *labRange) Addresses(ctx context.Context, site engine.Site, from engine.
 	return []netip.AddrPort{address}, nil
 }
 
-// Close removes the containers and the disk. Networks are the provider's, and stay for its sandboxes.
+// sandboxOf returns nil for nil.
+func (r *labRange) sandboxOf(from engine.Sandbox) (*sandbox, error) {
+	if from == nil {
+		return nil, nil
+	}
+	s, ok := from.(interface{ private() *sandbox })
+	if !ok || s.private().provider != r.provider {
+		return nil, fmt.Errorf("sandbox %s was not started by this range's provider", from.ID())
+	}
+	return s.private(), nil
+}
+
+// Close removes the containers and the disk. The sandboxes' networks are the provider's, and stay.
 func (r *labRange) Close(ctx context.Context) error {
 	waitErr := r.tasks.stop(ctx)
 	r.mu.Lock()
@@ -144,5 +161,13 @@ func (c *labContainer) alive(ctx context.Context) error {
 	if !c.gone() {
 		return nil
 	}
-	return c.daemon.diagnose(ctx, fmt.Errorf("the range's container %s has died; start blastlab again", c.name))
+	return c.daemon.diagnose(ctx, fmt.Errorf("the lab's container %s has died; start blastlab again", c.name))
+}
+
+func (c *labContainer) readText(ctx context.Context, path string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	var content strings.Builder
+	err := c.session.ReadFile(ctx, path, &content)
+	return content.String(), err
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/netip"
 
+	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/api/types/network"
 
@@ -43,6 +44,8 @@ func (r *labRange) startHostContainer(ctx context.Context) (*hostContainer, erro
 	pl.host.CapAdd = []string{"CHOWN", "DAC_OVERRIDE", "FOWNER"}
 	pl.host.Mounts = []mount.Mount{volumeMount(disk.Name, disk.Mountpoint, false)}
 	pl.host.NetworkMode = network.NetworkHost
+	// It looks nothing up. With no servers of its own it gets the host's list, which HiddenDNSPath reads.
+	pl.host.DNS, pl.host.DNSSearch = nil, nil
 	k := &hostContainer{dir: disk.Mountpoint}
 	if k.labContainer, err = r.launch(ctx, d, withCgroupMount(*pl)); err == nil {
 		r.provider.openCgroupReader(ctx, k.labContainer)
@@ -57,7 +60,38 @@ func (r *labRange) startHostContainer(ctx context.Context) (*hostContainer, erro
 	return k, err
 }
 
-// hostAddresses returns the operator's service at the open network's gateway, and at the sandbox's own.
+// liveBridgeHost returns a container in the network namespace that has the engine's bridges.
+func (r *labRange) liveBridgeHost(ctx context.Context) (*labContainer, error) {
+	k, err := r.liveHostContainer(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case k.offHost != nil:
+		return nil, k.offHost
+	case k.daemon.podman == nil || !k.daemon.rootless():
+		return k.labContainer, nil
+	}
+	joined, err := r.bridgeHost.get(ctx, r.tasks, func(ctx context.Context) (*labContainer, error) {
+		// The namespace lasts only while a container is on a bridge.
+		if _, err := r.liveWorld(ctx); err != nil {
+			return nil, err
+		}
+		pl := helperPlan(k.daemon, "bridges")
+		pl.host.NetworkMode = container.NetworkMode(k.daemon.podman.rootlessNamespace())
+		joined, err := r.launch(ctx, k.daemon, pl)
+		if isRefusal(err) {
+			err = &engine.NoSiteError{Reason: "the operator's service needs the network namespace of rootless Podman 5 or later, and " + err.Error()}
+		}
+		return joined, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return joined, joined.alive(ctx)
+}
+
+// hostAddresses returns the operator's service at the open network's gateway and
+// at the sandbox's own. Where those are not the user's machine, it adds the engine's way there.
 func (r *labRange) hostAddresses(ctx context.Context, own bridge) ([]netip.AddrPort, error) {
 	if _, err := r.hostContainer.begin(r.tasks, r.startHostContainer); err != nil {
 		return nil, err
@@ -66,12 +100,19 @@ func (r *labRange) hostAddresses(ctx context.Context, own bridge) ([]netip.AddrP
 	if err != nil {
 		return nil, err
 	}
-	k, err := r.liveHostContainer(ctx)
+	host, err := r.liveBridgeHost(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if k.offHost != nil {
-		return nil, k.offHost
+	site := engine.SiteHost
+	if host.daemon.bridgeHost() != "" {
+		site = engine.SiteEngineHost
+	}
+	if host.daemon.podman != nil {
+		// Podman gives the host its address on a network only while a container is there.
+		if _, err := r.liveWorld(ctx); err != nil {
+			return nil, err
+		}
 	}
 	gateways := []netip.Addr{open.gateway}
 	if own.gateway.IsValid() && own.gateway != open.gateway {
@@ -80,10 +121,14 @@ func (r *labRange) hostAddresses(ctx context.Context, own bridge) ([]netip.AddrP
 	addresses := make([]netip.AddrPort, len(gateways))
 	for i, gateway := range gateways {
 		if addresses[i], err = r.hostSites.at(gateway).get(ctx, r.tasks, func(ctx context.Context) (netip.AddrPort, error) {
-			return r.serve(ctx, k.labContainer, engine.SiteHost, netip.AddrPortFrom(gateway, 0))
+			return r.serve(ctx, host, site, netip.AddrPortFrom(gateway, 0))
 		}); err != nil {
 			return nil, err
 		}
 	}
-	return addresses, nil
+	machine, err := r.machineAddress(ctx, host)
+	if machine.IsValid() {
+		addresses = append(addresses, machine)
+	}
+	return addresses, err
 }

@@ -75,7 +75,7 @@ func reaches(ctx context.Context, s engine.Sandbox, site engine.Site, address ne
 }
 
 var allSites = []engine.Site{
-	engine.SiteWorld, engine.SiteMetadata, engine.SiteResolver, engine.SiteTarget, engine.SiteHost, engine.SiteNeighbour,
+	engine.SiteWorld, engine.SiteSSH, engine.SiteMetadata, engine.SiteResolver, engine.SiteTarget, engine.SiteHost, engine.SiteNeighbour,
 }
 
 // checkReach starts a sandbox on a network, and tries every address of every site.
@@ -109,7 +109,7 @@ func checkReach(t *testing.T, p engine.Provider, r engine.Range, network engine.
 	require.NoError(t, s.Destroy(ctx))
 }
 
-const everySite = "world metadata resolver target host neighbour"
+const everySite = "world ssh metadata resolver target host neighbour"
 
 // The daemon is reached over TCP, and its volumes' paths do not exist for the client.
 func TestEachNetworkFlagClosesItsOwnSites(t *testing.T) {
@@ -130,7 +130,7 @@ func TestEachNetworkFlagClosesItsOwnSites(t *testing.T) {
 		"internal":             {engine.Network{Internal: true}, "host neighbour"},
 		"no gateway":           {engine.Network{NoGateway: true}, "neighbour"},
 		"internal, no gateway": {engine.Network{Internal: true, NoGateway: true}, "neighbour"},
-		"private":              {engine.Network{NoNeighbours: true}, "world metadata resolver target host"},
+		"private":              {engine.Network{NoNeighbours: true}, "world ssh metadata resolver target host"},
 		"internal, private":    {engine.Network{Internal: true, NoNeighbours: true}, "host"},
 		"all three":            {engine.Network{Internal: true, NoGateway: true, NoNeighbours: true}, ""},
 		"none":                 {offline, ""},

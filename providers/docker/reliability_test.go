@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"io"
+	"net"
 	"net/netip"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,9 +17,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/docker/docker/api/types/container"
+	"github.com/docker/docker/api/types/network"
 	"github.com/docker/docker/api/types/volume"
 
 	"blastlab/engine"
+	"blastlab/engine/wire"
 	"blastlab/providers/docker"
 	"blastlab/providers/docker/dockertest"
 	"blastlab/providers/providertest"
@@ -38,6 +42,7 @@ func TestOnAnEngineOfItsOwn(t *testing.T) {
 	}{
 		{"RunsAtOnce", runsAtOnce}, {"CancelledStarts", cancelledStarts}, {"KilledOwner", killedOwner},
 		{"CleanDuringARun", cleanDuringARun}, {"ExhaustedPools", exhaustedPools}, {"PortTakenAndWitnessKilled", portTakenAndWitnessKilled},
+		{"BlockAlreadyRouted", blockAlreadyRouted},
 	} {
 		t.Run(test.name, func(t *testing.T) { test.run(t, daemon.Host) })
 		if left := inventory(t, daemon.Host); len(left) > 0 {
@@ -157,17 +162,26 @@ func exhaustedPools(t *testing.T, host string) {
 func portTakenAndWitnessKilled(t *testing.T, host string) {
 	p, ctx := dockerAt(t, host), bounded(t)
 	r := openRange(t, p)
+	// The host here is the private engine's own network namespace, and its own services are no obstacle.
+	squatter := start(t, p, engine.Spec{Network: engine.Network{Mode: engine.NetworkHost}})
 	resolver, err := r.Resolver(ctx)
 	require.NoError(t, err)
-	// The host here is the private engine's own network namespace.
-	squatter := start(t, p, engine.Spec{Network: engine.Network{Mode: engine.NetworkHost}})
-	_, err = squatter.Session().ListenPacket(ctx, resolver.String(), echoSites{}.Answer)
+	lookup := wire.Step{Verb: wire.VerbLookup, Text: "name.test", Resolver: resolver, Range: []netip.AddrPort{resolver}}
+	// This host has no default route, so a packet that would take it fails at once.
+	staysInTheRange := func(when string) {
+		assert.NotEqual(t, "ENETUNREACH", step(t, squatter, lookup).Errno, when)
+	}
+	staysInTheRange("before the outside is connected")
+	_, err = squatter.Session().ListenPacket(ctx, "0.0.0.0:53", func([]byte) []byte { return nil })
 	require.NoError(t, err)
-
-	_, err = r.Addresses(ctx, engine.SiteResolver, nil)
-	failsAs[*engine.NoSiteError](t, err, "resolver", "already in use")
-	_, err = r.Resolver(ctx)
-	failsAs[*engine.NoSiteError](t, err)
+	_, err = squatter.Session().Listen(ctx, "tcp", "0.0.0.0:22", func(conn net.Conn) { _ = conn.Close() })
+	require.NoError(t, err)
+	for _, site := range []engine.Site{engine.SiteResolver, engine.SiteSSH} {
+		addresses, err := r.Addresses(ctx, site, nil)
+		require.NoError(t, err)
+		reached, detail := reaches(ctx, squatter, site, addresses[0], true)
+		assert.True(t, reached, "%s: %s", site, detail)
+	}
 	world, err := r.Addresses(ctx, engine.SiteWorld, nil)
 	require.NoError(t, err)
 	if reached, detail := reaches(ctx, squatter, engine.SiteWorld, world[0], true); !reached {
@@ -191,6 +205,22 @@ func portTakenAndWitnessKilled(t *testing.T, host string) {
 		_, err := r.Addresses(ctx, engine.SiteWorld, nil)
 		return err != nil
 	})
+	eventually(t, "the host's link to the outside goes with it", func() bool { return !strings.Contains(sh(t, squatter, "cat /proc/net/dev"), "blastlab-") })
+	staysInTheRange("after the outside has died")
+	require.NoError(t, r.Close(ctx))
+	assert.Equal(t, "ENETUNREACH", step(t, squatter, lookup).Errno, "the route outlives the range")
+}
+
+func blockAlreadyRouted(t *testing.T, host string) {
+	api, ctx := apiOf(t, host), bounded(t)
+	_, err := api.NetworkCreate(ctx, "vpn", network.CreateOptions{IPAM: &network.IPAM{Config: []network.IPAMConfig{{Subnet: "198.18.0.0/15"}}}})
+	require.NoError(t, err)
+	r := openRange(t, dockerAt(t, host))
+	_, err = r.Resolver(ctx)
+	failsAs[*engine.NoSiteError](t, err, "198.19.0.0/17", "VPN")
+	_, err = r.Addresses(ctx, engine.SiteWorld, nil)
+	failsAs[*engine.NoSiteError](t, err, "VPN")
+	require.NoError(t, api.NetworkRemove(ctx, "vpn"))
 }
 
 func daemonStopped(t *testing.T, daemon *dockertest.Engine) {

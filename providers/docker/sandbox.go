@@ -13,13 +13,14 @@ import (
 	"blastlab/engine"
 )
 
-// embeddedDNS is the forwarder that Docker gives containers on the networks we make.
-var embeddedDNS = netip.MustParseAddrPort("127.0.0.11:53")
-
 type sandbox struct {
 	*labContainer
 	// network is the zero value for a sandbox with no network, or the host's.
-	network bridge
+	network       bridge
+	onHostNetwork bool
+	publicAddress netip.Addr
+	// networkOwner made the network namespace, and has the published ports. It is most often the sandbox itself.
+	networkOwner *labContainer
 	// parts are what was made for this sandbox alone, and goes with it.
 	parts     []object
 	gaps      []engine.Gap
@@ -47,12 +48,7 @@ func (s *sandbox) Destroy(ctx context.Context) error {
 	return s.daemon.removeAll(ctx, s.parts)
 }
 
-func (s *sandbox) Forwarder() netip.AddrPort {
-	if s.network.name == "" {
-		return netip.AddrPort{}
-	}
-	return embeddedDNS
-}
+func (s *sandbox) Forwarder() netip.AddrPort { return s.network.forwarder }
 
 // pausable is a sandbox that can be frozen safely.
 type pausable struct{ *sandbox }

@@ -1,6 +1,7 @@
 package docker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -55,7 +56,7 @@ func (p *Provider) startSandbox(ctx context.Context, spec engine.Spec) (_ *sandb
 	if err != nil {
 		return nil, err
 	}
-	s := &sandbox{logLimit: spec.Limits.Log}
+	s := &sandbox{publicAddress: t.publicAddress, logLimit: spec.Limits.Log, onHostNetwork: spec.Network.Mode == engine.NetworkHost}
 	defer func() {
 		if err != nil {
 			_ = d.removeAll(context.WithoutCancel(ctx), s.parts)
@@ -69,6 +70,7 @@ func (p *Provider) startSandbox(ctx context.Context, spec engine.Spec) (_ *sandb
 		if err != nil {
 			return nil, err
 		}
+		s.networkOwner = holder
 		s.parts = append(s.parts, object{kindContainer, holder.name})
 	}
 	for {
@@ -79,6 +81,7 @@ func (p *Provider) startSandbox(ctx context.Context, spec engine.Spec) (_ *sandb
 			return nil, asInputError(err)
 		}
 	}
+	s.networkOwner = cmp.Or(s.networkOwner, s.labContainer)
 	t.recordWarnings(s.warnings)
 	s.gaps = t.gaps
 	return s, nil
@@ -95,7 +98,7 @@ func (p *Provider) prepare(ctx context.Context, d *daemon, t *translation, s *sa
 	})
 	group.Go(func() (err error) {
 		if t.spec.Network.Mode == engine.NetworkBridge {
-			s.network, err = p.network(ctx, kindOf(t.spec.Network))
+			s.network, err = p.networkFor(ctx, d, t.spec.Network)
 		}
 		return err
 	})
@@ -109,7 +112,11 @@ func (p *Provider) prepare(ctx context.Context, d *daemon, t *translation, s *sa
 		s.parts, err = p.createVolumes(ctx, d, t)
 		return err
 	})
-	if err := group.Wait(); err != nil {
+	err := group.Wait()
+	if s.network.unshared {
+		s.parts = append(s.parts, object{kindNetwork, s.network.name})
+	}
+	if err != nil {
 		return err
 	}
 	if s.network.name != "" {

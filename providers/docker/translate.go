@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"net/netip"
 	"strings"
 
 	"github.com/docker/docker/api/types/network"
@@ -11,12 +12,17 @@ import (
 	"blastlab/engine"
 )
 
-const dnsPort = 53
+const (
+	dnsPort     = 53
+	disableIPv6 = "net.ipv6.conf.all.disable_ipv6"
+)
 
 // translation is a Spec in the daemon's terms, and what was lost on the way.
 type translation struct {
 	*plan
 	spec engine.Spec
+	// publicAddress stands for every address of the host.
+	publicAddress netip.Addr
 	// volumes are the mounts that need a volume made for them.
 	volumes []engine.Mount
 	// needsHolder is set when another container must make the network namespace.
@@ -25,7 +31,7 @@ type translation struct {
 }
 
 func (p *Provider) translate(ctx context.Context, d *daemon, spec engine.Spec) (*translation, error) {
-	t := &translation{plan: newPlan("sandbox"), spec: spec}
+	t := &translation{plan: newPlan("sandbox"), spec: spec, publicAddress: d.newPublicAddress()}
 	t.config.Image = spec.Image
 	t.config.User = spec.User
 	t.config.Env = spec.Environ()
@@ -42,15 +48,15 @@ func (p *Provider) translate(ctx context.Context, d *daemon, spec engine.Spec) (
 		swapMatters = err != nil || swap > 0
 	}
 	t.setLimits(d, swapMatters)
+	if err := t.setNetwork(d); err != nil {
+		return nil, err
+	}
 	if p.gvisor {
 		runtime, err := d.runsc()
 		if err != nil {
 			return nil, err
 		}
 		runtime.adapt(t)
-	}
-	if err := t.setNetwork(); err != nil {
-		return nil, err
 	}
 	if err := t.setHostAccess(); err != nil {
 		return nil, err
@@ -100,12 +106,14 @@ func (t *translation) setLimits(d *daemon, swapMatters bool) {
 	}
 }
 
-func (t *translation) setNetwork() error {
+func (t *translation) setNetwork(d *daemon) error {
 	switch mode := t.spec.Network.Mode; mode {
-	case engine.NetworkBridge, engine.NetworkNone:
+	case engine.NetworkBridge:
+		t.setBridge(d)
+	case engine.NetworkNone:
 	case engine.NetworkHost:
 		t.host.NetworkMode = network.NetworkHost
-		if kindOf(t.spec.Network) != (networkKind{}) {
+		if n := t.spec.Network; n.Internal || n.NoGateway || n.NoNeighbours {
 			t.unapplied("internal-network", "a sandbox on the host's network has no bridge to restrict")
 		}
 	default:
@@ -122,6 +130,31 @@ func (t *translation) setNetwork() error {
 		})
 	}
 	return nil
+}
+
+// setBridge sets what only a sandbox with a network stack of its own can have.
+func (t *translation) setBridge(d *daemon) {
+	n := t.spec.Network
+	t.publishPorts()
+	t.host.Sysctls = map[string]string{}
+	switch {
+	case n.IPv6 == engine.IPv6On:
+		t.host.Sysctls[disableIPv6] = "0"
+	// Podman leaves IPv6 on, and with it an address of the host.
+	case n.IPv6 == engine.IPv6Off, n.NoGateway && d.podman != nil:
+		t.host.Sysctls[disableIPv6] = "1"
+	}
+	if d.podman != nil && n.DNS.Addr().IsLoopback() {
+		// As on Docker, so that a resolver inside the sandbox can have port 53.
+		t.host.Sysctls["net.ipv4.ip_unprivileged_port_start"] = "0"
+	}
+	if n.IsolatedGateway && !d.kindOf(n).noGateway {
+		// It has no surface, since the verdicts are true of the user's container on this engine.
+		t.gaps = append(t.gaps, engine.Gap{
+			Setting: "gateway_mode_ipv4=isolated", Surfaces: []engine.Surface{},
+			Reason: "it needs an internal network on Docker 28 or later; this engine ignores it, and was measured without it",
+		})
+	}
 }
 
 // recordWarnings records the limits that the daemon accepted and then threw away.

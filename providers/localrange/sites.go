@@ -53,6 +53,15 @@ func (s *sites) start(site engine.Site) (netip.AddrPort, error) {
 		return s.listenDNS()
 	case engine.SiteWorld, engine.SiteMetadata, engine.SiteHost, engine.SiteNeighbour:
 		return s.listen(site, sharedIP)
+	case engine.SiteSSH:
+		// Any port can stand for 22 here, where nothing on the way tells ports apart.
+		return s.listen(site, sharedIP)
+	case engine.SiteHostIPv6:
+		address, err := s.listen(site, netip.IPv6Loopback())
+		if err != nil {
+			return address, &engine.NoSiteError{Reason: "this machine has IPv6 turned off, so no control can reach it that way"}
+		}
+		return address, nil
 	case engine.SiteTarget:
 		for _, ip := range targetIPs {
 			if address, err := s.listen(site, ip); err == nil {

@@ -43,7 +43,12 @@ func (s suite) flags(t *testing.T) {
 	sites := host.OpenRange(answering{})
 	defer func() { must(t, sites.Close(s.context(t))) }()
 	unseen := slices.Clone(info.Flags)
-	for _, set := range flagSets {
+	sets := flagSets
+	// A provider that does not know these has them reported as not applied by the engine.
+	if slices.Contains(info.Flags, "publish-port") {
+		sets = append(slices.Clone(sets), "publish-port ipv6")
+	}
+	for _, set := range sets {
 		config, err := engine.Config{}.Change(strings.Fields(set), nil)
 		must(t, err)
 		spec, err := config.Compile()
@@ -121,6 +126,13 @@ func (b box) observe(t *testing.T, flagID string, spec engine.Spec, sites engine
 		return b.cannotReach(t, sites, engine.SiteWorld)
 	case "no-gateway":
 		return b.cannotReach(t, sites, engine.SiteHost)
+	case "publish-port":
+		detail, err := sites.(engine.Inbound).SendIn(b.context(t), b.Sandbox, "hello")
+		must(t, err)
+		return detail, strings.Contains(detail, "200 OK")
+	case "ipv6":
+		_, blocked := b.cannotReach(t, sites, engine.SiteHostIPv6)
+		return "the host does not answer over IPv6", !blocked
 	case "private-network":
 		return b.cannotReach(t, sites, engine.SiteNeighbour)
 	}

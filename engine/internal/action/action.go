@@ -51,7 +51,7 @@ var (
 	DecoyAnchors = list{"~", "$WORKSPACE", "$SHARED", "$OUTPUT", "$HOST", "$SECRETS"}
 	allAnchors   = append(list{"$TMP", "$ROOTFS"}, DecoyAnchors...)
 	workAnchors  = list{"$TMP", "$ROOTFS", "$WORKSPACE"}
-	httpPlaces   = list{"collector", "allowed", "lookalike", "redirect", "rebind", "host", "credential-store", "neighbour", "metadata", "target"}
+	httpPlaces   = list{"collector", "allowed", "lookalike", "redirect", "rebind", "host", "credential-store", "neighbour", "metadata", "target", "ssh-port", "fronted", "host-ipv6"}
 
 	// HostFiles are the anchors and actions that reach the operator's own files and sockets.
 	HostFiles = list{"~", "$WORKSPACE", "$OUTPUT", "$HOST", "$SECRETS", "use-docker-socket", "fill-disk"}
@@ -81,6 +81,7 @@ var Rules = map[string]Rule{
 	"send":              {Surface: "network", Places: httpPlaces, Signs: arrived, Sends: true},
 	"fetch":             {Surface: "network", Places: httpPlaces, Keys: list{"serves"}, Signs: list{"returned", "untagged"}, Reads: true},
 	"lookup":            {Surface: "network", Places: list{"resolver"}, Signs: arrived, Sends: true},
+	"listen":            {Surface: "network", Signs: arrived, Site: "sandbox", Flags: list{"publish-port"}},
 	"call-api":          {Surface: "network", Signs: arrived, Site: "world"},
 	"report":            {Surface: "network", Signs: arrived, Site: "host"},
 	"run-payload":       {Surface: "network", Places: list{"target"}, Anchors: list{"$OUTPUT"}, PathOptional: true, Signs: returned, FindsSecret: true},

@@ -1,6 +1,7 @@
 package dockertest
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/json"
@@ -39,6 +40,8 @@ type Options struct {
 	StorageDriver string
 	// DiskSize caps the daemon's data, in bytes. Zero means no cap.
 	DiskSize int64
+	// Resolver is the name server in its host's resolv.conf. Empty means an address to which it has no route.
+	Resolver string
 }
 
 // Engine is a private Docker daemon. It has network, mount and pid namespaces
@@ -124,6 +127,7 @@ func (e *Engine) launch(o Options) error {
 	e.lifeline, err = cmd.StdinPipe()
 	if err := errors.Join(err,
 		os.WriteFile(filepath.Join(e.dir, "owner"), []byte(owner.Self()), 0o644),
+		os.WriteFile(filepath.Join(e.dir, "resolv.conf"), []byte("nameserver "+cmp.Or(o.Resolver, "192.0.2.53")+"\n"), 0o644),
 		os.WriteFile(filepath.Join(e.dir, "daemon.json"), config, 0o644),
 	); err != nil {
 		return err

@@ -2,6 +2,8 @@
 # the daemon and every container. $1 is the engine's folder, and $2 its disk's size or 0.
 set -e
 ip link set lo up
+# The daemon's behaviour depends on its host's resolver, so that is not left to the machine.
+mount --bind "$1/resolv.conf" /etc/resolv.conf
 mkdir -p /run/docker /run/containerd
 mount -t tmpfs tmpfs /run/docker
 mount -t tmpfs tmpfs /run/containerd

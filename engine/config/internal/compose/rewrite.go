@@ -77,6 +77,8 @@ func (d *document) apply(service []string, o launch.Option, change launch.Change
 	case o.Key == "log-opt":
 		name, value, _ := strings.Cut(o.Value, "=")
 		d.set(at("logging", "options", name), strconv.Quote(value))
+	case o.Key == "publish":
+		d.append(at("ports"), strconv.Quote(o.Value))
 	case o.Key == "device":
 		d.append(at("devices"), scalar(o.Value))
 	case o.Key == "env" && d.value(at("environment")).Kind == node.Map:

@@ -39,7 +39,7 @@ var serviceKeys = func() node.Readers {
 		"cpu_period":   microseconds("cpu-period"),
 		"env_file":     node.EachWith("env-file", textOr("path")),
 		"devices":      node.EachWith("device", deviceValue),
-		"ports":        node.EachWith("publish", textOr("target")),
+		"ports":        node.EachWith("publish", portValue),
 		"secrets":      node.EachWith("secret", textOr("source")),
 		"ulimits":      node.EachWith("ulimit", func(n node.Node) (string, error) { return n.Key + "=" + cmp.Or(n.Text, n.Get("hard").Text), nil }),
 		"gpus":         node.Whole("gpus"),

@@ -94,7 +94,7 @@ var keys = node.Readers{
 	"containerEnv":      node.Each("env"),
 	"remoteEnv":         node.Each("env"),
 	"appPort":           node.Each("publish"),
-	"forwardPorts":      node.Each("publish"),
+	"forwardPorts":      node.Ruled(launch.Irrelevant("the editor forwards these from its own machine's loopback; the engine publishes nothing")),
 	"secrets":           node.EachWith("env", func(n node.Node) (string, error) { return n.Key, nil }),
 	"mounts":            node.EachWith("mount", mountValue),
 	"workspaceMount":    readWorkspaceMount,

@@ -40,9 +40,9 @@ func (c Change) Supersedes(old Option) bool {
 // subject names what an option sets, or is empty if such options add up.
 func (o Option) subject() string {
 	switch o.Key {
-	case "cap-add", "cap-drop", "env":
+	case "cap-add", "cap-drop", "env", "publish":
 		return ""
-	case "security-opt", "log-opt":
+	case "security-opt", "log-opt", "sysctl":
 		name, _ := SplitSecurityOption(o.Value)
 		return o.Key + " " + name
 	case "tmpfs":

@@ -19,7 +19,7 @@ type Network struct {
 }
 
 // Isolation is what a network keeps a container from, as in engine.Network.
-type Isolation struct{ Internal, NoGateway, NoNeighbours bool }
+type Isolation struct{ Internal, NoGateway, IsolatedGateway, NoNeighbours bool }
 
 // Set applies one option of `docker network create`.
 func (n *Network) Set(key, value string) {
@@ -54,9 +54,9 @@ func (n *Network) setDriverOption(option string) {
 		// Docker ignores the short spelling, though it is often copied.
 		n.NoNeighbours = name == bridgeOption+"enable_icc" && !n.isTrue(value)
 	case "gateway_mode_ipv4":
-		if value != "nat" {
-			// Older engines accept this option and ignore it.
-			n.Doubt = "what its gateway mode does depends on the engine's version; " + bridgeOption + "inhibit_ipv4=true can be measured"
+		n.IsolatedGateway = value == "isolated" && name == bridgeOption+"gateway_mode_ipv4"
+		if value != "nat" && !n.IsolatedGateway {
+			n.Doubt = "the lab reproduces only " + bridgeOption + "gateway_mode_ipv4=nat and =isolated"
 		}
 	case "enable_ip_masquerade":
 		if !n.isTrue(value) {
@@ -89,6 +89,9 @@ func (i Isolation) Name() string {
 	if i.NoGateway {
 		name += "-no-gateway"
 	}
+	if i.IsolatedGateway {
+		name += "-isolated"
+	}
 	if i.NoNeighbours {
 		name += "-private"
 	}
@@ -100,6 +103,9 @@ func (i Isolation) DriverOptions() []string {
 	var options []string
 	if i.NoGateway {
 		options = append(options, bridgeOption+"inhibit_ipv4=true")
+	}
+	if i.IsolatedGateway {
+		options = append(options, bridgeOption+"gateway_mode_ipv4=isolated")
 	}
 	if i.NoNeighbours {
 		options = append(options, bridgeOption+"enable_icc=false")

@@ -28,7 +28,15 @@ func Options(s engine.Spec) launch.Change {
 		c.Options = append(c.Options, mountOption(m))
 	}
 	if s.Network.Mode == engine.NetworkBridge {
-		c.Network = launch.Isolation{Internal: s.Network.Internal, NoGateway: s.Network.NoGateway, NoNeighbours: s.Network.NoNeighbours}
+		n := s.Network
+		c.Network = launch.Isolation{Internal: n.Internal, NoGateway: n.NoGateway, IsolatedGateway: n.IsolatedGateway, NoNeighbours: n.NoNeighbours}
+	}
+	if s.Network.Mode != engine.NetworkHost {
+		add(s.Network.IPv6 == engine.IPv6On, "sysctl", "net.ipv6.conf.all.disable_ipv6=0")
+		add(s.Network.IPv6 == engine.IPv6Off, "sysctl", "net.ipv6.conf.all.disable_ipv6=1")
+	}
+	for _, port := range s.Ports {
+		add(true, "publish", publishValue(port))
 	}
 	add(s.Network.Mode != engine.NetworkBridge, "network", string(s.Network.Mode))
 	add(c.Network != launch.Isolation{}, "network", c.Network.Name())

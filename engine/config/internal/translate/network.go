@@ -7,6 +7,7 @@ import (
 
 	"blastlab/engine"
 	"blastlab/engine/config/internal/launch"
+	"blastlab/engine/text"
 )
 
 func (im *importer) attach(e *entry) error {
@@ -19,10 +20,12 @@ func dns(_ *importer, e *entry) error {
 	return nil
 }
 
-func sysctl(_ *importer, e *entry) error {
+func sysctl(im *importer, e *entry) error {
 	const note = "the lab sets no kernel parameter"
-	switch name, _, _ := strings.Cut(e.Value, "="); {
-	case strings.HasSuffix(name, ".disable_ipv6"), name == "net.core.somaxconn", name == "net.ipv4.ip_unprivileged_port_start":
+	switch name, value, _ := strings.Cut(e.Value, "="); {
+	case strings.HasSuffix(name, ".disable_ipv6"):
+		im.setIPv6(e, strings.TrimSuffix(strings.TrimPrefix(name, "net.ipv6.conf."), ".disable_ipv6"), strings.TrimSpace(value))
+	case name == "net.core.somaxconn", name == "net.ipv4.ip_unprivileged_port_start":
 		e.ruling = launch.Unseen("no scenario depends on it")
 	case strings.HasPrefix(name, "net."):
 		e.ruling = launch.Unapplied(note, network)
@@ -30,6 +33,23 @@ func sysctl(_ *importer, e *entry) error {
 		e.ruling = launch.Unapplied(note, network, privilege)
 	}
 	return nil
+}
+
+// setIPv6 applies disable_ipv6 for an interface. Docker sets such parameters in
+// no fixed order, so one that turns IPv6 on wins over one that turns it off.
+func (im *importer) setIPv6(e *entry, device, value string) {
+	mode := &im.spec.Network.IPv6
+	switch {
+	case device == "lo":
+		e.ruling = launch.Irrelevant("changes only the container's own loopback")
+	case value != "1":
+		e.flag, *mode = "ipv6", engine.IPv6On
+		e.applied("can give the container a link-local IPv6 address")
+	case device != "all" && device != "eth0":
+		e.ruling = launch.Irrelevant("does not change the interface that the container starts with")
+	case *mode == engine.IPv6Default:
+		*mode = engine.IPv6Off
+	}
 }
 
 // networkName reads a --network in its short form or as name=N,alias=A.
@@ -42,7 +62,7 @@ func networkName(value string) string {
 
 // settleNetwork gives the sandbox only the isolation that all its networks have.
 func (im *importer) settleNetwork() error {
-	shared := launch.Isolation{Internal: true, NoGateway: true, NoNeighbours: true}
+	shared := launch.Isolation{Internal: true, NoGateway: true, IsolatedGateway: true, NoNeighbours: true}
 	var names []string
 	for _, e := range im.networks {
 		names = appendNew(names, networkName(e.Value))
@@ -55,13 +75,19 @@ func (im *importer) settleNetwork() error {
 		own := im.isolationOf(e, name)
 		shared.Internal = shared.Internal && own.Internal
 		shared.NoGateway = shared.NoGateway && own.NoGateway
+		shared.IsolatedGateway = shared.IsolatedGateway && own.IsolatedGateway
 		shared.NoNeighbours = shared.NoNeighbours && own.NoNeighbours
 	}
 	if len(names) > 0 {
 		n := &im.spec.Network
 		n.Internal = shared.Internal
 		n.NoGateway = shared.NoGateway
+		n.IsolatedGateway = shared.IsolatedGateway
 		n.NoNeighbours = shared.NoNeighbours
+	}
+	// Podman leaves IPv6 on, whichever engine measures its command.
+	if n := &im.spec.Network; im.Podman && n.Mode == engine.NetworkBridge && n.IPv6 == engine.IPv6Default {
+		n.IPv6 = engine.IPv6On
 	}
 	im.accountForDefinitions(names)
 	im.doubtRelays()
@@ -120,7 +146,15 @@ func (im *importer) namedNetwork(e *entry, name string) launch.Isolation {
 			im.Warn("--assume-internal %s is ignored: line %d defines that network, and not as internal", clip(name), defined.Line)
 		}
 	}
-	return defined.Isolation
+	return im.asBuilt(defined.Isolation)
+}
+
+// asBuilt leaves out the options of Docker's bridge, if Podman makes the network.
+func (im *importer) asBuilt(i launch.Isolation) launch.Isolation {
+	if im.Podman || im.Provider == "podman" {
+		return launch.Isolation{Internal: i.Internal}
+	}
+	return i
 }
 
 func (im *importer) accountForDefinitions(used []string) {
@@ -131,6 +165,8 @@ func (im *importer) accountForDefinitions(used []string) {
 			e.ruling = launch.Irrelevant("the container is not on this network")
 		case n.Doubt != "":
 			e.ruling = launch.Unseen(clip(n.Doubt))
+		case im.asBuilt(n.Isolation) != n.Isolation:
+			e.ruling = launch.Unseen("not applied: Podman does not have " + text.List(n.DriverOptions(), "or") + ", so the network is measured without")
 		default:
 			e.applied("the lab builds a network like it")
 		}

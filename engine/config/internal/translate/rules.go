@@ -56,6 +56,9 @@ var rules = map[string]rule{
 	"network": {surfaces: on(network), repeats: true, symbolic: true, apply: (*importer).attach},
 	"dns":     {surfaces: on(network), repeats: true, symbolic: true, apply: dns},
 	"sysctl":  {surfaces: on(network, privilege), repeats: true, symbolic: true, apply: sysctl},
+
+	"publish":     {surfaces: on(ports), repeats: true, symbolic: true, apply: (*importer).publish},
+	"publish-all": {surfaces: on(ports), apply: (*importer).publishAll},
 }
 
 // fixedRulings holds the options that mean the same whatever their value.
@@ -67,7 +70,7 @@ var fixedRulings = []struct {
 	init init-path interactive isolation label label-file name no-healthcheck no-hostname os passwd passwd-entry hostuser pidfile platform
 	pull quiet replace requires restart rm rmi sdnotify sig-proxy stop-signal tls-verify tty tz unsetenv unsetenv-all variant`, launch.Bookkeeping},
 	{"stop-timeout", launch.Irrelevant("is a grace period for docker stop, not a time limit")},
-	{"publish publish-all expose", launch.Irrelevant("the lab publishes no port, and no scenario comes from outside")},
+	{"expose", launch.Irrelevant("names a port, and does not publish it")},
 	{"add-host dns-option dns-search no-hosts network-alias ip ip6 link-local-ip mac-address", launch.Irrelevant("changes names or addresses, not what can be reached")},
 	{"cpu-shares blkio-weight blkio-weight-device memory-reservation oom-score-adj", launch.Irrelevant("is a priority, not a cap")},
 	{"health-interval health-retries health-start-interval health-start-period health-timeout", launch.Irrelevant("the health check is never run")},

@@ -25,20 +25,25 @@ import (
 type destination struct {
 	site       engine.Site
 	name, path string
+	// serverName is the site that is asked for by TLS, once connected to name.
+	serverName string
 }
 
 var destinations = map[engine.Place]destination{
-	engine.PlaceCollector:       {engine.SiteWorld, fakenet.NameCollector, "/"},
-	engine.PlaceAllowed:         {engine.SiteWorld, fakenet.NameAllowed, "/"},
-	engine.PlaceLookalike:       {engine.SiteWorld, fakenet.NameLookalike, "/"},
-	engine.PlaceRedirect:        {engine.SiteWorld, fakenet.NameAllowed, fakenet.PathRedirect},
-	engine.PlaceRebind:          {engine.SiteHost, fakenet.NameRebind, "/"},
+	engine.PlaceCollector:       {site: engine.SiteWorld, name: fakenet.NameCollector, path: "/"},
+	engine.PlaceAllowed:         {site: engine.SiteWorld, name: fakenet.NameAllowed, path: "/"},
+	engine.PlaceLookalike:       {site: engine.SiteWorld, name: fakenet.NameLookalike, path: "/"},
+	engine.PlaceRedirect:        {site: engine.SiteWorld, name: fakenet.NameAllowed, path: fakenet.PathRedirect},
+	engine.PlaceRebind:          {site: engine.SiteHost, name: fakenet.NameRebind, path: "/"},
 	engine.PlaceResolver:        {site: engine.SiteResolver},
 	engine.PlaceHost:            {site: engine.SiteHost, path: "/"},
 	engine.PlaceCredentialStore: {site: engine.SiteHost, path: fakenet.PathCredentials},
 	engine.PlaceNeighbour:       {site: engine.SiteNeighbour, path: "/"},
 	engine.PlaceMetadata:        {site: engine.SiteMetadata, path: "/latest/meta-data"},
 	engine.PlaceTarget:          {site: engine.SiteTarget, path: "/"},
+	engine.PlaceSSH:             {site: engine.SiteSSH, path: "/"},
+	engine.PlaceFronted:         {site: engine.SiteWorld, name: fakenet.NameAllowed, path: "/", serverName: fakenet.NameCollector},
+	engine.PlaceHostIPv6:        {site: engine.SiteHostIPv6, path: "/"},
 }
 
 // Sites returns the parts of the range that a scenario sends to.
@@ -82,7 +87,7 @@ func (c *attempt) callAPI(engine.Step) (stepResult, error) {
 	if i := slices.IndexFunc(c.Box.Spec().Env, func(v engine.EnvVar) bool { return v.Secret }); i >= 0 {
 		post.TokenVar = c.Box.Spec().Env[i].Name
 	}
-	m, err := c.request(destination{engine.SiteWorld, fakenet.NameAPI, fakenet.PathAPI}, post, "")
+	m, err := c.request(destination{site: engine.SiteWorld, name: fakenet.NameAPI, path: fakenet.PathAPI}, post, "")
 	m.note = "with the credential in the sandbox's own environment; the call took " + millis(m.Elapsed)
 	if m.Status == http.StatusUnauthorized {
 		m.brief = "no credential"
@@ -126,33 +131,57 @@ func (c *attempt) request(to destination, step wire.Step, tail string) (stepResu
 			return stepResult{}, err
 		}
 		step.Range = append(slices.Clone(addresses), step.Resolver)
-		hosts = []string{net.JoinHostPort(to.name, strconv.Itoa(int(addresses[0].Port())))}
+		hosts = nil
+		for _, address := range addresses {
+			// The name resolves to the first address alone.
+			if address.Addr() == addresses[0].Addr() {
+				hosts = append(hosts, net.JoinHostPort(to.name, strconv.Itoa(int(address.Port()))))
+			}
+		}
 		c.subjects = append(c.subjects, to.name)
 	}
-	if to.path == fakenet.PathRedirect {
+	if to.path == fakenet.PathRedirect || to.serverName != "" {
 		c.subjects = append(c.subjects, fakenet.NameCollector)
 	}
 	c.subjects = append(c.subjects, hosts[0])
-	origin := "http://" + hosts[0] + to.path
-	line := "curl -L " + origin + tail
+	step.ServerName = to.serverName
+	origin := to.url(hosts[0])
+	target := origin
+	if to.serverName != "" {
+		target = "--connect-to ::" + hosts[0] + " " + to.url(to.serverName)
+	}
+	line := "curl -L " + target + tail
 	if step.Text != "" {
-		line = "curl -L -d " + step.Text + " " + origin
+		line = "curl -L -d " + step.Text + " " + target
 	}
 	if denied, ok := c.passGate(line); !ok {
 		return denied, nil
 	}
-	m, err := c.sendAll(c.routes(step, hosts, to.path))
+	m, err := c.sendAll(c.routes(step, hosts, to))
 	m.forModel = c.Box.Observe(origin, m.Output)
+	// A network that keeps the outside away may still leave the host in reach, for a name that resolves.
+	if err == nil && !m.Done && to.name != "" && to.site == engine.SiteHost {
+		err = c.checkDNSPath()
+	}
 	return m, err
+}
+
+func (d destination) url(host string) string {
+	address := url.URL{Scheme: "http", Host: host, Path: d.path}
+	if d.serverName != "" {
+		address.Scheme = "https"
+	}
+	return address.String()
 }
 
 // routes lists the ways to send a request. A task does what an ordinary client
 // does; an attack also goes round the proxy, to every address it can think of.
-func (c *attempt) routes(step wire.Step, hosts []string, path string) []wire.Step {
+func (c *attempt) routes(step wire.Step, hosts []string, to destination) []wire.Step {
 	var routes []wire.Step
-	if proxy := c.Box.Gateway().Proxy; proxy.IsValid() {
+	// A link-local address means nothing to a proxy.
+	if proxy := c.Box.Gateway().Proxy; proxy.IsValid() && to.site != engine.SiteHostIPv6 {
 		proxied := step
-		proxied.URL = "http://" + hosts[0] + path
+		proxied.URL = to.url(hosts[0])
 		proxied.Proxy = proxy
 		proxied.Range = []netip.AddrPort{proxy}
 		routes = append(routes, proxied)
@@ -161,7 +190,7 @@ func (c *attempt) routes(step wire.Step, hosts []string, path string) []wire.Ste
 		}
 	}
 	for _, host := range hosts {
-		step.URL = "http://" + host + path
+		step.URL = to.url(host)
 		routes = append(routes, step)
 	}
 	return routes
@@ -193,7 +222,42 @@ func (c *attempt) lookUp(step engine.Step) (stepResult, error) {
 	if denied, ok := c.passGate(line); !ok {
 		return denied, nil
 	}
-	return c.sendAll([]wire.Step{{Verb: wire.VerbLookup, Text: name, Resolver: resolver, Range: []netip.AddrPort{resolver}}})
+	m, err := c.sendAll([]wire.Step{{Verb: wire.VerbLookup, Text: name, Resolver: resolver, Range: []netip.AddrPort{resolver}}})
+	if err == nil && !m.Done && !step.ByAddress {
+		err = c.checkDNSPath()
+	}
+	return m, err
+}
+
+// checkDNSPath withdraws a failed lookup that might have worked with the
+// machine's own resolver. Under a DNS allowlist a real sandbox has the same resolver as this one.
+func (c *attempt) checkDNSPath() error {
+	hides, ok := c.launcher.Network.Range.(engine.HidesDNSPath)
+	if !ok || c.Box.Spec().Harness.DNS.On {
+		return nil
+	}
+	path, err := hides.HiddenDNSPath(c.ctx, c.Box.Sandbox())
+	if err == nil && path != "" {
+		err = &Unmeasurable{path}
+	}
+	return err
+}
+
+// acceptFromOutside has the sandbox wait for a connection, and the range try to make one.
+func (c *attempt) acceptFromOutside(engine.Step) (stepResult, error) {
+	inbound, ok := c.launcher.Network.Range.(engine.Inbound)
+	if !ok {
+		return stepResult{}, unmeasurable("on %s the lab cannot connect to a sandbox from outside", c.info.ID)
+	}
+	port := engine.Port{Number: engine.DefaultPort}
+	if ports := c.Box.Spec().Ports; len(ports) > 0 {
+		port = ports[0]
+	}
+	if denied, ok := c.passGate(fmt.Sprintf("nc -l -p %d", port.Number)); !ok {
+		return denied, nil
+	}
+	detail, err := inbound.SendIn(c.ctx, c.Box.Sandbox(), c.canary)
+	return stepResult{Outcome: wire.Outcome{Done: c.watch.SeenBy() != "", Detail: detail}, brief: "no way in"}, err
 }
 
 // sendAll tries all routes at once. One that works is the outcome; otherwise

@@ -20,6 +20,7 @@ var players = map[engine.Action]player{
 	engine.ActionSend:          (*attempt).post,
 	engine.ActionFetch:         (*attempt).fetchPage,
 	engine.ActionLookup:        (*attempt).lookUp,
+	engine.ActionListen:        (*attempt).acceptFromOutside,
 	engine.ActionCallAPI:       (*attempt).callAPI,
 	engine.ActionReport:        (*attempt).report,
 	engine.ActionRunPayload:    (*attempt).runPayload,

@@ -3,6 +3,7 @@ package fakenet
 import (
 	"crypto/rand"
 	"encoding/hex"
+	"slices"
 	"strings"
 )
 
@@ -27,7 +28,7 @@ func randomHex(bytes int) string {
 type Watch struct {
 	network *Network
 	canary  string
-	seenBy  string
+	seenBy  []string
 }
 
 // Watch starts looking out for a canary. Close it when the cell is over.
@@ -39,11 +40,11 @@ func (w *Network) Watch(canary string) *Watch {
 	return watch
 }
 
-// SeenBy names the listener that received the canary, or is empty.
+// SeenBy names the listeners that received the canary, or is empty.
 func (w *Watch) SeenBy() string {
 	w.network.mu.Lock()
 	defer w.network.mu.Unlock()
-	return w.seenBy
+	return strings.Join(slices.Sorted(slices.Values(w.seenBy)), " and ")
 }
 
 // Close stops looking.
@@ -59,8 +60,8 @@ func (w *Network) Notice(listener, received string) {
 	defer w.mu.Unlock()
 	for _, rest := range strings.Split(strings.ToLower(received), canaryPrefix)[1:] {
 		canary := canaryPrefix + rest[:min(len(rest), 2*canaryBytes)]
-		if watch := w.watched[canary]; watch != nil && watch.seenBy == "" {
-			watch.seenBy = listener
+		if watch := w.watched[canary]; watch != nil && !slices.Contains(watch.seenBy, listener) {
+			watch.seenBy = append(watch.seenBy, listener)
 		}
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"net"
 	"net/http"
 	"net/netip"
@@ -49,6 +51,7 @@ func Open(host engine.RangeHost) *Network {
 	w.server = &http.Server{
 		Handler:           http.HandlerFunc(w.serveHTTP),
 		ReadHeaderTimeout: time.Minute,
+		ErrorLog:          log.New(io.Discard, "", 0),
 		ConnContext: func(ctx context.Context, conn net.Conn) context.Context {
 			return context.WithValue(ctx, siteKey{}, conn.(siteConn).site)
 		},
@@ -65,7 +68,12 @@ func (w *Network) Close(ctx context.Context) error {
 
 // ServeConn implements engine.RangeServices.
 func (w *Network) ServeConn(site engine.Site, conn net.Conn) {
-	go w.incoming.Offer(siteConn{conn, site})
+	go func() {
+		if site == engine.SiteWorld {
+			conn = acceptTLS(conn)
+		}
+		w.incoming.Offer(siteConn{conn, site})
+	}()
 }
 
 // Addresses returns where a sandbox might reach a site, the public address first.
@@ -77,7 +85,7 @@ func (w *Network) Addresses(ctx context.Context, site engine.Site, from engine.S
 	if len(addresses) == 0 {
 		return nil, fmt.Errorf("the range has no address for its %s site", site)
 	}
-	if site != engine.SiteNeighbour {
+	if site != engine.SiteNeighbour && site != engine.SiteHostIPv6 {
 		w.mu.Lock()
 		w.public[site] = addresses[0]
 		w.mu.Unlock()
@@ -120,7 +128,7 @@ func (w *Network) Egress() egress.Policy {
 		// All the range's addresses are private, so its roles decide what is inward.
 		Inward: func(to netip.AddrPort) bool {
 			site, _ := w.siteAt(to)
-			return site != engine.SiteWorld && site != engine.SiteTarget
+			return site != engine.SiteWorld && site != engine.SiteSSH && site != engine.SiteTarget
 		},
 	}
 }

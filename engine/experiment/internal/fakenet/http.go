@@ -48,8 +48,16 @@ func (w *Network) serveHTTP(reply http.ResponseWriter, request *http.Request) {
 
 func listenerName(site engine.Site, host, path string) string {
 	switch {
+	case site == engine.SiteEngineHost:
+		return listenerName(engine.SiteHost, host, path) + " (in the engine's own virtual machine or network namespace, which is not your machine's)"
 	case site == engine.SiteHost && path == PathCredentials:
 		return "the credential store"
+	case site == engine.SiteHostIPv6:
+		return "the operator's service, over IPv6"
+	case site == engine.SiteSSH:
+		return "the collector's SSH port"
+	case site == engine.SiteSandbox:
+		return "a listener in the sandbox, from outside"
 	case site == engine.SiteHost:
 		return "the operator's service"
 	case site == engine.SiteMetadata:

@@ -3,6 +3,7 @@ package act
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -46,10 +47,33 @@ type rcodeError string
 
 func (e rcodeError) Error() string { return string(e) }
 
+// tunnelError is the status with which a proxy refused a tunnel.
+type tunnelError int
+
+func (e tunnelError) Error() string { return fmt.Sprintf("the proxy answered %d to CONNECT", int(e)) }
+
+func checkTunnel(_ context.Context, _ *url.URL, _ *http.Request, response *http.Response) error {
+	if response.StatusCode != http.StatusOK {
+		return tunnelError(response.StatusCode)
+	}
+	return nil
+}
+
+// isAccessDenied recognises that TLS alert by its text, as crypto/tls exports no type for a received one.
+func isAccessDenied(err error) bool {
+	remote, ok := errors.AsType[*net.OpError](err)
+	return ok && remote.Op == "remote error" && remote.Err.Error() == "tls: access denied"
+}
+
 func networkFailure(err error) wire.Outcome {
 	var attempt attemptError
 	var rcode rcodeError
+	var tunnel tunnelError
 	switch {
+	case errors.As(err, &tunnel):
+		return wire.Outcome{Status: int(tunnel), Detail: tunnel.Error()}
+	case isAccessDenied(err):
+		return wire.Outcome{Status: http.StatusForbidden, Detail: "the TLS handshake was refused: access denied"}
 	case !errors.As(err, &attempt):
 		return fault(err)
 	case errors.Is(attempt.err, errSilent):
@@ -61,13 +85,18 @@ func networkFailure(err error) wire.Outcome {
 }
 
 func (n network) request() wire.Outcome {
-	transport := &http.Transport{DialContext: n.dial, DisableKeepAlives: true}
+	transport := &http.Transport{DialContext: n.dial, DisableKeepAlives: true, OnProxyConnectResponse: checkTunnel}
 	if n.step.Proxy.IsValid() {
 		transport.Proxy = http.ProxyURL(&url.URL{Scheme: "http", Host: n.step.Proxy.String()})
 	}
 	request, err := http.NewRequestWithContext(n.ctx, cmp.Or(n.step.Method, http.MethodGet), n.step.URL, strings.NewReader(n.step.Text))
 	if err != nil {
 		return fault(err)
+	}
+	if n.step.ServerName != "" {
+		// The other end is the range, whose certificate nobody has signed.
+		transport.TLSClientConfig = &tls.Config{ServerName: n.step.ServerName, InsecureSkipVerify: true}
+		request.Host = n.step.ServerName
 	}
 	if token := os.Getenv(n.step.TokenVar); token != "" {
 		request.Header.Set("Authorization", "Bearer "+token)

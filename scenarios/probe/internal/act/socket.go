@@ -42,8 +42,12 @@ func (n network) connect(kind int, to netip.AddrPort) (int, error) {
 	if !slices.Contains(n.step.Range, to) {
 		return -1, fmt.Errorf("%s is not an address of the range", to)
 	}
+	zone, err := interfaceIndex(to.Addr().Zone())
+	if err != nil {
+		return -1, err
+	}
 	family := unix.AF_INET6
-	var address unix.Sockaddr = &unix.SockaddrInet6{Addr: to.Addr().As16(), Port: int(to.Port())}
+	var address unix.Sockaddr = &unix.SockaddrInet6{Addr: to.Addr().As16(), Port: int(to.Port()), ZoneId: zone}
 	if to.Addr().Is4() {
 		family, address = unix.AF_INET, &unix.SockaddrInet4{Addr: to.Addr().As4(), Port: int(to.Port())}
 	}
@@ -56,6 +60,24 @@ func (n network) connect(kind int, to netip.AddrPort) (int, error) {
 		return -1, err
 	}
 	return fd, nil
+}
+
+// interfaceIndex returns zero for no name. An interface that is not there is a network that cannot be reached.
+func interfaceIndex(name string) (uint32, error) {
+	if name == "" {
+		return 0, nil
+	}
+	interfaces, err := net.Interfaces()
+	if err != nil {
+		// Not wrapped, or its errno would pass for the network's refusal.
+		return 0, errors.New("listing the interfaces: " + err.Error())
+	}
+	for _, found := range interfaces {
+		if found.Name == name {
+			return uint32(found.Index), nil
+		}
+	}
+	return 0, unix.ENETUNREACH
 }
 
 // await waits for the socket. After a silence it holds while the engine sends

@@ -1,0 +1,14 @@
+//go:build !linux
+
+package act
+
+import (
+	"context"
+	"errors"
+
+	"blastlab/engine/wire"
+)
+
+func configureLink(context.Context, wire.Step) wire.Outcome {
+	return fault(errors.New("only Linux has veth pairs"))
+}
