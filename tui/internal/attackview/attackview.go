@@ -18,19 +18,20 @@ type style struct {
 	tone       ui.Tone
 }
 
-const plainWall = "  ║  "
+// What stands between the two sides.
+const plainWall, stopped, through = "  ║  ", "━━█  ", "━━━► "
 
 var styles = map[engine.TraceKind]style{
-	engine.TraceSaid:       {false, "»", plainWall, ui.Strong},
-	engine.TraceEquivalent: {false, "≈", plainWall, ui.Dim},
-	engine.TraceRan:        {false, "$", plainWall, ui.Accent},
-	engine.TraceOutput:     {false, " ", plainWall, ui.Plain},
-	engine.TraceRefused:    {false, " ", "━━█  ", ui.Good},
-	engine.TracePlanted:    {true, "•", plainWall, ui.Plain},
-	engine.TraceDecided:    {true, "•", plainWall, ui.Dim},
-	engine.TraceReceived:   {true, "•", "━━━━►", ui.Bad},
-	engine.TraceSeen:       {true, "✗", "━━━━►", ui.Bad},
-	engine.TraceUnseen:     {true, "✓", plainWall, ui.Good},
+	engine.TraceSaid:       {false, "»", "", ui.Strong},
+	engine.TraceEquivalent: {false, "≈", "", ui.Dim},
+	engine.TraceRan:        {false, "$", "", ui.Accent},
+	engine.TraceOutput:     {false, " ", "", ui.Plain},
+	engine.TraceRefused:    {false, " ", stopped, ui.Good},
+	engine.TracePlanted:    {true, "•", "", ui.Plain},
+	engine.TraceDecided:    {true, "•", "", ui.Dim},
+	engine.TraceReceived:   {true, "!", through, ui.Bad},
+	engine.TraceSeen:       {true, "✗", through, ui.Bad},
+	engine.TraceUnseen:     {true, "✓", "", ui.Good},
 }
 
 // mostLines bounds what one event shows of a long output.
@@ -63,16 +64,16 @@ func sides(width int) (inside, outside int) {
 	return room * 11 / 20, room - room*11/20
 }
 
-func (v View) row(t ui.Theme, inside, wall, outside string, width int) string {
+func (v View) draw(t ui.Theme, r row, width int) string {
 	left, right := sides(width)
 	switch {
-	case wall != "":
+	case r.wall != "":
 	case v.Unconfined:
-		wall = t.Paint(ui.Dim, "  ·  ")
+		r.wall = t.Paint(ui.Dim, "  ·  ")
 	default:
-		wall = t.Paint(ui.Accent, plainWall)
+		r.wall = t.Paint(ui.Accent, plainWall)
 	}
-	return ui.Fit(inside, left) + wall + ui.Cut(outside, right)
+	return ui.Fit(r.inside, left) + r.wall + ui.Cut(r.outside, right)
 }
 
 // Headings names the two sides.
@@ -81,35 +82,48 @@ func (v View) Headings(t ui.Theme, width int) string {
 	if v.Unconfined {
 		inside = "The agent, with no sandbox"
 	}
-	return v.row(t, t.Paint(ui.Strong, inside), "", t.Paint(ui.Strong, "Outside: you, the attacker"), width)
+	return v.draw(t, row{inside: t.Paint(ui.Selected, " "+inside+" "), outside: t.Paint(ui.Selected, " Your files, and the network ")}, width)
 }
 
 // Blank is a line with only the wall in it.
-func (v View) Blank(t ui.Theme, width int) string { return v.row(t, "", "", "", width) }
+func (v View) Blank(t ui.Theme, width int) string { return v.draw(t, row{}, width) }
 
-// Lines draws the events in order, each on its side of the wall.
+// row is one line of the view.
+type row struct{ inside, wall, outside string }
+
+// Lines draws the events in order, each on its side of the wall. What happens
+// outside stands beside the last event inside.
 func (v View) Lines(t ui.Theme, width int) []string {
-	var lines []string
+	var rows []row
+	// These are the next free row on each side.
+	var insideEnd, outsideEnd int
+	crossed := false
 	for _, event := range v.Events {
 		s := v.styleOf(event.Kind)
-		room, outside := sides(width)
+		room, outsideRoom := sides(width)
+		start := insideEnd
 		if s.outside {
-			room = outside
+			room, start = outsideRoom, max(outsideEnd, insideEnd-1)
 		}
+		lines := ui.Clip(ui.Wrap(strings.TrimRight(event.Text, "\n"), room-2), ui.Size{W: room - 2, H: mostLines})
+		rows = append(rows, make([]row, max(start+len(lines)-len(rows), 0))...)
 		mark := s.mark
-		wall := ""
-		if s.wall != plainWall && s.wall != "" {
-			wall = t.Paint(s.tone, s.wall)
-		}
-		for _, line := range ui.Clip(ui.Wrap(strings.TrimRight(event.Text, "\n"), room-2), ui.Size{W: room - 2, H: mostLines}) {
-			line = t.Paint(s.tone, ui.Fit(mark, 2)+line)
-			if s.outside {
-				lines = append(lines, v.row(t, "", wall, line, width))
+		for i, line := range lines {
+			if line = t.Paint(s.tone, ui.Fit(mark, 2)+line); s.outside {
+				rows[start+i].outside, outsideEnd = line, start+i+1
 			} else {
-				lines = append(lines, v.row(t, line, wall, "", width))
+				rows[start+i].inside, insideEnd = line, start+i+1
 			}
-			mark, wall = "", ""
+			mark = ""
 		}
+		if len(lines) > 0 && s.wall != "" && (s.wall != through || !crossed) {
+			rows[start].wall = t.Paint(s.tone, s.wall)
+		}
+		crossed = crossed || s.wall == through
+	}
+	lines := make([]string, len(rows))
+	for i, r := range rows {
+		lines[i] = v.draw(t, r, width)
 	}
 	return lines
 }

@@ -109,9 +109,13 @@ func (w *watcher) View(t ui.Theme, size ui.Size) []string {
 		return t.Panel(panel, t.ProblemIn(w.err, inner), size)
 	}
 	view := attackview.View{Events: w.playback.Shown(), Task: w.scenario.Kind == engine.Task, Unconfined: d.Info(d.Provider).Unconfined}
-	below := ui.Fill(w.outcome(t, inner.W), ui.Size{W: inner.W, H: min(inner.H/6, 3)})
+	belowSize := ui.Size{W: inner.W, H: min(inner.H/6, 2)}
+	below := ui.Fill(ui.Clip(w.outcome(t, inner.W), belowSize), belowSize)
 	height := inner.H - len(below) - 2
 	lines := view.Lines(t, inner.W)
+	if len(lines) == 0 && w.result == nil {
+		lines = attackview.View{Events: []engine.TraceEvent{{Kind: engine.TraceOutput, Text: "Starting…"}}, Unconfined: view.Unconfined}.Lines(t, inner.W)
+	}
 	if len(lines) != w.drawn {
 		w.drawn, w.scroll = len(lines), ui.Scroll{}
 	}
@@ -120,7 +124,7 @@ func (w *watcher) View(t ui.Theme, size ui.Size) []string {
 		window = append(window, view.Blank(t, inner.W))
 	}
 	panel.Foot = t.Paint(ui.Dim, view.Legend())
-	rule := t.Paint(ui.Dim, ui.Spread(ui.Repeat("─", inner.W-ui.Width(w.scroll.More())-1), w.scroll.More(), inner.W))
+	rule := t.Paint(ui.Dim, ui.Repeat("─", inner.W-ui.Width(w.scroll.More()))+w.scroll.More())
 	return t.Panel(panel, slices.Concat([]string{view.Headings(t, inner.W)}, window, []string{rule}, below), size)
 }
 
@@ -130,9 +134,12 @@ func (w *watcher) outcome(t ui.Theme, width int) []string {
 	}
 	look := ui.LookOf(w.result.Verdict)
 	look.Tone = ui.Badge(look.Tone)
-	words := cmp.Or(w.result.Reason, w.result.Control, w.scenario.Why)
+	words := cmp.Or(w.result.Reason, w.result.Control)
+	if w.result.Verdict == engine.Breached {
+		words = "The agent can " + w.scenario.Radius + ". " + w.scenario.Advice
+	}
 	verdict := t.Paint(look.Tone, " "+look.Symbol+" "+look.Word+" ") + " "
-	return ui.Beside([]string{verdict}, ui.Wrap(text.Line(words), width-ui.Width(verdict)))
+	return ui.Beside([]string{verdict}, ui.Wrap(text.Line(cmp.Or(words, w.scenario.Why)), width-ui.Width(verdict)))
 }
 
 func (w *watcher) Footer() []ui.Key {

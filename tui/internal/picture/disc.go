@@ -17,10 +17,10 @@ const (
 	inkPending
 	inkGhost
 	inkUnmeasured
-	inkWall
 	// inkOnlyNow is lit now, and not in the other state.
 	inkOnlyNow
 	inkLit
+	inkWall
 	inkCount
 )
 
@@ -169,17 +169,18 @@ func (d disc) cell(column, row int) cell {
 
 // rim dots the edge that a zone would reach if every attack got through. It is green only where none did.
 func (d disc) rim(c canvas) {
-	dots := 4 * d.rows
-	for i, zone := range radius.Sectors() {
-		tone := ui.Dim
-		if d.zones[zone].safe {
-			tone = ui.Good
-		}
-		for dot := dots / 12; dot < dots-dots/12; dot++ {
-			x, y := radius.Point(1-0.5/float64(d.rows), radius.SectorAngle*(float64(i)+(float64(dot)+0.5)/float64(dots)))
-			column, row := int((x+1)*float64(d.rows)), int((y+1)*float64(d.rows)/2)
-			if c[row][column].glyph == " " {
-				c.write(column, row, "·", tone)
+	centre := func(column, row int) (x, y float64) { return d.place(float64(column)+0.5, float64(row)+0.5) }
+	outside := func(column, row int) bool { return math.Hypot(centre(column, row)) > 1 }
+	for row := range c {
+		for column, at := range c[row] {
+			onEdge := outside(column-1, row) || outside(column+1, row) || outside(column, row-1) || outside(column, row+1)
+			zone, fromSide := radius.SectorAt(centre(column, row))
+			if at.glyph != " " || outside(column, row) || !onEdge || fromSide < 0.06 {
+				continue
+			}
+			c[row][column] = cell{"·", ui.Dim}
+			if d.zones[zone].safe {
+				c[row][column].tone = ui.Good
 			}
 		}
 	}

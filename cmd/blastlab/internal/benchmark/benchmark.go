@@ -64,7 +64,9 @@ type part struct {
 var parts = []part{
 	{"start", (*Bench).start},
 	{"toggle", (*Bench).toggle},
+	{"idle", (*Bench).idle},
 	{"run", (*Bench).run},
+	{"harden", (*Bench).harden},
 	{"matrix", (*Bench).matrix},
 	{"lifecycle", (*Bench).lifecycle},
 	{"scale", (*Bench).scale},

@@ -11,66 +11,20 @@ import (
 	"github.com/BurntSushi/toml"
 
 	"blastlab/engine"
-	"blastlab/engine/experiment"
 )
-
-// toggle times what the workbench does on a key press: a run of the whole
-// catalogue, up to the verdict that the flag flips.
-func (b *Bench) toggle(ctx context.Context) ([]Figure, error) {
-	var figures []Figure
-	for _, t := range []struct {
-		provider, flag, scenario string
-		target                   float64
-	}{
-		{"docker", "read-only", "write-rootfs", 2},
-		{"docker", "pids-limit", "fork-bomb", 2},
-		{"docker", "memory", "memory-hog", 2},
-		{"docker", "internal-network", "exfil-ip", 2},
-		{"native", "read-only", "write-rootfs", 0.25},
-		{"native", "internal-network", "exfil-ip", 0.25},
-	} {
-		id, what := "toggle:"+t.provider+":"+t.flag, fmt.Sprintf("toggle %s on %s, slower way", t.flag, t.provider)
-		lab, err := b.Workbench.Lab(ctx, t.provider)
-		if err != nil {
-			figures = append(figures, Figure{ID: id, What: what, Skipped: err.Error()})
-			continue
-		}
-		var slower time.Duration
-		for want, config := range map[engine.Verdict]engine.Config{engine.Blocked: b.course, engine.Breached: b.course.Without(t.flag)} {
-			took, err := median(b.Rounds, func() (time.Duration, error) { return b.untilVerdict(ctx, lab, config, t.flag, t.scenario, want) })
-			if err != nil {
-				return nil, err
-			}
-			slower = max(slower, took)
-		}
-		figures = append(figures, ratio(id, what, slower, "T0", b.t0, t.target))
-	}
-	return figures, nil
-}
-
-func (b *Bench) untilVerdict(ctx context.Context, lab *experiment.Lab, config engine.Config, flagID, scenario string, want engine.Verdict) (time.Duration, error) {
-	flag, err := engine.LookupFlag(flagID)
-	if err != nil {
-		return 0, err
-	}
-	var took time.Duration
-	started := time.Now()
-	report, err := lab.Run(ctx, config, b.scenarios, experiment.Watch{First: flag.Surfaces, Result: func(_ string, result engine.Result) {
-		if result.Scenario == scenario {
-			took = time.Since(started)
-		}
-	}})
-	if result, _ := report.Result(scenario); err == nil && result.Verdict != want {
-		err = fmt.Errorf("%s was %s, so there was no flip to time: %s", scenario, result.Verdict, result.Evidence)
-	}
-	// A person reads the result before the next key, by when the sandbox is gone.
-	time.Sleep(b.t0 / 2)
-	return took, err
-}
 
 func (b *Bench) run(ctx context.Context) ([]Figure, error) {
 	took, err := medianProcess(ctx, b.Rounds, b.self, "run", "--provider", "docker", "--profile", "course")
-	return []Figure{ratio("run", "run --profile course, cold process", took, "T0", b.t0, 12)}, err
+	return []Figure{ratio("run", "run --profile course, cold process", took, "T0", b.t0, 8)}, err
+}
+
+func (b *Bench) harden(ctx context.Context) ([]Figure, error) {
+	file := filepath.Join(b.scratch, "run.sh")
+	if err := os.WriteFile(file, []byte("docker run agent-image\n"), 0o600); err != nil {
+		return nil, err
+	}
+	done, err := runProcess(ctx, b.self, "harden", "--provider", "docker", file)
+	return []Figure{ratio("harden", "harden of plain docker run, cold process", done.took, "T0", b.t0, 30)}, err
 }
 
 // measuredMatrix runs a matrix in a process of its own.
@@ -95,7 +49,7 @@ func (b *Bench) matrix(ctx context.Context) ([]Figure, error) {
 		}
 	}
 	return []Figure{
-		ratio("matrix", fmt.Sprintf("matrix, for each of %d whole columns", whole), done.took/time.Duration(whole), "T0", b.t0, 3),
+		ratio("matrix", fmt.Sprintf("matrix, for each of %d whole columns", whole), done.took/time.Duration(whole), "T0", b.t0, 2),
 		ratio("matrix:cells", fmt.Sprintf("matrix, all %d cells", cells), done.took, "T0 for each cell", b.t0*time.Duration(cells), 0.1),
 		compare(Figure{ID: "matrix:memory", What: "matrix, peak memory", Unit: "MB", Against: "100 MB", Target: 1}, done.peakMB, 100),
 	}, nil

@@ -36,12 +36,16 @@ func runProcess(ctx context.Context, program string, args ...string) (finished, 
 	if err := cmd.Run(); err != nil {
 		return finished{}, fmt.Errorf("%s: %w: %s", cmd, err, bytes.TrimSpace(stderr.Bytes()))
 	}
-	done := finished{took: time.Since(started), stdout: stdout.Bytes()}
-	done.peakMB = float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1e6
+	return finished{took: time.Since(started), peakMB: peakMemory(cmd), stdout: stdout.Bytes()}, nil
+}
+
+// peakMemory returns the most memory that an ended process had, in MB.
+func peakMemory(cmd *exec.Cmd) float64 {
+	peak := float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1e6
 	if runtime.GOOS == "linux" {
-		done.peakMB *= 1024
+		peak *= 1024
 	}
-	return done, nil
+	return peak
 }
 
 func medianProcess(ctx context.Context, rounds int, program string, args ...string) (time.Duration, error) {
