@@ -163,9 +163,25 @@ func (h *hardener) spareTasks(ctx context.Context) (engine.Report, error) {
 // suspectsAtOnce is how many flags are tried side by side in the search for one that breaks a task.
 const suspectsAtOnce = 2
 
-// findBreakingFlags finds at least one flag to take out: the one whose removal fixes most tasks,
-// or, where breakers mask each other, all that break a task alone.
+// findBreakingFlags finds at least one flag to take out. It looks first among
+// the flags on the broken tasks' own surfaces, and then among all.
 func (h *hardener) findBreakingFlags(ctx context.Context, broken engine.Catalogue) ([]Withheld, error) {
+	likely := slices.DeleteFunc(slices.Clone(h.Added), func(c engine.Choice) bool { return len(affected(c.ID, broken)) == 0 })
+	for _, suspects := range slices.CompactFunc([][]engine.Choice{likely, h.Added}, slices.Equal) {
+		if breaking, err := h.breakingAmong(ctx, broken, suspects); err != nil || len(breaking) > 0 {
+			return breaking, err
+		}
+	}
+	last := Withheld{Flag: h.Added[len(h.Added)-1].ID}
+	for _, task := range broken {
+		last.Breaks = append(last.Breaks, task.ID)
+	}
+	return []Withheld{last}, nil
+}
+
+// breakingAmong returns the suspect whose removal fixes most tasks or, where
+// breakers mask each other, all that break a task alone.
+func (h *hardener) breakingAmong(ctx context.Context, broken engine.Catalogue, suspects []engine.Choice) ([]Withheld, error) {
 	tasksWhere := func(report engine.Report, works bool) (ids []string) {
 		for _, task := range broken {
 			if (verdict(report, task.ID) == engine.Works) == works {
@@ -174,9 +190,6 @@ func (h *hardener) findBreakingFlags(ctx context.Context, broken engine.Catalogu
 		}
 		return ids
 	}
-	// The flags on the tasks' own surfaces come first, and the search ends at one that mends them all.
-	suspects := slices.Clone(h.Added)
-	slices.SortStableFunc(suspects, func(a, b engine.Choice) int { return len(affected(b.ID, broken)) - len(affected(a.ID, broken)) })
 	var best Withheld
 	for batch := range slices.Chunk(suspects, suspectsAtOnce) {
 		var sets [][]engine.Choice
@@ -199,20 +212,17 @@ func (h *hardener) findBreakingFlags(ctx context.Context, broken engine.Catalogu
 	if best.Flag != "" {
 		return []Withheld{best}, nil
 	}
-	reports, err := h.try(ctx, broken, slices.Collect(slices.Chunk(h.Added, 1))...)
+	reports, err := h.try(ctx, broken, slices.Collect(slices.Chunk(suspects, 1))...)
 	if err != nil {
 		return nil, err
 	}
 	var breaking []Withheld
 	for i, report := range reports {
 		if tasks := tasksWhere(report, false); len(tasks) > 0 {
-			breaking = append(breaking, Withheld{Flag: h.Added[i].ID, Breaks: tasks})
+			breaking = append(breaking, Withheld{Flag: suspects[i].ID, Breaks: tasks})
 		}
 	}
-	switch {
-	case len(breaking) == 0:
-		return []Withheld{{Flag: h.Added[len(h.Added)-1].ID, Breaks: tasksWhere(engine.Report{}, false)}}, nil
-	case len(breaking) == 1:
+	if len(breaking) <= 1 {
 		return breaking, nil
 	}
 	return h.keepOneThatIsMadeHarmless(ctx, broken, breaking)
