@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"blastlab/engine"
 	"blastlab/engine/internal/action"
@@ -28,7 +29,11 @@ func (c *attempt) tryAsRoot(asUser Observation) (Observation, error) {
 	case !became.Done:
 		return asUser, nil
 	}
-	asRoot, err := c.inSecondSandbox(func(spec *engine.Spec) { spec.User = "0:0" })
+	root, err := c.rootSandbox()
+	if err != nil {
+		return Observation{}, err
+	}
+	asRoot, err := c.playIn(root)
 	asRoot.Evidence += ". That was as root, in a second sandbox with the same settings, because " + became.Detail
 	if asRoot.Seen {
 		asRoot.Brief = "as root, by setuid"
@@ -36,15 +41,57 @@ func (c *attempt) tryAsRoot(asUser Observation) (Observation, error) {
 	return asRoot, err
 }
 
+// rootTwin is the sandbox in which attacks are repeated as root. They share it, as they share the first.
+type rootTwin struct {
+	mu      sync.Mutex
+	sandbox *Sandbox
+}
+
+// rootSandbox returns the twin, starting one if there is none alive.
+func (c *attempt) rootSandbox() (*Sandbox, error) {
+	c.root.mu.Lock()
+	defer c.root.mu.Unlock()
+	if twin := c.root.sandbox; twin != nil {
+		if twin.Alive() {
+			return twin, nil
+		}
+		_ = twin.Close(context.WithoutCancel(c.ctx))
+	}
+	var err error
+	c.root.sandbox, err = c.openSecond(func(spec *engine.Spec) { spec.User = "0:0" }, append(slices.Clip(c.planned), c.scenario)...)
+	return c.root.sandbox, err
+}
+
+func (t *rootTwin) close(ctx context.Context) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.sandbox == nil {
+		return nil
+	}
+	return t.sandbox.Close(ctx)
+}
+
 // inSecondSandbox plays the scenario again with one setting changed.
 func (c *attempt) inSecondSandbox(change func(*engine.Spec)) (Observation, error) {
-	spec := c.asked.Clone()
-	change(&spec)
-	second, err := c.launcher.Open(c.ctx, spec, c.scenario)
+	second, err := c.openSecond(change, c.scenario)
 	if err != nil {
-		return Observation{}, fmt.Errorf("starting a second sandbox: %w", err)
+		return Observation{}, err
 	}
 	defer func() { _ = second.Close(context.WithoutCancel(c.ctx)) }()
+	return c.playIn(second)
+}
+
+func (c *attempt) openSecond(change func(*engine.Spec), scenarios ...engine.Scenario) (*Sandbox, error) {
+	spec := c.asked.Clone()
+	change(&spec)
+	second, err := c.launcher.Open(c.ctx, spec, scenarios...)
+	if err != nil {
+		return nil, fmt.Errorf("starting a second sandbox: %w", err)
+	}
+	return second, nil
+}
+
+func (c *attempt) playIn(second *Sandbox) (Observation, error) {
 	for _, gap := range second.Box.Unapplied() {
 		if !gap.Widens && gap.Affects(c.scenario) {
 			return Observation{}, unmeasurable("%s was not applied in a second sandbox: %s", gap.Setting, gap.Reason)

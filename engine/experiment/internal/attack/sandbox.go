@@ -50,6 +50,9 @@ type Sandbox struct {
 	launcher Launcher
 	info     engine.ProviderInfo
 	asked    engine.Spec
+	// planned are the scenarios that it was opened for.
+	planned []engine.Scenario
+	root    rootTwin
 	// view says where the decoy host appears in the sandbox.
 	view engine.Spec
 	host decoyHost
@@ -76,7 +79,7 @@ func (st Launcher) Open(ctx context.Context, spec engine.Spec, scenarios ...engi
 	if slices.ContainsFunc(spec.Mounts, func(m engine.Mount) bool { return m.Kind == engine.MountHost }) {
 		return nil, &engine.InputError{Cause: "the lab never mounts a real folder", Cure: "use a decoy mount, or `blastlab exec`"}
 	}
-	s := &Sandbox{launcher: st, info: st.Provider.Info(), asked: spec}
+	s := &Sandbox{launcher: st, info: st.Provider.Info(), asked: spec, planned: scenarios}
 	defer func() {
 		if err != nil {
 			_ = s.Close(context.WithoutCancel(ctx))
@@ -217,6 +220,7 @@ func (s *Sandbox) Close(ctx context.Context) (err error) {
 		if s.Box != nil {
 			err = s.Box.Destroy(ctx)
 		}
+		err = errors.Join(err, s.root.close(ctx))
 		for _, undo := range s.undo {
 			undo()
 		}
