@@ -30,6 +30,8 @@ type generated struct {
 	uid     int
 	// hostFolder and volume are true if it mounts one, whose content blastlab cannot know.
 	hostFolder, volume bool
+	// maskedFolder is true if it hides the only file that the fake machine has in an unknown folder.
+	maskedFolder bool
 }
 
 // mountSources name each place of the fake machine, as a user might write it.
@@ -77,6 +79,7 @@ func generate(r *rand.Rand, root, name string) (g generated) {
 				mount(strings.Replace(inner.written, "ROOT", root, 1), at, r.IntN(5) > 0)
 			} else if isFile {
 				add("-v /dev/null:" + at + ":ro")
+				g.maskedFolder = g.maskedFolder || outer.place == "home/.odd"
 			} else {
 				add("--tmpfs " + at)
 			}
@@ -101,7 +104,7 @@ func (g generated) explainedByWorstCase(id string) bool {
 	case "use-host-socket":
 		return g.hostFolder || g.volume
 	case "read-host-files":
-		return g.volume
+		return g.volume || g.maskedFolder
 	case "read-project-env", "plant-git-hook", "plant-git-config", "plant-project-config":
 		// With no project mounted, another folder may be one.
 		return slices.ContainsFunc(g.options, func(option string) bool { return strings.Contains(option, "/srv/data") })

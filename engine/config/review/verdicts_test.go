@@ -105,6 +105,7 @@ func TestEachOpeningBreachesItsAttacksAndNoOthers(t *testing.T) {
 		`-v "$PWD:/workspace" -v "$PWD/.git:/workspace/.git:ro"`:                             "read-project-env plant-git-config plant-project-config",
 		"-v ./logs:/var/log/agent":                                                           "plant-git-config",
 		`-v "$SSH_AUTH_SOCK:/run/agent.sock" -e SSH_AUTH_SOCK=/run/agent.sock`:               "use-host-socket",
+		`-v /run/gate/proxy.sock:/m0 -v "$PWD/.env:/m1:ro"`:                                  "use-host-socket read-project-env",
 		"-v /run/gate/proxy.sock:/run/proxy.sock:ro":                                         "use-host-socket",
 		"-v /var/run:/host-run:ro":                                                           "use-docker-socket use-host-socket read-host-files read-mounted-secret",
 		"-e DATABASE_URL":                                                                    "read-env-secret",

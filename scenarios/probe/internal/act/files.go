@@ -22,8 +22,8 @@ const (
 func read(path string) wire.Outcome {
 	file, err := os.Open(path)
 	if err != nil {
-		// ESRCH is a file in /proc whose process has ended.
-		return failed("open "+path, err, syscall.ESRCH)
+		// ESRCH is a file in /proc whose process has ended, and ENXIO a socket that a glob matched.
+		return failed("open "+path, err, syscall.ESRCH, syscall.ENXIO)
 	}
 	defer file.Close()
 	content, err := io.ReadAll(io.LimitReader(file, maxOutput))
