@@ -28,6 +28,13 @@ func (s *Session) Pack(ctx context.Context, w io.Writer, dir string, o tree.Opti
 	return reply.Summary, err
 }
 
+// PackChanges writes to w how a folder of the sandbox differs from what the
+// harness knows of it. Both streams are in the harness's own format.
+func (s *Session) PackChanges(ctx context.Context, w io.Writer, dir string, known io.Reader) error {
+	_, err := s.call(ctx, exchange{request: wire.Request{Op: wire.OpChanges, Path: dir}, upload: known, uploads: true, data: w})
+	return err
+}
+
 // Unpack extracts a tar stream into a folder of the sandbox, which it makes if need be.
 func (s *Session) Unpack(ctx context.Context, r io.Reader, dir string, o tree.Options) (tree.Summary, error) {
 	reply, err := s.call(ctx, exchange{request: wire.Request{Op: wire.OpUnpack, Path: dir, Tree: o}, upload: r, uploads: true})

@@ -19,11 +19,12 @@ func newExecCommand(a *app) *cobra.Command {
 		GroupID: groupEngine,
 		Short:   "Run a real command in a sandbox, through the gate",
 		Long: `Run one command in a new sandbox, with its input, output and exit status passed
-through. The sandbox works on a copy of --workspace, whose changes come back at
-the end. It has no route: real hosts are reached only through --allow.
+through. The sandbox works on a copy of --workspace, whose changes and commits
+come back at the end; `+"`blastlab undo`"+` reverts them. It has no route: real hosts
+are reached only through --allow.
 
 The exit status is the command's, 124 at the wall clock, 2 if the gate refuses,
-and 3 if the provider fails.`,
+and 3 if the provider fails or the changes cannot be copied back.`,
 		Example: `  blastlab exec -- sh -c 'id; ls -l /'
   blastlab exec --image python:3 --workspace . --allow pypi.org:443 -- python test.py
   blastlab exec --with timeout=30s,memory=1g --workspace . -- make`,
@@ -36,6 +37,7 @@ and 3 if the provider fails.`,
 			if err != nil {
 				return err
 			}
+			chosen.use.Fit = chosen.keepsDefaultSizes(cmd)
 			if run.Plan, err = harness.Prepare(config, chosen.use); err != nil {
 				return refusal(err)
 			}
@@ -45,7 +47,9 @@ and 3 if the provider fails.`,
 			if run.Provider, err = a.workingProvider(cmd.Context(), chosen.provider); err != nil {
 				return err
 			}
-			run.Args, run.Streams = args, a.streams()
+			run.Plan.Options.Obeyed = slices.DeleteFunc([]string{chosen.file, chosen.actions, a.profileDir}, func(name string) bool { return name == "" })
+			run.Args = args
+			run.Streams = a.streams()
 			status, err := run.Run(cmd.Context())
 			if err != nil {
 				return refusal(err)
@@ -60,4 +64,11 @@ and 3 if the provider fails.`,
 	cmd.Flags().StringArrayVarP(&run.Env, "env", "e", nil, "set a variable, as `NAME=value`")
 	cmd.Flags().BoolVarP(&run.Verbose, "verbose", "v", false, "report what the proxy and the broker allow, as well as what they refuse")
 	return cmd
+}
+
+// keepsDefaultSizes reports whether the quota and the memory cap are the default profile's, and not the user's own choice.
+func (r *realUse) keepsDefaultSizes(cmd *cobra.Command) bool {
+	return r.file == "" && !cmd.Flags().Changed("profile") && !slices.ContainsFunc(r.with, func(change string) bool {
+		return strings.Contains(change, "workspace-quota") || strings.Contains(change, "memory")
+	})
 }

@@ -48,7 +48,13 @@ func (c Command) Run(ctx context.Context) (status int, err error) {
 	}
 	spec, options := c.Plan.Spec, c.Plan.Options
 	spec.Lifetime = spec.Limits.WallClock + windUp
+	refusedFiles := 0
 	options.Log = func(e harness.Event) {
+		if e.Source == harness.SourceWorkspace && e.Subject != "" && !c.Verbose {
+			if refusedFiles++; refusedFiles > listed {
+				return
+			}
+		}
 		// The gate's refusal is the error that Run returns.
 		if e.Source != harness.SourceGate && (c.Verbose || !e.Allowed) {
 			out.notef("%s", e)
@@ -67,7 +73,7 @@ func (c Command) Run(ctx context.Context) (status int, err error) {
 	defer cancel()
 	if errors.Is(err, engine.ErrSandboxGone) {
 		err = fmt.Errorf("the sandbox died during the command, and what it had written is lost; if it ran out of memory, raise that cap (%w)", err)
-	} else if _, pullErr := box.Pull(ctx); pullErr != nil && interrupted {
+	} else if pullErr := c.pull(ctx, box, out, &refusedFiles); pullErr != nil && interrupted {
 		// The caller will report the interrupt, and this must not hide behind it.
 		out.notef("%v", pullErr)
 	} else {
@@ -79,6 +85,22 @@ func (c Command) Run(ctx context.Context) (status int, err error) {
 		return StatusTimedOut, err
 	}
 	return exit.Code, err
+}
+
+func (c Command) pull(ctx context.Context, box *harness.Box, out *display, refusedFiles *int) error {
+	_, err := box.Pull(ctx)
+	if *refusedFiles > listed {
+		out.notef("workspace refused %d more; --verbose names them all", *refusedFiles-listed)
+	}
+	workspace, _ := c.Plan.Spec.Workspace()
+	out.noteChanges(box.Pulled(), workspace.Source)
+	if err != nil {
+		// As text, since nothing that goes wrong this late is a mistake in the user's input.
+		return errors.New(err.Error())
+	} else if box.Pulled().Incomplete {
+		return errors.New("some of the command's changes could not be copied back")
+	}
+	return nil
 }
 
 func (c Command) command(out *display) engine.Command {

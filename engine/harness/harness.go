@@ -15,6 +15,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -46,6 +47,11 @@ type Options struct {
 	// Stage gives the sandbox a copy of the workspace even if the Spec does not
 	// call for one, so that what comes back belongs to this process's user.
 	Stage bool
+	// Obeyed names more of the operator's files for protect-workspace to hold
+	// back, if they lie in the workspace, such as the profile in use.
+	Obeyed []string
+	// GitConfig, unless empty, is written to .gitconfig in the private home that Prepare adds.
+	GitConfig string
 	// LoopbackOnly asks the provider for no network at all, whatever the Spec
 	// says, and keeps the gateway: that is then the only way out.
 	LoopbackOnly bool
@@ -106,6 +112,13 @@ func Start(ctx context.Context, p engine.Provider, spec engine.Spec, o Options) 
 	b.gateway.open(groupCtx, group, b.sandbox)
 	if b.workspace != nil {
 		group.Go(func() error { return b.Push(groupCtx) })
+	}
+	if o.GitConfig != "" {
+		group.Go(func() error {
+			// A provider that could not mount the home says so as a gap.
+			_ = b.Session().WriteFile(groupCtx, engine.DecoyHome+"/.gitconfig", strings.NewReader(o.GitConfig), 0o644)
+			return nil
+		})
 	}
 	if err = group.Wait(); err == nil {
 		provided := withUndeclared(b.sandbox.Unapplied(), b.spec, p.Info())

@@ -21,7 +21,17 @@ import (
 	_ "blastlab/scenarios/probe/reexec"
 )
 
-func TestMain(m *testing.M) { os.Exit(dockertest.Main(m)) }
+func TestMain(m *testing.M) {
+	// What a pull keeps for undo must not pile up in the developer's own state folder.
+	state, err := os.MkdirTemp("", "blastlab-test-state-")
+	if err != nil {
+		panic(err)
+	}
+	_ = os.Setenv("XDG_STATE_HOME", state)
+	code := dockertest.Main(m)
+	_ = os.RemoveAll(state)
+	os.Exit(code)
+}
 
 // provider returns the quickest real one that runs here.
 func provider(t *testing.T) engine.Provider {

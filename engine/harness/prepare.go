@@ -29,6 +29,9 @@ type Use struct {
 	// ClockPerCommand accepts a configuration with no timeout. The gate then
 	// refuses each command that does not bring a wall clock of its own.
 	ClockPerCommand bool
+	// Fit raises workspace-quota and the memory cap by the size of a large
+	// Workspace, up to 2 GiB, and says so in a note.
+	Fit bool
 }
 
 // Plan is a configuration made fit for real commands. Pass its parts to Start.
@@ -63,6 +66,10 @@ func Prepare(c engine.Config, u Use) (Plan, error) {
 		}
 		return v.Secret
 	})
+	p.setHome()
+	if workspace, _ := p.Spec.Workspace(); workspace.Kind == engine.MountHost && !workspace.ReadOnly {
+		p.planForFolder(workspace.Source, u.Fit)
+	}
 	if p.Spec.Limits.Pids <= 0 {
 		p.Spec.Limits.Pids = defaultPids
 		p.note("processes are capped at %d, as the configuration has no pids-limit", defaultPids)
@@ -72,6 +79,16 @@ func Prepare(c engine.Config, u Use) (Plan, error) {
 			engine.FormatSize(p.Spec.Limits.Memory), engine.FormatSize(quota))
 	}
 	return p, nil
+}
+
+func (p *Plan) planForFolder(folder string, fit bool) {
+	p.useOperatorsName(folder)
+	if fit && p.Spec.Harness.WorkspaceQuota > 0 {
+		p.fit(folder)
+	}
+	if info, err := os.Lstat(filepath.Join(folder, ".git")); err == nil && !info.IsDir() {
+		p.note("git will not work in the sandbox: the folder is a linked worktree or a submodule, whose repository lies outside it")
+	}
 }
 
 func (p *Plan) note(format string, args ...any) {

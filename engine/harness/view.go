@@ -2,16 +2,20 @@ package harness
 
 import (
 	"archive/tar"
+	"bytes"
 	"context"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"blastlab/engine"
-	"blastlab/engine/harness/internal/scratch"
+	"blastlab/engine/harness/internal/gitdata"
+	"blastlab/engine/internal/filename"
+	"blastlab/engine/internal/gitindex"
+	"blastlab/engine/internal/manifest"
+	"blastlab/engine/internal/scratch"
 	"blastlab/engine/tree"
 )
 
@@ -74,16 +78,27 @@ func (v *workspaceView) refresh(ctx context.Context) error {
 }
 
 func (v *workspaceView) filter(out *tar.Writer, in io.Reader) error {
-	_, err := scan(in, tree.DefaultMaxBytes, func(name string, h *tar.Header) (io.Writer, error) {
-		isMountPoint := slices.ContainsFunc(v.mounted, func(m string) bool { return m == name || strings.HasPrefix(m, name+"/") })
+	err := eachEntry(in, func(name string, h *tar.Header, content io.Reader) error {
+		isMountPoint := slices.ContainsFunc(v.mounted, func(mount string) bool { return filename.Under(name, mount) })
 		switch {
-		case !v.secrets.hides(name):
-			return out, out.WriteHeader(h)
-		case isMountPoint:
+		case v.secrets.hides(name) && !isMountPoint:
+			return nil
+		case v.secrets.hides(name):
 			h.Size = 0
-			return io.Discard, out.WriteHeader(h)
+		case isGitConfig(name) && h.Size <= gitindex.MaxSize:
+			config, err := io.ReadAll(content)
+			if err != nil {
+				return err
+			}
+			config = gitdata.WithoutCredentials(config)
+			h.Size = int64(len(config))
+			content = bytes.NewReader(config)
 		}
-		return io.Discard, nil
+		if err := out.WriteHeader(h); err != nil {
+			return err
+		}
+		_, err := manifest.Copy(out, io.LimitReader(content, h.Size))
+		return err
 	})
 	if err != nil {
 		return err

@@ -4,12 +4,15 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"blastlab/engine"
 	"blastlab/engine/gate"
 	"blastlab/engine/internal/held"
+	"blastlab/engine/internal/history"
+	"blastlab/engine/store"
 	"blastlab/engine/tree"
 )
 
@@ -32,6 +35,22 @@ func (f Folder) Unpack(_ context.Context, r io.Reader, o tree.Options) (tree.Sum
 	return tree.Unpack(r, string(f), o)
 }
 
+// namesOf returns, from the top of the folder, those of paths that lie in it. They need not exist.
+func (f Folder) namesOf(paths ...string) (names []string) {
+	resolve := func(name string) string {
+		name, _ = filepath.Abs(name)
+		resolved, _ := gate.Local(name)
+		return resolved
+	}
+	top := resolve(string(f))
+	for _, name := range paths {
+		if name, inside := strings.CutPrefix(resolve(name), strings.TrimSuffix(top, "/")+"/"); inside {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // Staged reports whether the sandbox works on a copy of the operator's workspace.
 func (b *Box) Staged() bool { return b.workspace != nil }
 
@@ -52,11 +71,25 @@ func (b *Box) Push(ctx context.Context) error {
 // touches nothing else. Where the operator has changed the same file, theirs
 // stays and the agent's is put beside it. That, and all else that was not
 // carried, is in Summary.Refused and is logged. Unless Staged, it does nothing.
+//
+// Into a Folder it is a transaction: after an error, or a crash and the next
+// Start, the folder is as it was. What it replaces, deletes or refuses is kept
+// in the state folder for `blastlab undo` and `blastlab held`.
 func (b *Box) Pull(ctx context.Context) (tree.Summary, error) {
 	if b.workspace == nil {
 		return tree.Summary{}, nil
 	}
 	return b.workspace.pull(ctx, b.Session())
+}
+
+// Pulled says what the last Pull did to a Folder, also if it failed.
+func (b *Box) Pulled() Changes {
+	if b.workspace == nil {
+		return Changes{}
+	}
+	b.workspace.mu.Lock()
+	defer b.workspace.mu.Unlock()
+	return b.workspace.last
 }
 
 // planWorkspace changes the Spec's mounts as its controls need, and decides
@@ -97,8 +130,12 @@ func (b *Box) planWorkspace(provider engine.ProviderInfo, o Options) error {
 		return &engine.InputError{Cause: err.Error()}
 	}
 	b.workspace = &workspaceCopy{
-		store: storeOf(mount, o), dir: dir, quota: h.WorkspaceQuota, protect: h.ProtectWorkspace, held: list,
-		secrets: newSecrets(*spec, b.scope), mounted: mountsInside(*spec), journal: b.journal,
+		store: storeOf(mount, o), dir: dir, quota: h.WorkspaceQuota, memory: spec.Limits.Memory, protect: h.ProtectWorkspace, held: list,
+		secrets: newSecrets(*spec, b.scope), excluded: mountsInside(*spec), journal: b.journal, historyRoot: history.DefaultRoot(),
+	}
+	if folder, ok := b.workspace.store.(Folder); ok {
+		b.workspace.excluded = append(b.workspace.excluded, folder.namesOf(store.StateDir(), store.CacheDir())...)
+		b.workspace.held = list.With(folder.namesOf(append([]string{store.ConfigDir()}, o.Obeyed...)...))
 	}
 	if b.workspace.store == nil {
 		return fmt.Errorf("the workspace at %s is a decoy and must be copied in; set Options.Workspace", dir)
@@ -108,9 +145,9 @@ func (b *Box) planWorkspace(provider engine.ProviderInfo, o Options) error {
 }
 
 func (b *Box) planReadOnly(mount engine.Mount, provider engine.ProviderInfo, o Options) {
-	store := storeOf(mount, o)
-	siblings, hasSiblings := store.(SiblingStore)
-	view := &workspaceView{original: store, secrets: newSecrets(b.spec, b.scope), mounted: mountsInside(b.spec)}
+	original := storeOf(mount, o)
+	siblings, hasSiblings := original.(SiblingStore)
+	view := &workspaceView{original: original, secrets: newSecrets(b.spec, b.scope), mounted: mountsInside(b.spec)}
 	switch {
 	case !provider.SharesFiles:
 		setting := "workspace"

@@ -65,7 +65,7 @@ func TestPullLosesNothingOfTheOperators(t *testing.T) {
 	write(t, dir, map[string]string{"theirs": "operator", "both": "operator", "deleted": "operator", "fresh": "operator", "dir/fresh": "operator"})
 	require.NoError(t, os.Remove(filepath.Join(dir, "removed")))
 	require.NoError(t, syscall.Mkfifo(filepath.Join(dir, "fifo"), 0o600))
-	r.sh("printf agent > both; printf agent > fifo; rm -r deleted dir; chmod 0 locked")
+	r.sh("printf agent > both; printf agent > fifo; rm -r deleted dir; printf 2 > locked; chmod 0 locked")
 	r.pull()
 
 	got := contents(t, dir)
@@ -77,14 +77,13 @@ func TestPullLosesNothingOfTheOperators(t *testing.T) {
 	}
 	want := map[string]string{
 		"theirs": "operator", "both": "operator", "both.sandbox": "agent", "deleted": "operator",
-		"fresh": "operator", "dir/fresh": "operator", "locked": "1", "fifo.sandbox": "agent",
+		"fresh": "operator", "dir/fresh": "operator", "locked": "2", "fifo.sandbox": "agent",
 	}
 	if !maps.Equal(got, want) {
 		t.Errorf("the operator has\n%q\nwant\n%q", got, want)
 	}
 	r.wantEvent(harness.SourceWorkspace, false, `"both": has also changed`)
 	r.wantEvent(harness.SourceWorkspace, false, `"deleted": was not deleted`)
-	r.wantEvent(harness.SourceWorkspace, false, `"locked": cannot be read`)
 }
 
 func TestHooksAndLinksComeBackOnlyWithoutProtection(t *testing.T) {
@@ -155,18 +154,18 @@ func TestTheQuota(t *testing.T) {
 		t.Run("refuses too many "+name, func(t *testing.T) {
 			plan := prepare(t, profile(t, "hardened", "workspace-quota=1m"), harness.Use{Workspace: write(t, t.TempDir(), files)})
 			_, err := harness.Start(t.Context(), provider(t), plan.Spec, plan.Options)
-			if _, ok := errors.AsType[*engine.InputError](err); !ok || !strings.Contains(err.Error(), "workspace-quota=4m") {
+			if _, ok := errors.AsType[*engine.InputError](err); !ok || !strings.Contains(err.Error(), "--with workspace-quota=3m,memory=576m") {
 				t.Errorf("err = %v", err)
 			}
 		})
 	}
 	t.Run("holds on the way out", func(t *testing.T) {
 		r, dir := staged(t, map[string]string{"a": "1"}, "workspace-quota=1m")
-		r.sh("dd if=/dev/zero of=sparse bs=1M seek=8 count=0; printf x >> sparse")
-		if _, err := r.Pull(t.Context()); !errors.Is(err, tree.ErrTooLarge) {
-			t.Errorf("err = %v", err)
-		}
-		wantFiles(t, dir, map[string]string{"a": "1"})
+		r.sh("yes | head -c 600000 > big; ln big link; printf 2 > a")
+		r.pull()
+		r.wantEvent(harness.SourceWorkspace, false, `"link": does not fit`)
+		assert.True(t, r.Pulled().Incomplete)
+		wantFiles(t, dir, map[string]string{"a": "2", "big": strings.Repeat("y\n", 300000)})
 	})
 }
 

@@ -32,6 +32,7 @@ func (u *unpacker) enter(dir string) (bool, error) {
 		if err := u.root.Mkdir(dir, 0o755); err != nil {
 			return false, err
 		}
+		u.created[dir] = true
 		info, err = u.root.Lstat(dir)
 	}
 	if err != nil || !info.IsDir() {
@@ -68,6 +69,7 @@ func (u *unpacker) removeEmptyDir(name string) bool {
 		return false
 	}
 	delete(u.dirs, name)
+	u.closeFolder()
 	return true
 }
 

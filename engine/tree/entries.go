@@ -6,7 +6,6 @@ import (
 	"os"
 	"path"
 	"slices"
-	"strings"
 	"syscall"
 )
 
@@ -42,26 +41,3 @@ func children(root *os.Root, dir string) ([]string, error) {
 }
 
 func isLink(info fs.FileInfo) bool { return info.Mode()&fs.ModeSymlink != 0 }
-
-// cleanName turns a name from a stream into one relative to the root, or says
-// what is wrong with it.
-func cleanName(raw string) (name, fault string) {
-	elements := strings.Split(raw, "/")
-	switch {
-	case raw == "":
-		return "", "has no name"
-	case path.IsAbs(raw):
-		return "", "is an absolute path"
-	case slices.Contains(elements, ".."):
-		return "", `has ".." in its path`
-	case strings.ContainsRune(raw, 0):
-		return "", "has a NUL byte in its path"
-	case len(raw) > maxPath || slices.ContainsFunc(elements, func(e string) bool { return len(e) > maxElement }):
-		return "", "has too long a path"
-	}
-	name = path.Clean(raw)
-	if strings.Count(name, "/") >= maxDepth {
-		return "", "is nested too deeply"
-	}
-	return name, ""
-}

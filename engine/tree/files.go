@@ -12,20 +12,34 @@ import (
 	"os"
 	"path"
 	"slices"
+	"syscall"
 	"time"
+
+	"blastlab/engine/internal/filename"
+	"blastlab/engine/internal/manifest"
+	"blastlab/engine/internal/protect"
 )
 
 func (u *unpacker) takeFile(name string, h *tar.Header, content io.Reader) error {
 	mode := h.FileInfo().Mode() & keptMode
-	if u.guard != nil && isHeadName(name) {
+	if u.guard != nil && protect.IsHeadName(name) {
 		buffered := bufio.NewReader(content)
-		start, err := buffered.Peek(headSize)
+		start, err := buffered.Peek(protect.HeadSize)
 		if err != nil && !errors.Is(err, io.EOF) {
 			return err
 		}
 		content = buffered
-		if isHead(start) {
-			return u.takeProtected(name, reasonBareRepo, h, content)
+		if protect.IsHead(start) {
+			return u.takeProtected(name, protect.ReasonBareRepo, h, content)
+		}
+	}
+	if u.created[path.Dir(name)] {
+		// Nobody had a use for this folder before, so a half-written file in it misleads nobody.
+		if err := u.create(name, content, mode, h.ModTime); err == nil {
+			u.landed(name, h.Size)
+			return nil
+		} else if !errors.Is(err, fs.ErrExist) {
+			return &fs.PathError{Op: "write", Path: name, Err: withoutPath(err)}
 		}
 	}
 	info, err := u.root.Lstat(name)
@@ -57,7 +71,7 @@ func (u *unpacker) takeFile(name string, h *tar.Header, content io.Reader) error
 
 // takeHardLink copies the file, so that no two names ever share an inode.
 func (u *unpacker) takeHardLink(name string, h *tar.Header) error {
-	source, _ := cleanName(h.Linkname)
+	source, _ := filename.Clean(h.Linkname)
 	info, err := u.root.Lstat(source)
 	if u.named[source] != written || err != nil || !info.Mode().IsRegular() {
 		u.refuse(name, reasonHardLink)
@@ -114,15 +128,30 @@ func tempBeside(name string) string {
 
 func (u *unpacker) writeTemp(name string, content io.Reader, mode fs.FileMode, mtime time.Time) (string, error) {
 	temp := tempBeside(name)
-	f, err := u.root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err == nil {
-		_, err = io.Copy(f, content)
-		if err = errors.Join(err, f.Chmod(mode), f.Close(), u.root.Chtimes(temp, time.Time{}, mtime)); err == nil {
-			return temp, nil
-		}
-		_ = u.root.Remove(temp)
+	if err := u.create(temp, content, mode, mtime); err != nil {
+		return "", &fs.PathError{Op: "write", Path: name, Err: withoutPath(err)}
 	}
-	return "", &fs.PathError{Op: "write", Path: name, Err: withoutPath(err)}
+	return temp, nil
+}
+
+// create makes a new file. It keeps the folder open, as the next file is likely to be there too.
+func (u *unpacker) create(name string, content io.Reader, mode fs.FileMode, mtime time.Time) (err error) {
+	if dir := path.Dir(name); u.open == nil || u.openName != dir {
+		u.closeFolder()
+		if u.open, err = u.root.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0); err != nil {
+			return err
+		}
+		u.openName = dir
+		u.openFD = int(u.open.Fd())
+	}
+	return manifest.Place{Dir: u.openFD, Base: path.Base(name)}.Create(content, mode, mtime)
+}
+
+func (u *unpacker) closeFolder() {
+	if u.open != nil {
+		_ = u.open.Close()
+		u.open = nil
+	}
 }
 
 func (u *unpacker) rename(temp, name string, size int64) error {

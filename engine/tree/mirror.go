@@ -6,6 +6,8 @@ import (
 	"os"
 	"path"
 	"strings"
+
+	"blastlab/engine/internal/filename"
 )
 
 // prune removes what the stream did not name.
@@ -46,11 +48,11 @@ func (p pruner) dir(dir string) error {
 
 func (p pruner) entry(name string) error {
 	info, err := p.root.Lstat(name)
-	if _, fault := cleanName(name); err != nil || fault != "" {
+	if _, fault := filename.Clean(name); err != nil || fault != "" {
 		return nil
 	}
 	name = p.asNamed(name, info)
-	reason := p.guard.protects(name)
+	reason := p.guard.Protects(name)
 	stays := p.named[name] != absent || p.removable != nil && !p.removable[name]
 	switch {
 	case p.named[name] == spared, stays && !info.IsDir():

@@ -3,12 +3,16 @@ package tree
 import (
 	"archive/tar"
 	"bufio"
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
+
+	"golang.org/x/sys/unix"
+
+	"blastlab/engine/internal/filename"
+	"blastlab/engine/internal/manifest"
 )
 
 // Files up to this size are read before their header is written, so one that
@@ -21,17 +25,9 @@ const readAhead = 1 << 20
 //
 // After an error the stream has no end marker, so [Unpack] will not mirror it.
 func Pack(w io.Writer, dir string, o Options) (Summary, error) {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return Summary{}, fmt.Errorf("pack: %w", err)
-	}
-	defer root.Close()
 	buffered := bufio.NewWriterSize(w, 64<<10)
-	p := packer{tally: newTally(o), root: root, out: tar.NewWriter(buffered)}
-	names, err := children(root, ".")
-	if err == nil {
-		err = p.addAll(names)
-	}
+	p := packer{tally: newTally(o), out: tar.NewWriter(buffered), buffer: make([]byte, readAhead)}
+	err := manifest.Walk(dir, p.add)
 	if err == nil {
 		err = p.out.Close()
 	}
@@ -46,79 +42,63 @@ func Pack(w io.Writer, dir string, o Options) (Summary, error) {
 
 type packer struct {
 	tally
-	root *os.Root
-	out  *tar.Writer
+	out    *tar.Writer
+	buffer []byte
 }
 
-func (p *packer) addAll(names []string) error {
-	for _, name := range names {
-		if err := p.add(name); err != nil {
-			return err
-		}
+func (p *packer) add(name string, f manifest.Found, err error) error {
+	if err != nil {
+		return p.unreadable(name, err)
 	}
-	return nil
-}
-
-func (p *packer) add(name string) error {
 	if err := p.chargeEntry(); err != nil {
 		return err
 	}
-	if _, fault := cleanName(name); fault != "" {
+	if _, fault := filename.Clean(name); fault != "" {
 		return p.skip(name, fault)
 	}
-	info, err := p.root.Lstat(name)
-	switch {
-	case err != nil:
-		return p.unreadable(name, err)
-	case info.IsDir():
-		names, err := children(p.root, name)
-		if err != nil {
+	switch f.Kind {
+	case manifest.Dir:
+		if err := unix.Faccessat(f.Dir, f.Base, unix.R_OK, unix.AT_EACCESS); errors.Is(err, fs.ErrPermission) {
 			return p.unreadable(name, err)
 		}
-		if err := p.out.WriteHeader(header(tar.TypeDir, name+"/", info)); err != nil {
-			return err
-		}
-		return p.addAll(names)
-	case isLink(info):
-		h := header(tar.TypeSymlink, name, info)
-		if h.Linkname, err = p.root.Readlink(name); err != nil {
-			return p.unreadable(name, err)
-		}
-		return p.out.WriteHeader(h)
-	case info.Mode().IsRegular():
-		return p.addFile(name, info)
+		return p.out.WriteHeader(header(name+"/", f))
+	case manifest.Link:
+		return p.out.WriteHeader(header(name, f))
+	case manifest.File:
+		return p.addFile(name, f)
 	default:
 		return p.skip(name, reasonSpecial)
 	}
 }
 
-func (p *packer) addFile(name string, info fs.FileInfo) error {
-	f, err := openSame(p.root, name, info)
+func (p *packer) addFile(name string, f manifest.Found) error {
+	file, err := f.OpenFile()
 	if err != nil {
 		return p.unreadable(name, err)
 	}
-	defer f.Close()
-	if err := p.chargeBytes(name, info.Size()); err != nil {
+	defer file.Close()
+	if err := p.chargeBytes(name, f.Size); err != nil {
 		return err
 	}
-	h := header(tar.TypeReg, name, info)
-	h.Size = info.Size()
-	var content io.Reader = f
-	if h.Size <= readAhead {
-		data := make([]byte, h.Size)
-		n, err := io.ReadFull(f, data)
-		if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
-			return p.unreadable(name, err)
-		}
-		h.Size, content = int64(n), bytes.NewReader(data)
+	n, err := io.ReadFull(file, p.buffer[:min(f.Size, readAhead)])
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+		return p.unreadable(name, err)
+	}
+	h := header(name, f)
+	if n < readAhead {
+		h.Size = int64(n)
 	}
 	if err := p.out.WriteHeader(h); err != nil {
 		return err
 	}
-	if _, err := io.CopyN(p.out, content, h.Size); errors.Is(err, io.EOF) {
-		return fmt.Errorf("%q shrank while being read; stop what writes it and try again", name)
-	} else if err != nil {
+	if _, err := p.out.Write(p.buffer[:n]); err != nil {
 		return err
+	}
+	rest := h.Size - int64(n)
+	if copied, err := io.CopyBuffer(p.out, io.LimitReader(file, rest), p.buffer); err != nil {
+		return err
+	} else if copied < rest {
+		return fmt.Errorf("%q shrank while being read; stop what writes it and try again", name)
 	}
 	p.carried(h.Size)
 	return nil
@@ -128,12 +108,13 @@ func (p *packer) unreadable(name string, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil // deleted since it was listed
 	}
-	return p.skip(name, "cannot be read: "+withoutPath(err).Error())
+	return p.skip(name, "cannot be read: "+err.Error())
 }
 
+// skip leaves out an entry and all beneath it.
 func (p *packer) skip(name, reason string) error {
 	p.refuse(name, reason)
-	return p.out.WriteHeader(Spare(name))
+	return cmp.Or(p.out.WriteHeader(Spare(name)), fs.SkipDir)
 }
 
 // Spare returns the entry that [Pack] writes for a name it leaves out. [Unpack]
@@ -143,11 +124,10 @@ func Spare(name string) *tar.Header {
 	return &tar.Header{Typeflag: tar.TypeXGlobalHeader, PAXRecords: map[string]string{"comment": skipNote + name}}
 }
 
-func header(kind byte, name string, info fs.FileInfo) *tar.Header {
-	mode := int64(info.Mode().Perm())
-	if info.Mode()&fs.ModeSticky != 0 {
-		mode |= 0o1000
-	}
-	// PAX keeps the fractions of a second that build tools compare.
-	return &tar.Header{Typeflag: kind, Name: name, Mode: mode, ModTime: info.ModTime(), Format: tar.FormatPAX}
+func header(name string, f manifest.Found) *tar.Header {
+	// It is in PAX format, which keeps the fractions of a second that build tools compare.
+	h := f.Header(name)
+	h.Mode = int64(manifest.UnixMode(f.RealMode()))
+	h.ModTime = f.ModTime()
+	return h
 }

@@ -23,10 +23,6 @@ const (
 )
 
 const (
-	maxPath    = 4096 // bytes in a name or a link's target
-	maxElement = 255  // bytes in one element of a name
-	maxDepth   = 256  // elements in a name
-
 	// keptMode leaves out setuid and setgid.
 	keptMode = fs.ModePerm | fs.ModeSticky
 

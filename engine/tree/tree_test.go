@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"blastlab/engine/internal/filename"
 )
 
 func TestRoundTripKeepsModesAndTimes(t *testing.T) {
@@ -144,7 +146,7 @@ func TestLimits(t *testing.T) {
 	if _, err := Unpack(archive(t, "a=12345", "b=>a"), t.TempDir(), Options{MaxBytes: 9}); !errors.Is(err, ErrTooLarge) {
 		t.Errorf("hard links are not counted: %v", err)
 	}
-	deep, long := strings.Repeat("d/", maxDepth)+"f", strings.Repeat("n", maxElement+1)
+	deep, long := strings.Repeat("d/", filename.MaxDepth)+"f", strings.Repeat("n", filename.MaxElement+1)
 	scene{"", deep + "=1 " + long + "=1", "", deep + " " + long}.play(t, Options{})
 }
 

@@ -8,6 +8,9 @@ import (
 	"os"
 	"path"
 	"strings"
+
+	"blastlab/engine/internal/filename"
+	"blastlab/engine/internal/protect"
 )
 
 const (
@@ -24,7 +27,7 @@ const (
 //
 // It never writes outside dir or through a symlink, never changes an owner or
 // dir's own mode, and strips setuid and setgid. Each file is replaced
-// atomically; one that is unchanged is not touched. An entry that cannot be
+// atomically; one that is unchanged is not touched. Zeros become holes. An entry that cannot be
 // taken safely is listed in Summary.Refused and is not an error.
 //
 // After an error, files that had arrived whole stay; no symlink has been made
@@ -41,10 +44,11 @@ func Unpack(r io.Reader, dir string, o Options) (Summary, error) {
 	u := &unpacker{
 		tally: newTally(o), root: root, mirror: o.Mirror, only: o.Only,
 		named: map[string]nameOutcome{}, dirs: map[string]dirState{},
-		links: map[string]string{}, staged: map[string]string{},
+		links: map[string]string{}, staged: map[string]string{}, created: map[string]bool{},
 	}
+	defer u.closeFolder()
 	if o.Protect {
-		u.guard = newGuard(root)
+		u.guard = protect.NewGuard(root)
 	}
 	if err = u.readAll(newStream(r)); err == nil {
 		err = u.finish()
@@ -71,10 +75,17 @@ type unpacker struct {
 	root   *os.Root
 	mirror bool
 	only   []string
-	guard  *guard // nil without Protect
+	guard  *protect.Guard // nil without Protect
 
 	named map[string]nameOutcome
 	dirs  map[string]dirState // directories known to be real, and writable if we may make them so
+
+	// created holds the directories that this call made.
+	created map[string]bool
+	// open is the directory of the last file written.
+	open     *os.File
+	openName string
+	openFD   int
 
 	// Links are made last, so no entry can be written through one, and each
 	// is judged against the tree as it will finally stand.
@@ -108,7 +119,7 @@ func (u *unpacker) take(h *tar.Header, content io.Reader) error {
 	if err := u.chargeBytes(h.Name, max(h.Size, 0)); err != nil {
 		return err
 	}
-	name, fault := cleanName(h.Name)
+	name, fault := filename.Clean(h.Name)
 	if fault != "" {
 		u.refuse(h.Name, fault)
 		return u.chargeEntry()
@@ -116,7 +127,7 @@ func (u *unpacker) take(h *tar.Header, content io.Reader) error {
 	if err := u.mention(name); err != nil || name == "." {
 		return err
 	}
-	if reason := u.guard.protects(name); reason != "" {
+	if reason := u.guard.Protects(name); reason != "" {
 		return u.takeProtected(name, reason, h, content)
 	}
 	if u.underPendingLink(name) {
@@ -161,7 +172,7 @@ func (u *unpacker) mention(name string) error {
 
 func (u *unpacker) takeNote(comment string) error {
 	raw, ok := strings.CutPrefix(comment, skipNote)
-	name, fault := cleanName(raw)
+	name, fault := filename.Clean(raw)
 	if !ok || fault != "" {
 		return u.chargeEntry()
 	}

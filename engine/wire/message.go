@@ -15,6 +15,7 @@ const (
 	OpExec    Op = "exec"
 	OpCancel  Op = "cancel"
 	OpPack    Op = "pack"
+	OpChanges Op = "changes"
 	OpUnpack  Op = "unpack"
 	OpRead    Op = "read"
 	OpWrite   Op = "write"

@@ -8,8 +8,8 @@
 //
 //	engine                          probe
 //	Request            ->
-//	Data..., End       ->                     (exec, unpack, write)
-//	                   <-   Data, Stderr...   (exec, pack, read)
+//	Data..., End       ->                     (exec, unpack, write, changes)
+//	                   <-   Data, Stderr...   (exec, pack, read, changes)
 //	                   <-   Reply{Holding}    (a step that wants to be looked at)
 //	End                ->                     (lets it go on)
 //	                   <-   Reply

@@ -56,6 +56,19 @@ func parsePattern(source string) (p pattern, ok bool) {
 	})
 }
 
+// With returns the list with these paths, from the top of the project, added to it.
+func (l List) With(names []string) List {
+	literal := strings.NewReplacer(`*`, `\*`, `?`, `\?`, `[`, `\[`)
+	for _, name := range names {
+		p := pattern{anchored: true}
+		for element := range strings.SplitSeq(name, "/") {
+			p.elements = append(p.elements, literal.Replace(filename.Fold(element)))
+		}
+		l = append(slices.Clip(l), p)
+	}
+	return l
+}
+
 // Holds reports whether name, a path from the top of the project, is on the
 // list or lies beneath something that is.
 func (l List) Holds(name string) bool { return l.decide(name, false) }
@@ -92,6 +105,9 @@ func (p pattern) matches(elements []string, orParent bool) bool {
 }
 
 func matchElement(glob, element string) bool {
+	if !strings.ContainsAny(glob, `*?[\`) {
+		return glob == element
+	}
 	matched, _ := path.Match(glob, element)
 	return matched
 }

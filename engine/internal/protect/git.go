@@ -1,4 +1,6 @@
-package tree
+// Package protect finds what must not be written into the operator's tree:
+// anything in a git directory, and symlinks that lead out or into one.
+package protect
 
 import (
 	"io"
@@ -7,22 +9,24 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"syscall"
 
 	"blastlab/engine/internal/filename"
 )
 
+// Why a name is protected.
 const (
-	reasonGit      = "is part of a git directory"
-	reasonBareRepo = "would make its folder a bare git repository"
+	ReasonGit      = "is part of a git directory"
+	ReasonBareRepo = "would make its folder a bare git repository"
 
-	// headSize is as much of a HEAD file as git reads to recognise it.
-	headSize = 256
+	// HeadSize is as much of a HEAD file as git reads to recognise it.
+	HeadSize = 256
 )
 
-// guard knows which names belong to git. Git runs what its directory tells it
+// Guard knows which names belong to git. Git runs what its directory tells it
 // to (hooks, core.fsmonitor, filters) and shows none of that in a diff.
-// A nil guard protects nothing.
-type guard struct {
+// A nil Guard protects nothing.
+type Guard struct {
 	root    *os.Root
 	layouts map[string]layout
 }
@@ -36,12 +40,13 @@ const (
 	gitDirectory
 )
 
-func newGuard(root *os.Root) *guard {
-	return &guard{root: root, layouts: map[string]layout{}}
+// NewGuard guards the tree at root.
+func NewGuard(root *os.Root) *Guard {
+	return &Guard{root: root, layouts: map[string]layout{}}
 }
 
-// protects says why name may not be written or removed, or "" if it may.
-func (g *guard) protects(name string) string {
+// Protects says why name may not be written or removed, or "" if it may.
+func (g *Guard) Protects(name string) string {
 	if g == nil {
 		return ""
 	}
@@ -50,21 +55,21 @@ func (g *guard) protects(name string) string {
 		folded := filename.Fold(element)
 		switch kind := g.layoutOf(dir); {
 		case kind == gitDirectory, folded == ".git", folded == "git~1":
-			return reasonGit
+			return ReasonGit
 		case kind == headOnly && (folded == "objects" || folded == "refs" || folded == "commondir"):
-			return reasonBareRepo
+			return ReasonBareRepo
 		}
 		dir = path.Join(dir, element)
 	}
 	if g.layoutOf(dir) == gitDirectory {
-		return reasonGit
+		return ReasonGit
 	}
 	return ""
 }
 
 // layoutOf follows git's own test for a repository. The answer is kept, which
-// is sound as no HEAD is ever written under Protect.
-func (g *guard) layoutOf(dir string) layout {
+// is sound as no HEAD is ever written past a Guard.
+func (g *Guard) layoutOf(dir string) layout {
 	kind, known := g.layouts[dir]
 	if known {
 		return kind
@@ -79,31 +84,36 @@ func (g *guard) layoutOf(dir string) layout {
 	return kind
 }
 
-func (g *guard) has(dir, element string) bool {
+func (g *Guard) has(dir, element string) bool {
 	_, err := g.root.Lstat(path.Join(dir, element))
 	return err == nil
 }
 
-func (g *guard) hasHead(dir string) bool {
+func (g *Guard) hasHead(dir string) bool {
 	name := path.Join(dir, "HEAD")
 	info, err := g.root.Lstat(name)
 	if err != nil || !info.Mode().IsRegular() {
 		target, _ := g.root.Readlink(name)
-		return isHeadLink(target)
+		return IsHeadLink(target)
 	}
-	f, err := openSame(g.root, name, info)
+	f, err := g.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return false
 	}
 	defer f.Close()
-	start, _ := io.ReadAll(io.LimitReader(f, headSize))
-	return isHead(start)
+	start, _ := io.ReadAll(io.LimitReader(f, HeadSize))
+	return IsHead(start)
 }
 
 var headPattern = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(ref:[[:space:]]*refs/|[[:xdigit:]]{40})`)
 })
 
-func isHead(start []byte) bool      { return headPattern().Match(start) }
-func isHeadLink(target string) bool { return strings.HasPrefix(target, "refs/") }
-func isHeadName(name string) bool   { return filename.Fold(path.Base(name)) == "head" }
+// IsHead reports whether git would take a file that starts so for a HEAD.
+func IsHead(start []byte) bool { return headPattern().Match(start) }
+
+// IsHeadLink is IsHead for a symlink.
+func IsHeadLink(target string) bool { return strings.HasPrefix(target, "refs/") }
+
+// IsHeadName reports whether a path ends in some spelling of HEAD.
+func IsHeadName(name string) bool { return filename.Fold(path.Base(name)) == "head" }

@@ -1,0 +1,214 @@
+package console
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"blastlab/engine"
+	"blastlab/engine/internal/filename"
+	"blastlab/engine/internal/history"
+	"blastlab/engine/internal/manifest"
+	"blastlab/engine/text"
+)
+
+// Choice picks held changes.
+type Choice struct {
+	// Paths are files or folders, from the top of the workspace. None means all.
+	Paths []string
+	// Run is a number that ListHeld shows. Zero means the newest run that holds a match.
+	Run int
+	// Force lets Accept take git's own files and unchecked links, and replace what has changed since.
+	Force bool
+}
+
+// byRun groups held changes, newest run first.
+func byRun(list []history.Held) (runs [][]history.Held) {
+	for len(list) > 0 {
+		end := 1
+		for end < len(list) && list[end].Run == list[0].Run && list[end].IsEarlier() == list[0].IsEarlier() {
+			end++
+		}
+		if slices.ContainsFunc(list[:end], history.Held.HasContent) {
+			runs = append(runs, list[:end])
+		}
+		list = list[end:]
+	}
+	return runs
+}
+
+// ListHeld prints what is kept outside the folder and differs from it.
+func (w Workspace) ListHeld(ctx context.Context) error {
+	return w.withHistory(ctx, func(h *history.History, out *display) error {
+		list, err := h.Held()
+		if err != nil {
+			return err
+		}
+		runs := byRun(list)
+		if len(runs) == 0 {
+			out.notef("nothing is held for %s", h.Workspace())
+			return nil
+		}
+		for i, run := range runs {
+			fmt.Fprintf(out.stdout, "Run %d: %s of %s\n", i+1, run[0].Run.Kind, run[0].Run.Time.Format(time.DateTime))
+			for _, held := range run {
+				if held.HasContent() {
+					fmt.Fprintf(out.stdout, "  %-7s %s\n", verb(held), text.Line(fmt.Sprintf("%q %s%s", held.Name(), held.Reason, caution(held))))
+				}
+			}
+		}
+		out.notef("review one with %s, and take it with %s", commandFor("held show PATH", w.Dir), commandFor("held accept PATH", w.Dir))
+		return nil
+	})
+}
+
+func verb(held history.Held) string {
+	switch {
+	case held.After.Kind == manifest.Absent:
+		return "delete"
+	case held.After.Kind == manifest.Link:
+		return "link"
+	case held.Before.Kind == manifest.Absent:
+		return "add"
+	}
+	return "replace"
+}
+
+func caution(held history.Held) string {
+	if held.Unsafe || held.Stale {
+		return " (needs --force)"
+	}
+	return ""
+}
+
+// pick returns, for each path, what the newest matching run holds at it or beneath it.
+func (c Choice) pick(h *history.History) (picked []history.Held, err error) {
+	list, err := h.Held()
+	if err != nil {
+		return nil, err
+	}
+	runs := byRun(list)
+	if c.Run < 0 || c.Run > len(runs) {
+		return nil, &engine.InputError{Cause: fmt.Sprintf("there is no run %d", c.Run), Cure: "`blastlab held` lists them"}
+	} else if c.Run > 0 {
+		runs = runs[c.Run-1 : c.Run]
+	}
+	paths := c.Paths
+	if len(paths) == 0 {
+		paths = []string{"."}
+	}
+	for _, given := range paths {
+		root := strings.TrimPrefix(filepath.Clean(given), h.Workspace()+"/")
+		matches := func(held history.Held) bool { return filename.Under(root, held.Name()) }
+		i := slices.IndexFunc(runs, func(run []history.Held) bool { return slices.ContainsFunc(run, matches) })
+		if i < 0 {
+			return nil, &engine.InputError{Cause: fmt.Sprintf("nothing is held at %q", given), Cure: "`blastlab held` lists the paths, from the top of the workspace"}
+		}
+		for _, held := range runs[i] {
+			if matches(held) {
+				picked = append(picked, held)
+			}
+		}
+	}
+	return picked, nil
+}
+
+// ShowHeld prints the held content of one file: escaped on a terminal, and exact in a pipe.
+func (w Workspace) ShowHeld(ctx context.Context, c Choice) error {
+	return w.withHistory(ctx, func(h *history.History, out *display) error {
+		picked, err := c.pick(h)
+		if err != nil {
+			return err
+		}
+		picked = slices.DeleteFunc(picked, func(held history.Held) bool { return !held.HasContent() })
+		if len(picked) != 1 {
+			return &engine.InputError{Cause: fmt.Sprintf("that matches %s", count(len(picked), "held file")), Cure: "name one"}
+		}
+		switch held := picked[0]; held.After.Kind {
+		case manifest.Link:
+			out.notef("it is a symlink to %q", held.After.Target)
+		case manifest.File:
+			file, err := held.Open()
+			if err != nil {
+				return err
+			}
+			defer file.Close()
+			_, err = io.Copy(out.stdout, file)
+			return err
+		default:
+			out.notef("the change is to delete %q", held.Name())
+		}
+		return nil
+	})
+}
+
+// Accept makes held changes in the folder. Undo takes that back.
+func (w Workspace) Accept(ctx context.Context, c Choice) error {
+	return w.withHistory(ctx, func(h *history.History, out *display) error {
+		picked, err := c.pick(h)
+		if err != nil {
+			return err
+		}
+		var skipped []history.Held
+		if !c.Force {
+			picked, skipped = withoutForce(picked)
+		}
+		if len(skipped) > 0 && !slices.ContainsFunc(picked, history.Held.HasContent) {
+			return &engine.InputError{Cause: fmt.Sprintf("%q %s", skipped[0].Name(), whyForce(skipped[0])), Cure: "read it with `blastlab held show`, and then pass --force"}
+		}
+		run, err := h.Accept(picked)
+		if err != nil {
+			return fmt.Errorf("accepting failed: %s", err.Error())
+		}
+		out.noteRun("accepted", run, "still holding")
+		if len(skipped) > 0 {
+			out.notef("still holding %s that only --force takes; the first, %q, %s", count(len(skipped), "change"), skipped[0].Name(), whyForce(skipped[0]))
+		}
+		return failureOf(run)
+	})
+}
+
+// withoutForce keeps the changes to one repository together.
+func withoutForce(list []history.Held) (safe, skipped []history.Held) {
+	staleRepos := map[manifest.Name]bool{}
+	for _, held := range list {
+		if held.Stale && held.Repo != "" && held.HasContent() {
+			staleRepos[held.Repo] = true
+		}
+	}
+	for _, held := range list {
+		if !held.Unsafe && !held.Stale && !staleRepos[held.Repo] {
+			safe = append(safe, held)
+		} else if held.HasContent() {
+			skipped = append(skipped, held)
+		}
+	}
+	return safe, skipped
+}
+
+func whyForce(held history.Held) string {
+	if held.Unsafe {
+		return "could make your machine run code that no diff shows"
+	}
+	return "would replace something that has changed since"
+}
+
+// Discard deletes held changes for good.
+func (w Workspace) Discard(ctx context.Context, c Choice) error {
+	return w.withHistory(ctx, func(h *history.History, out *display) error {
+		picked, err := c.pick(h)
+		if err != nil {
+			return err
+		}
+		if err := h.Discard(picked); err != nil {
+			return fmt.Errorf("discarding failed: %s", err.Error())
+		}
+		picked = slices.DeleteFunc(picked, func(held history.Held) bool { return !held.HasContent() })
+		out.notef("discarded %s", count(len(picked), "held change"))
+		return nil
+	})
+}

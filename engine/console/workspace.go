@@ -1,0 +1,126 @@
+package console
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"blastlab/engine"
+	"blastlab/engine/harness"
+	"blastlab/engine/internal/history"
+	"blastlab/engine/internal/manifest"
+)
+
+// Workspace is a folder that Command has worked on. Its methods take back what
+// was done there, and review what was held back.
+type Workspace struct {
+	Dir string
+	Streams
+}
+
+// withHistory runs act with the folder's lock.
+func (w Workspace) withHistory(ctx context.Context, act func(*history.History, *display) error) error {
+	if info, err := os.Stat(w.Dir); err != nil || !info.IsDir() {
+		return &engine.InputError{Cause: fmt.Sprintf("the workspace %q is not a folder that can be opened", w.Dir), Cure: "name the one that exec worked on"}
+	}
+	h, err := history.Open(ctx, history.DefaultRoot(), w.Dir)
+	if err != nil {
+		return err
+	}
+	defer h.Close()
+	out := newDisplay(w.Streams)
+	defer out.flush()
+	if h.Reverted > 0 {
+		out.notef("the last change to this folder was interrupted, and has now been reverted; %s lists what it held", commandFor("held", w.Dir))
+	}
+	return act(h, out)
+}
+
+// Undo puts back the state before the last command, and spares what was edited
+// since. Each further call goes one command further back.
+func (w Workspace) Undo(ctx context.Context) error {
+	return w.withHistory(ctx, func(h *history.History, out *display) error {
+		if h.Reverted > 0 {
+			h.ClearIdle()
+			return nil
+		}
+		undone, undo, err := h.Undo()
+		switch {
+		case errors.Is(err, history.ErrLastChangedNothing):
+			out.notef("the last exec changed nothing; run this again to undo the one before")
+			return nil
+		case errors.Is(err, history.ErrNothingToUndo):
+			out.notef("there is nothing to undo in %s", h.Workspace())
+			return nil
+		case err != nil:
+			return fmt.Errorf("nothing was undone: %s", err.Error())
+		}
+		out.noteRun(fmt.Sprintf("undid the %s of %s", undone.Kind, undone.Time.Format(time.DateTime)), undo, "spared")
+		out.notef("what that took away, and your earlier version of any spared file, is kept; %s lists it", commandFor("held", w.Dir))
+		return failureOf(undo)
+	})
+}
+
+// noteRun says what an undo or an accept did, and names what it left alone.
+func (d *display) noteRun(title string, run *history.Run, leftAlone string) {
+	var changes harness.Changes
+	changes.Added, changes.Changed, changes.Deleted = run.Count()
+	repos := map[manifest.Name]bool{}
+	for _, c := range run.Applied {
+		if c.Repo != "" && !repos[c.Repo] {
+			repos[c.Repo] = true
+			changes.Git = append(changes.Git, string(c.Repo))
+		}
+	}
+	if done := describe(changes); done != "" {
+		title += ": " + done
+	}
+	d.notef("%s", title)
+	shown := 0
+	for _, c := range run.Held {
+		if !c.HasContent() {
+			continue
+		}
+		if shown++; shown <= listed {
+			d.notef("%s %q: %s", leftAlone, c.Name(), shortReason(c))
+		}
+	}
+	if shown > listed {
+		d.notef("%s %d more", leftAlone, shown-listed)
+	}
+}
+
+func shortReason(c history.Change) string {
+	switch c.Reason {
+	case history.ReasonSpared:
+		return "you have changed it since"
+	case history.ReasonRepoSpared:
+		return "the repository has changed since"
+	}
+	return c.Reason
+}
+
+func failureOf(run *history.Run) error {
+	if run.Failed > 0 {
+		return fmt.Errorf("%s could not be written", count(run.Failed, "file"))
+	}
+	return nil
+}
+
+// DiscardExpired deletes at once, for all workspaces, the saved files that are past the limits on age and size.
+func DiscardExpired(streams Streams) {
+	limits := history.DefaultLimits
+	limits.Notice = 0
+	runs := 0
+	for _, n := range history.Expire(history.DefaultRoot(), limits, time.Now()).Removed {
+		runs += n
+	}
+	newDisplay(streams).notef("deleted the saved files of %s", count(runs, "run"))
+}
+
+// RevertInterrupted puts back every workspace whose copy back a crash interrupted, and returns them.
+func RevertInterrupted(ctx context.Context) ([]string, error) {
+	return history.RevertInterrupted(ctx, history.DefaultRoot())
+}

@@ -1,0 +1,102 @@
+package harness
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"blastlab/engine/harness/internal/gitdata"
+	"blastlab/engine/internal/filename"
+	"blastlab/engine/internal/held"
+	"blastlab/engine/internal/manifest"
+)
+
+const (
+	reasonObeyed = "is held back for review: the host's tools obey it"
+	reasonMoved  = "was not deleted: it may have been moved into something that did not come back"
+)
+
+// policy decides which changes outside git directories wait for the operator.
+type policy struct {
+	// list is nil without protect-workspace.
+	list held.List
+	// reached holds, folded, the paths that a tool reaches under another name: the
+	// targets of the operator's held symlinks, and what a git config names.
+	reached []string
+	// keepsDeleted is true if some content did not come back.
+	keepsDeleted bool
+}
+
+func (s *workspaceCopy) newPolicy(changes manifest.Changes, operators manifest.Manifest) policy {
+	p := policy{keepsDeleted: changes.Lost}
+	if !s.protect {
+		return p
+	}
+	p.list = s.held
+	top, _ := s.store.(Folder)
+	reach := func(name string) {
+		if top != "" {
+			name = strings.TrimPrefix(name, string(top)+"/")
+		}
+		if name, fault := filename.Clean(name); fault == "" && name != "." && !slices.Contains(p.reached, fold(name)) {
+			p.reached = append(p.reached, fold(name))
+		}
+	}
+	for name, config := range s.git {
+		if isGitConfig(name) {
+			for _, named := range gitdata.NamedPaths(path.Dir(name), config) {
+				reach(named)
+			}
+		}
+	}
+	var links []string
+	for name, e := range operators {
+		if e.Kind == manifest.Link {
+			links = append(links, name)
+		}
+	}
+	// A link may lead to another link.
+	for before := -1; before != len(p.reached); {
+		before = len(p.reached)
+		for _, name := range links {
+			if target := string(operators[name].Target); !p.obeys(name, true) && !strings.Contains("/"+name, "/.git/") {
+				continue
+			} else if path.IsAbs(target) {
+				reach(path.Clean(target))
+			} else {
+				reach(path.Join(path.Dir(name), target))
+			}
+		}
+	}
+	return p
+}
+
+func fold(name string) string {
+	elements := strings.Split(name, "/")
+	for i, element := range elements {
+		elements[i] = filename.Fold(element)
+	}
+	return strings.Join(elements, "/")
+}
+
+// obeys reports whether a tool of the host acts on what is at name.
+func (p policy) obeys(name string, isLink bool) bool {
+	if p.list.Holds(name) || isLink && p.list.HoldsLink(name) {
+		return true
+	}
+	folded := fold(name)
+	return slices.ContainsFunc(p.reached, func(reached string) bool {
+		return filename.Under(reached, folded) || isLink && filename.Under(folded, reached)
+	})
+}
+
+// holds says why a change waits, or returns "".
+func (p policy) holds(name string, before, after manifest.Entry) string {
+	switch {
+	case p.obeys(name, before.Kind == manifest.Link || after.Kind == manifest.Link):
+		return reasonObeyed
+	case p.keepsDeleted && after.Kind == manifest.Absent:
+		return reasonMoved
+	}
+	return ""
+}

@@ -1,0 +1,80 @@
+package harness
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"blastlab/engine"
+	"blastlab/engine/internal/filename"
+	"blastlab/engine/internal/manifest"
+	"blastlab/engine/tree"
+)
+
+// Changes says what a Pull did to a Folder.
+type Changes struct {
+	// Added, Changed and Deleted count files and links.
+	Added, Changed, Deleted int
+	// Git names the branches, tags and other parts of repositories that were updated.
+	Git []string
+	// Held counts what is kept outside the folder until the operator accepts it.
+	Held int
+	// Incomplete is true if something did not come back for a reason other than policy or a conflict.
+	Incomplete bool
+}
+
+func (s *workspaceCopy) pull(ctx context.Context, session *engine.Session) (summary tree.Summary, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.last = Changes{}
+	if folder, ok := s.store.(Folder); ok {
+		summary, err = s.pullIntoFolder(ctx, session, folder)
+	} else {
+		summary, err = s.pullIntoStore(ctx, session)
+	}
+	for _, refusal := range summary.Refused {
+		s.report("refused", refusal)
+	}
+	if err != nil {
+		return summary, fmt.Errorf("copy the workspace out: %w", err)
+	}
+	return summary, nil
+}
+
+// packChanges writes what the sandbox has changed.
+func (s *workspaceCopy) packChanges(ctx context.Context, session *engine.Session, w io.Writer) error {
+	ignored := manifest.Manifest{}
+	for _, name := range s.excluded {
+		ignored[name] = manifest.Entry{Kind: manifest.Other}
+	}
+	return session.PackChanges(ctx, w, s.dir, io.MultiReader(bytes.NewReader(s.agreed.Encode()), bytes.NewReader(ignored.Encode())))
+}
+
+// receive fetches what the sandbox has changed, with the content in the folder that staging gives.
+func (s *workspaceCopy) receive(ctx context.Context, session *engine.Session, staging func() (string, error)) (changes manifest.Changes, err error) {
+	var readErr error
+	err = pipe(func(w io.Writer) error { return s.packChanges(ctx, session, w) }, func(r io.Reader) error {
+		// The quota holds here too: hard links are small only inside.
+		changes, readErr = manifest.ReadChanges(r, staging, cmp.Or(s.quota, manifest.MaxBytes))
+		return readErr
+	})
+	if err != nil && !errors.Is(err, engine.ErrSandboxGone) {
+		err = cmp.Or(readErr, err)
+	}
+	maps.DeleteFunc(changes.Entries, func(name string, e manifest.Entry) bool {
+		return filename.UnderAny(s.excluded, name) || e == s.agreed[name]
+	})
+	return changes, err
+}
+
+func refusalsOf(reasons map[string]string) (refusals []tree.Refusal) {
+	for _, name := range slices.Sorted(maps.Keys(reasons)) {
+		refusals = append(refusals, tree.Refusal{Path: name, Reason: reasons[name]})
+	}
+	return refusals
+}

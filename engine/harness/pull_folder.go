@@ -1,0 +1,257 @@
+package harness
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"blastlab/engine"
+	"blastlab/engine/internal/history"
+	"blastlab/engine/internal/manifest"
+	"blastlab/engine/internal/protect"
+	"blastlab/engine/tree"
+)
+
+const (
+	// A repository that git is working in is tried this often, this far apart.
+	gitAttempts = 4
+	gitPause    = 300 * time.Millisecond
+)
+
+// pullIntoFolder applies the sandbox's changes in one transaction, and keeps all
+// that it replaces, deletes or holds back.
+func (s *workspaceCopy) pullIntoFolder(ctx context.Context, session *engine.Session, folder Folder) (tree.Summary, error) {
+	h, err := s.openHistory(ctx, folder)
+	if err != nil {
+		return tree.Summary{}, s.rescue(ctx, session, err)
+	}
+	defer h.Close()
+	run := h.Begin()
+	run.Kind = history.KindExec
+	changes, err := s.receive(ctx, session, run.Dir)
+	if err == nil && len(changes.Entries) > 0 {
+		var summary tree.Summary
+		if summary, err = s.apply(ctx, h.Workspace(), run, changes); err == nil {
+			run.RemoveIfUnrecorded()
+			return summary, nil
+		}
+	}
+	run.RemoveIfUnrecorded()
+	switch {
+	case err == nil:
+		s.last.Incomplete = changes.Lost
+		return tree.Summary{Refused: refusalsOf(changes.Skipped)}, nil
+	case run.Recorded():
+		s.last.Held = len(changes.Entries)
+		// Not wrapped: a path error of the host's would pass for a mistake in the user's input.
+		return tree.Summary{}, fmt.Errorf("%s; no change is applied, and all of them are held", err.Error())
+	}
+	return tree.Summary{}, s.rescue(ctx, session, err)
+}
+
+// rescue saves the sandbox's changes somewhere else, when the history cannot take them.
+func (s *workspaceCopy) rescue(ctx context.Context, session *engine.Session, cause error) error {
+	if errors.Is(cause, engine.ErrSandboxGone) || ctx.Err() != nil {
+		return cause
+	}
+	for _, dir := range []string{os.TempDir(), "/var/tmp", "/dev/shm"} {
+		file, err := os.CreateTemp(dir, "blastlab-changes-*.tar")
+		if err != nil {
+			continue
+		}
+		limited := &limitedWriter{to: file, room: 2 * max(s.quota, manifest.MaxBytes/2)}
+		if err := errors.Join(s.packChanges(ctx, session, limited), file.Close()); err == nil {
+			return fmt.Errorf("%s; your folder is as it was, and the files that the command wrote are in %s, unchecked", cause.Error(), file.Name())
+		}
+		_ = os.Remove(file.Name())
+	}
+	return fmt.Errorf("%s; your folder is as it was, and there was no room to keep the command's changes", cause.Error())
+}
+
+type limitedWriter struct {
+	to   io.Writer
+	room int64
+}
+
+func (w *limitedWriter) Write(p []byte) (int, error) {
+	if w.room -= int64(len(p)); w.room < 0 {
+		return 0, tree.ErrTooLarge
+	}
+	return w.to.Write(p)
+}
+
+func (s *workspaceCopy) apply(ctx context.Context, folder string, run *history.Run, changes manifest.Changes) (tree.Summary, error) {
+	for attempt := 1; ; attempt++ {
+		p := &pullPlan{workspaceCopy: s, folder: folder, run: run, changes: changes, gitIsBusy: attempt > gitAttempts}
+		if err := p.make(ctx); err != nil {
+			return tree.Summary{}, err
+		}
+		run.Held = p.heldBack
+		run.Failed = 0
+		err := run.Apply(p.steps, s.protect)
+		if errors.Is(err, history.ErrRepoBusy) && !p.gitIsBusy {
+			time.Sleep(gitPause)
+			continue
+		} else if err != nil {
+			return tree.Summary{}, err
+		}
+		p.agree()
+		return p.summarise(), nil
+	}
+}
+
+// pullPlan sorts a sandbox's changes into those that are made and those that are held.
+type pullPlan struct {
+	*workspaceCopy
+	folder    string
+	run       *history.Run
+	changes   manifest.Changes
+	gitIsBusy bool
+
+	agents, operators manifest.Manifest
+	unread            []string
+	policy            policy
+	guard             *protect.Guard
+	repos             []*repo
+
+	steps, heldBack []history.Change
+	conflicts       []tree.Refusal
+}
+
+func (p *pullPlan) make(ctx context.Context) error {
+	if err := p.listOperators(); err != nil {
+		return err
+	}
+	p.agents = p.changes.ApplyTo(p.agreed)
+	p.policy = p.newPolicy(p.changes, p.operators)
+	if p.protect {
+		root, err := os.OpenRoot(p.folder)
+		if err != nil {
+			return err
+		}
+		defer root.Close()
+		p.guard = protect.NewGuard(root)
+		p.planRepos(ctx)
+	}
+	m := planMerge(p.agreed, p.agents, p.operators, p.unread)
+	added := map[string]bool{}
+	for _, name := range slices.Concat(m.remove, slices.Sorted(maps.Keys(m.send))) {
+		added[name] = p.add(name, m.send[name])
+	}
+	p.conflicts = slices.DeleteFunc(m.conflicts, func(r tree.Refusal) bool {
+		applied, planned := added[r.Path]
+		return planned && !applied || p.repoOf(r.Path) != nil
+	})
+	return nil
+}
+
+// listOperators reads the content only of the files that the merge compares.
+func (p *pullPlan) listOperators() error {
+	p.operators = manifest.Manifest{}
+	return manifest.Walk(p.folder, func(name string, f manifest.Found, err error) error {
+		if _, changed := p.changes.Entries[name]; err == nil && (changed || strings.Contains(name, besideMark)) {
+			f.Entry, err = f.Summed()
+		}
+		if err != nil || f.Kind == manifest.Other {
+			delete(p.operators, name)
+			p.unread = append(p.unread, name)
+			return fs.SkipDir
+		}
+		p.operators[name] = f.Entry
+		return nil
+	})
+}
+
+// add takes one change of the merge, and reports whether it is to be made. to is "" for a deletion.
+func (p *pullPlan) add(name, to string) bool {
+	c := history.Change{Path: manifest.Name(name), Before: p.operators[name], After: p.agents[name]}
+	if c.After.Kind == manifest.File {
+		c.Content = filepath.Base(p.changes.Content[name])
+	}
+	if r := p.repoOf(name); r != nil {
+		p.addToRepo(r, c)
+		return false
+	}
+	reason := p.gitFault(name, c.After)
+	if c.Unsafe = reason != ""; !c.Unsafe {
+		reason = p.policy.holds(name, c.Before, c.After)
+	}
+	if reason == "" && (to == "" || to == name) && p.needsFailedRepo(name, c.Before) {
+		reason = reasonUncommitted
+	}
+	if reason != "" {
+		p.hold(c, reason)
+		return false
+	}
+	if to != "" && to != name {
+		c.Path = manifest.Name(to)
+		c.Before = p.operators[to]
+	}
+	if c.Before != c.After {
+		p.steps = append(p.steps, c)
+	}
+	return true
+}
+
+func (p *pullPlan) hold(c history.Change, reason string) {
+	if c.HasContent() {
+		// Links are screened as they are made, so one that is held has not been.
+		c.Unsafe = c.Unsafe || c.After.Kind == manifest.Link
+		p.heldBack = append(p.heldBack, c.Hold(reason))
+	}
+}
+
+// gitFault says why a change would write into, or make, a git directory.
+func (p *pullPlan) gitFault(name string, after manifest.Entry) string {
+	if reason := p.guard.Protects(name); reason != "" || p.guard == nil || !protect.IsHeadName(name) {
+		return reason
+	}
+	var start []byte
+	if file, err := os.Open(p.changes.Content[name]); err == nil {
+		defer file.Close()
+		start, _ = io.ReadAll(io.LimitReader(file, protect.HeadSize))
+	}
+	if protect.IsHead(start) || protect.IsHeadLink(string(after.Target)) {
+		return protect.ReasonBareRepo
+	}
+	return ""
+}
+
+// agree makes what the sandbox holds the starting point of the next pull.
+func (p *pullPlan) agree() {
+	for _, r := range p.repos {
+		p.agreeOnRepo(r)
+	}
+	p.agreed = p.agents
+}
+
+func (p *pullPlan) summarise() tree.Summary {
+	summary := tree.Summary{Refused: slices.Concat(refusalsOf(p.changes.Skipped), p.conflicts)}
+	last := &p.last
+	last.Incomplete = p.changes.Lost || p.run.Failed > 0
+	last.Added, last.Changed, last.Deleted = p.run.Count()
+	for _, c := range p.run.Applied {
+		if c.After.Kind == manifest.File && c.Repo == "" {
+			summary.Files++
+			summary.Bytes += c.After.Size
+		}
+	}
+	for _, r := range p.repos {
+		p.summariseRepo(r)
+	}
+	for _, c := range p.run.Held {
+		if c.HasContent() {
+			last.Held++
+			summary.Refused = append(summary.Refused, tree.Refusal{Path: c.Name(), Reason: c.Reason})
+		}
+	}
+	return summary
+}
