@@ -5,6 +5,7 @@ import (
 
 	"blastlab/cmd/blastlab/internal/benchmark"
 	"blastlab/engine"
+	"blastlab/engine/console"
 	"blastlab/engine/report"
 )
 
@@ -25,6 +26,13 @@ died, and cached images. Runs that are still going are left alone, and so are
 your profiles, progress and other stored files.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			reverted, err := console.RevertInterrupted(cmd.Context())
+			for _, folder := range reverted {
+				a.notef("reverted an interrupted copy back to %s", folder)
+			}
+			if err != nil {
+				a.notef("%v", err)
+			}
 			removed, err := a.machine().Clean(cmd.Context(), named...)
 			if removed = append(removed, benchmark.Clean()...); err != nil && len(removed) == 0 {
 				return err

@@ -20,7 +20,7 @@ func newExecCommand(a *app) *cobra.Command {
 		Short:   "Run a real command in a sandbox, through the gate",
 		Long: `Run one command in a new sandbox, with its input, output and exit status passed
 through. The sandbox works on a copy of --workspace, whose changes and commits
-come back at the end; `+"`blastlab undo`"+` reverts them. It has no route: real hosts
+come back at the end; ` + "`blastlab undo`" + ` reverts them. It has no route: real hosts
 are reached only through --allow.
 
 The exit status is the command's, 124 at the wall clock, 2 if the gate refuses,
