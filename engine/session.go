@@ -216,6 +216,10 @@ type probeError struct {
 }
 
 func (e probeError) Error() string { return e.message }
+
+// InSandbox marks the error as one whose paths are the sandbox's, and not this machine's.
+func (probeError) InSandbox() {}
+
 func (e probeError) Unwrap() error { return e.is }
 
 func replyError(reply wire.Reply) error {

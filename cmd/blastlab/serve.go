@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net"
@@ -185,22 +184,25 @@ func (s *serveFlags) profiles(a *app) ([]engine.Config, error) {
 
 // openLog sends the manager's own notes to stderr, and every event to the file.
 func (s *serveFlags) openLog(a *app) (closeLog func(), err error) {
-	lines, closeLog := json.NewEncoder(io.Discard), func() {}
+	log := &eventLog{file: io.Discard, warn: a.notef}
+	closeLog = func() {}
 	if s.events != "" {
 		file, err := os.OpenFile(s.events, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 		if err != nil {
 			return nil, err
 		}
-		lines, closeLog = json.NewEncoder(file), func() { _ = file.Close() }
+		log.file = file
+		closeLog = func() {
+			log.close()
+			_ = file.Close()
+		}
 	}
+	s.options.Failures = func(err error) { a.notef("a request failed: %v", err) }
 	s.options.Manager.Log = func(e lifecycle.Event) {
 		if e.Sandbox == "" {
 			a.notef("%s", e.Text)
 		}
-		_ = lines.Encode(struct {
-			Format int `json:"format"`
-			lifecycle.Event
-		}{engine.Format, e})
+		log.add(e)
 	}
 	return closeLog, nil
 }

@@ -53,7 +53,7 @@ func TestEveryRouteAndWhoMayUseIt(t *testing.T) {
 	doc, _ := document()
 	for path, item := range doc.Paths.Map() {
 		for method, operation := range item.Operations() {
-			request := method + " " + strings.NewReplacer("/v1/sandboxes/{id}", s, "{snapshot}", "snap-1").Replace(path)
+			request := method + " " + strings.NewReplacer("/v1/sandboxes/{id}", s, "{snapshot}", "snap-1", "{process}", "proc-1").Replace(path)
 			if operation.Security == nil {
 				c.as("").want(401, request, "")
 				c.as("token-").want(401, request, "")
@@ -68,6 +68,10 @@ func TestEveryRouteAndWhoMayUseIt(t *testing.T) {
 	}
 	assert.EqualValues(t, "[]\n", c.as("token-b").want(200, "GET /v1/sandboxes", "").Body)
 
+	process := c.startProcess(s, shell("true"))
+	c.want(200, "GET "+process, "")
+	c.want(200, "GET "+s+"/processes", "")
+	c.want(204, "DELETE "+process, "")
 	c.want(204, "DELETE "+snapshot, "")
 	c.want(204, "DELETE "+s, "")
 	c.want(404, "POST "+s+"/exec", shell("true"))

@@ -40,17 +40,45 @@ type execRequest struct {
 	capsRequest
 }
 
+type outputReply struct {
+	Stdout          string `json:"stdout"`
+	Stderr          string `json:"stderr"`
+	StdoutTruncated bool   `json:"stdout_truncated"`
+	StderrTruncated bool   `json:"stderr_truncated"`
+}
+
 type execReply struct {
-	ExitCode        int     `json:"exit_code"`
-	Stdout          string  `json:"stdout"`
-	Stderr          string  `json:"stderr"`
-	TimedOut        bool    `json:"timed_out"`
-	StdoutTruncated bool    `json:"stdout_truncated"`
-	StderrTruncated bool    `json:"stderr_truncated"`
-	ElapsedMS       float64 `json:"elapsed_ms"`
-	CPUMS           float64 `json:"cpu_ms"`
-	Crashes         int     `json:"crashes"`
-	Unsaved         string  `json:"unsaved,omitempty"`
+	ExitCode int `json:"exit_code"`
+	outputReply
+	TimedOut  bool    `json:"timed_out"`
+	ElapsedMS float64 `json:"elapsed_ms"`
+	CPUMS     float64 `json:"cpu_ms"`
+	Crashes   int     `json:"crashes"`
+	Unsaved   string  `json:"unsaved,omitempty"`
+}
+
+// commandOutput collects what a command prints. Writing to it is writing to stdout.
+type commandOutput struct {
+	request        execRequest
+	stdout, stderr text.Buffer
+}
+
+func (o *commandOutput) Write(p []byte) (int, error) { return o.stdout.Write(p) }
+
+func (o *commandOutput) describe(sandbox *lifecycle.Sandbox) (described outputReply) {
+	encode := func(buffer *text.Buffer) (encoded string, truncated bool) {
+		output, truncated := buffer.Bytes()
+		if len(output) > 0 && sandbox.TagsUntrusted("") {
+			output = []byte(untrusted.Wrap("command:"+o.request.Cmd[0], output))
+		}
+		if o.request.Encoding == "base64" {
+			return base64.StdEncoding.EncodeToString(output), truncated
+		}
+		return string(output), truncated
+	}
+	described.Stdout, described.StdoutTruncated = encode(&o.stdout)
+	described.Stderr, described.StderrTruncated = encode(&o.stderr)
+	return described
 }
 
 func execute(x exchange, sandbox *lifecycle.Sandbox) error {
@@ -62,27 +90,16 @@ func execute(x exchange, sandbox *lifecycle.Sandbox) error {
 	if err != nil {
 		return err
 	}
-	stdout, stderr := &text.Buffer{Limit: MaxOutput}, &text.Buffer{Limit: MaxOutput}
-	call.Stdout, call.Stderr = stdout, stderr
+	output := &commandOutput{request: request, stdout: text.Buffer{Limit: MaxOutput}, stderr: text.Buffer{Limit: MaxOutput}}
+	call.Stdout = output
+	call.Stderr = &output.stderr
 	result, err := sandbox.Exec(x.Context(), call)
 	if err != nil {
 		return err
 	}
-	encode := func(output []byte) string {
-		if len(output) > 0 && sandbox.TagsUntrusted("") {
-			output = []byte(untrusted.Wrap("command:"+request.Cmd[0], output))
-		}
-		if request.Encoding == "base64" {
-			return base64.StdEncoding.EncodeToString(output)
-		}
-		return string(output)
-	}
-	output, outputCut := stdout.Bytes()
-	errorOutput, errorOutputCut := stderr.Bytes()
 	return reply(x.w, http.StatusOK, execReply{
-		ExitCode: result.Code, Stdout: encode(output), Stderr: encode(errorOutput), TimedOut: result.TimedOut,
-		StdoutTruncated: outputCut, StderrTruncated: errorOutputCut,
-		ElapsedMS: millis(result.Elapsed), CPUMS: millis(result.CPUTime), Crashes: result.Crashes, Unsaved: result.Unsaved,
+		ExitCode: result.Code, outputReply: output.describe(sandbox), TimedOut: result.TimedOut,
+		ElapsedMS: millis(result.Elapsed), CPUMS: millis(result.CPUTime), Crashes: result.Crashes, Unsaved: withoutPaths(result.Unsaved),
 	})
 }
 

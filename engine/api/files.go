@@ -14,13 +14,22 @@ import (
 
 // transfer lets a few of a tenant's transfers run at once. Each is held whole
 // in memory, so that a slow client never keeps a sandbox busy, and a failure
-// half way is still a proper reply.
+// half way is still a proper reply. Uploads have a queue of their own, so that
+// stalled ones hold up no read.
 func transfer(handle func(exchange, *lifecycle.Sandbox) error) func(exchange, *lifecycle.Sandbox) error {
 	return func(x exchange, sandbox *lifecycle.Sandbox) error {
-		if err := x.tenant.transfers.Acquire(x.Context(), 1); err != nil {
+		slots := x.tenant.downloads
+		if x.Method == http.MethodPut {
+			slots = x.tenant.uploads
+			defer x.tenant.uploading.Add(-1)
+			if x.tenant.uploading.Add(1) > maxUploads {
+				return x.tooMany("uploads")
+			}
+		}
+		if err := slots.Acquire(x.Context(), 1); err != nil {
 			return err
 		}
-		defer x.tenant.transfers.Release(1)
+		defer slots.Release(1)
 		return fileProblem(handle(x, sandbox))
 	}
 }

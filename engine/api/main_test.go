@@ -58,6 +58,8 @@ func profile(t *testing.T, name string) engine.Config {
 type client struct {
 	t          *testing.T
 	url, token string
+	// failing is set by a test that breaks the server on purpose.
+	failing bool
 	// served holds the id of each operation that has succeeded.
 	served *sync.Map
 	// stop begins the drain, and stopped waits for its end.
@@ -97,7 +99,7 @@ func serve(t *testing.T, provider engine.Provider, drain time.Duration, change f
 	ctx, stop := context.WithCancel(context.Background())
 	served := make(chan error, 1)
 	go func() { served <- server.Serve(ctx, listener, drain) }()
-	c := client{t, "http://" + listener.Addr().String(), "token-a", &sync.Map{}, stop, sync.OnceValue(func() error { return <-served })}
+	c := client{t, "http://" + listener.Addr().String(), "token-a", false, &sync.Map{}, stop, sync.OnceValue(func() error { return <-served })}
 	t.Cleanup(func() {
 		stop()
 		require.NoError(t, c.stopped())
@@ -153,7 +155,8 @@ func (c client) do(method, path, body string) (a answer) {
 	err = openapi3filter.ValidateResponse(context.Background(), &openapi3filter.ResponseValidationInput{
 		RequestValidationInput: &openapi3filter.RequestValidationInput{Request: request, PathParams: params, Route: route},
 		Status:                 a.Status, Header: response.Header, Body: io.NopCloser(bytes.NewReader(data)),
-		Options: &openapi3filter.Options{IncludeResponseStatus: true},
+		// The document says once that any route can answer 500.
+		Options: &openapi3filter.Options{IncludeResponseStatus: a.Status != http.StatusInternalServerError || !c.failing},
 	})
 	if err != nil {
 		c.t.Errorf("%s %s: %d %.200s does not fit the document: %.500v", method, path, a.Status, data, err)

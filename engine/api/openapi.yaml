@@ -138,6 +138,73 @@ paths:
         "413": {$ref: "#/components/responses/TooLarge"}
         "429": {$ref: "#/components/responses/OverQuota"}
         "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/sandboxes/{id}/processes:
+    parameters:
+      - {$ref: "#/components/parameters/Sandbox"}
+    get:
+      operationId: listProcesses
+      summary: List the background commands, without their output
+      responses:
+        "200":
+          description: Oldest first. A sandbox remembers 16.
+          content:
+            application/json:
+              schema: {type: array, items: {$ref: "#/components/schemas/Process"}}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/OverQuota"}
+    post:
+      operationId: startProcess
+      summary: Start a command in the background, through the gate
+      description: >-
+        It runs until it exits, reaches its wall clock or is stopped, or its sandbox ends. It shares the sandbox's
+        CPU and memory caps, so lower ones are refused. The command must stay in the foreground of its own shell.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: "#/components/schemas/ExecRequest"}
+      responses:
+        "201":
+          description: It is starting.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Process"}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Denied"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/OverQuota"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+  /v1/sandboxes/{id}/processes/{process}:
+    parameters:
+      - {$ref: "#/components/parameters/Sandbox"}
+      - {name: process, in: path, required: true, schema: {type: string}}
+    get:
+      operationId: getProcess
+      summary: Describe a background command, with its output so far
+      responses:
+        "200":
+          description: The command.
+          content:
+            application/json:
+              schema: {$ref: "#/components/schemas/Process"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/OverQuota"}
+    delete:
+      operationId: stopProcess
+      summary: Kill a background command and all that it started
+      responses:
+        "204":
+          description: It has ended. Its output can still be read.
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "429": {$ref: "#/components/responses/OverQuota"}
+        "503": {$ref: "#/components/responses/Unavailable"}
   /v1/sandboxes/{id}/files:
     parameters:
       - {$ref: "#/components/parameters/Sandbox"}
@@ -370,7 +437,7 @@ components:
         application/json:
           schema: {$ref: "#/components/schemas/Denial"}
     NotFound:
-      description: There is no such sandbox, snapshot or file of yours.
+      description: There is no such sandbox, snapshot, process or file of yours.
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Problem"}
@@ -390,7 +457,7 @@ components:
         application/json:
           schema: {$ref: "#/components/schemas/Problem"}
     OverQuota:
-      description: A quota is used up, or over 128 of your requests are under way.
+      description: A quota is used up, or over 128 of your requests or 64 of your uploads are under way.
       content:
         application/json:
           schema: {$ref: "#/components/schemas/Problem"}
@@ -446,6 +513,21 @@ components:
         cpu_ms: {type: number}
         crashes: {type: integer, description: "The sandbox's crashes so far. If it has grown, the sandbox was recovered since the last call."}
         unsaved: {type: string, description: "Why, under restore, no snapshot could be taken after this call."}
+    Process:
+      type: object
+      additionalProperties: false
+      required: [id, cmd, started, state, timed_out]
+      properties:
+        id: {type: string}
+        cmd: {type: array, items: {type: string}}
+        started: {type: string, format: date-time}
+        state: {type: string, enum: [running, exited, stopped, lost], description: It is lost if its sandbox crashed.}
+        exit_code: {type: integer, description: Set once it has exited.}
+        timed_out: {type: boolean}
+        stdout: {type: string, description: "The last 256 KiB, in the request's encoding. Under tag-untrusted it is wrapped."}
+        stderr: {type: string, description: As stdout.}
+        stdout_truncated: {type: boolean}
+        stderr_truncated: {type: boolean}
     Profile:
       type: object
       additionalProperties: false
@@ -570,7 +652,7 @@ components:
           type: string
           enum: [bad-request, unauthorized, not-found, no-such-file, method-not-allowed, crashed, unsupported, too-large, file-error, over-quota, too-many-requests, unavailable, internal]
         reason: {type: string}
-        resource: {type: string, enum: [sandboxes, calls, tokens, running, cpu, cost, snapshots], description: The quota that is used up.}
+        resource: {type: string, enum: [sandboxes, calls, tokens, running, cpu, cost, snapshots, processes], description: The quota that is used up.}
         recovered: {type: boolean, description: "After a crash, whether the sandbox is ready for the next call."}
     Denial:
       type: object

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"io/fs"
 	"net/http"
+	"slices"
 
 	"blastlab/engine"
 	"blastlab/engine/gate"
+	"blastlab/engine/harness"
 	"blastlab/engine/lifecycle"
 	"blastlab/engine/tree"
 )
@@ -39,9 +41,16 @@ func problemOf(err error) *problem {
 		return p
 	}
 	if denial, ok := errors.AsType[*gate.Denial](err); ok {
-		return &problem{status: http.StatusForbidden, Code: "denied", Rule: denial.Rule, Reason: denial.Reason}
+		p := &problem{status: http.StatusForbidden, Code: "denied", Rule: denial.Rule, Reason: denial.Reason}
+		if slices.Contains([]gate.Rule{gate.MissingCaps, lifecycle.CapNotEnforceable, harness.OpenRoute}, denial.Rule) {
+			p.Reason = withoutPaths(p.Reason) // these quote the provider
+		}
+		return p
 	}
 	p := &problem{status: http.StatusInternalServerError, Code: "internal", Reason: err.Error()}
+	if !isFromSandbox(err) {
+		p.Reason = withoutPaths(p.Reason)
+	}
 	over, overQuota := errors.AsType[*lifecycle.QuotaError](err)
 	crash, crashed := errors.AsType[*lifecycle.CrashError](err)
 	_, bad := errors.AsType[*engine.InputError](err)
@@ -77,7 +86,8 @@ func fileProblem(err error) error {
 	}
 	p := problemOf(err)
 	switch {
-	case p.status != http.StatusInternalServerError:
+	case p.status != http.StatusInternalServerError || !isFromSandbox(err):
+		return err
 	case errors.Is(err, fs.ErrNotExist):
 		p.status, p.Code = http.StatusNotFound, "no-such-file"
 	default:

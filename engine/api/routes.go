@@ -2,6 +2,7 @@ package api
 
 import (
 	_ "embed"
+	"errors"
 	"maps"
 	"net/http"
 	"slices"
@@ -23,8 +24,10 @@ const (
 
 const (
 	// maxRequests and maxTransfers bound the memory that one tenant can tie up.
-	maxRequests     = 128
-	maxTransfers    = 4
+	maxRequests  = 128
+	maxTransfers = 4
+	// maxUploads leaves half of maxRequests for all else.
+	maxUploads      = maxRequests / 2
 	transferTimeout = 2 * time.Minute
 )
 
@@ -55,6 +58,8 @@ func (s *Server) newRoutes() *http.ServeMux {
 		"/v1/sandboxes":                       {get: s.ofTenant(s.list), post: s.ofTenant(s.create)},
 		one:                                   {get: s.ofSandbox(s.show), del: s.ofSandbox(release)},
 		one + "/exec":                         {post: s.ofSandbox(execute)},
+		one + "/processes":                    {get: s.ofSandbox(listProcesses), post: s.ofSandbox(startProcess)},
+		one + "/processes/{process}":          {get: s.ofSandbox(showProcess), del: s.ofSandbox(stopProcess)},
 		one + "/files":                        {get: s.ofSandbox(transfer(readFile)), put: s.ofSandbox(transfer(writeFile))},
 		one + "/workspace":                    {get: s.ofSandbox(transfer(packWorkspace)), put: s.ofSandbox(transfer(unpackWorkspace))},
 		one + "/suspend":                      {post: s.ofSandbox(s.suspend)},
@@ -94,16 +99,29 @@ func (s *Server) ofTenant(handle func(exchange) error) http.HandlerFunc {
 			replyError(w, &problem{status: http.StatusUnauthorized, Code: "unauthorized", Reason: "send the header Authorization: Bearer TOKEN, with a token that this server knows"})
 			return
 		}
+		x := exchange{r, w, t}
 		defer t.requests.Add(-1)
 		if t.requests.Add(1) > maxRequests {
-			w.Header().Set("Retry-After", "1")
-			replyError(w, &problem{status: http.StatusTooManyRequests, Code: "too-many-requests", Reason: "too many of your requests are under way; wait for some to end"})
-			return
-		}
-		if err := handle(exchange{r, w, t}); err != nil {
+			replyError(w, x.tooMany("requests"))
+		} else if err := handle(x); err != nil {
+			s.noteFailure(x, err)
 			replyError(w, err)
 		}
 	}
+}
+
+// noteFailure gives the operator the whole of an error that is the server's own.
+func (s *Server) noteFailure(x exchange, err error) {
+	if s.failures != nil && x.Context().Err() == nil && problemOf(err).status >= http.StatusInternalServerError && !errors.Is(err, lifecycle.ErrFull) {
+		s.failures(err)
+	}
+}
+
+func (x exchange) tooMany(what string) *problem {
+	x.w.Header().Set("Retry-After", "1")
+	// Otherwise the reply would wait for the rest of the body.
+	x.w.Header().Set("Connection", "close")
+	return &problem{status: http.StatusTooManyRequests, Code: "too-many-requests", Reason: "too many of your " + what + " are under way; wait for some to end"}
 }
 
 func (s *Server) ofSandbox(handle func(exchange, *lifecycle.Sandbox) error) http.HandlerFunc {

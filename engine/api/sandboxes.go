@@ -47,10 +47,14 @@ func capsOf(limits engine.Limits) capsReply {
 }
 
 func (s *Server) describeSandbox(info lifecycle.Info) sandboxReply {
+	gaps := append([]engine.Gap{}, info.Unapplied...)
+	for i := range gaps {
+		gaps[i].Reason = withoutPaths(gaps[i].Reason)
+	}
 	return sandboxReply{
 		ID: info.ID, Profile: info.Class, State: info.State, Created: info.Created, Warm: info.Warm,
-		Recovery: info.Recovery, Crashes: info.Crashes, TokenBudget: info.TokenBudget, NoSuspend: info.NoSuspend,
-		Unapplied: append([]engine.Gap{}, info.Unapplied...), Usage: s.describeUsage(info.Usage), capsReply: capsOf(info.Limits),
+		Recovery: info.Recovery, Crashes: info.Crashes, TokenBudget: info.TokenBudget, NoSuspend: withoutPaths(info.NoSuspend),
+		Unapplied: gaps, Usage: s.describeUsage(info.Usage), capsReply: capsOf(info.Limits),
 	}
 }
 
@@ -122,6 +126,10 @@ func (s *Server) events(x exchange, sandbox *lifecycle.Sandbox) error {
 		if e.Sandbox == sandbox.ID() {
 			// The manager's own numbers would tell how busy other tenants are.
 			e.Seq = uint64(len(events) + 1)
+			// A call or a decision names the tenant's own paths.
+			if e.Kind != lifecycle.EventCall && e.Kind != lifecycle.EventDecision {
+				e.Text = withoutPaths(e.Text)
+			}
 			events = append(events, e)
 		}
 	}

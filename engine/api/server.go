@@ -18,6 +18,7 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"path/filepath"
 	"time"
 
 	"blastlab/engine"
@@ -42,6 +43,9 @@ type Options struct {
 	Actions  []broker.Action
 	Drop     *drop.Drop
 	Operator func(message []byte)
+	// Failures, if set, is told of each error of the server's own, which a reply gives without its paths.
+	// Calls may overlap.
+	Failures func(error)
 	// Warm is the size of the default profile's pool.
 	Warm int
 	// Manager's Classes and Quota are set from Profiles and Tenants.
@@ -54,6 +58,7 @@ type Server struct {
 	profiles []profile
 	tenants  []*tenant
 	routes   *http.ServeMux
+	failures func(error)
 }
 
 type profile struct {
@@ -65,8 +70,14 @@ type profile struct {
 // Open starts a manager and returns the API over it. The context bounds this,
 // not the server's life. The provider stays the caller's to close.
 func Open(ctx context.Context, provider engine.Provider, o Options) (*Server, error) {
-	s := &Server{}
+	s := &Server{failures: o.Failures}
 	var err error
+	if o.Manager.Dir != "" {
+		// Only an absolute path can be found in a message, to be left out of a reply.
+		if o.Manager.Dir, err = filepath.Abs(o.Manager.Dir); err != nil {
+			return nil, err
+		}
+	}
 	if s.tenants, err = newTenants(o.Tenants); err != nil {
 		return nil, err
 	}

@@ -30,11 +30,13 @@ type Tenant struct {
 func NewToken() string { return rand.Text() }
 
 type tenant struct {
-	name      string
-	digest    [sha256.Size]byte
-	quota     lifecycle.Quota
-	requests  atomic.Int64
-	transfers *semaphore.Weighted
+	name     string
+	digest   [sha256.Size]byte
+	quota    lifecycle.Quota
+	requests atomic.Int64
+	// uploading counts the uploads that are under way or waiting.
+	uploading          atomic.Int64
+	uploads, downloads *semaphore.Weighted
 }
 
 func newTenants(list []Tenant) ([]*tenant, error) {
@@ -46,7 +48,10 @@ func newTenants(list []Tenant) ([]*tenant, error) {
 		if fault := t.fault(list[:i]); fault != "" {
 			return nil, &engine.InputError{Cause: fault}
 		}
-		tenants[i] = &tenant{name: t.Name, digest: sha256.Sum256([]byte(t.Token)), quota: t.Quota, transfers: semaphore.NewWeighted(maxTransfers)}
+		tenants[i] = &tenant{
+			name: t.Name, digest: sha256.Sum256([]byte(t.Token)), quota: t.Quota,
+			uploads: semaphore.NewWeighted(maxTransfers), downloads: semaphore.NewWeighted(maxTransfers),
+		}
 	}
 	return tenants, nil
 }

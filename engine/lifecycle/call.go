@@ -78,9 +78,8 @@ func (t *lease) exec(cmd engine.Command) (Result, error) {
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
+	s.chargeCommand(t.instance, exit)
 	s.mu.Lock()
-	t.instance.commandCPU += exit.CPUTime
-	s.chargeLocked(Usage{CPU: t.instance.newCPU(), PeakMemory: exit.PeakMemory})
 	result := Result{Exit: exit, Crashes: s.crashes}
 	s.mu.Unlock()
 	// Arguments can hold secrets, so only the program is logged.
@@ -88,10 +87,19 @@ func (t *lease) exec(cmd engine.Command) (Result, error) {
 	return result, err
 }
 
+func (s *Sandbox) chargeCommand(current *instance, exit engine.Exit) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	current.commandCPU += exit.CPUTime
+	s.chargeLocked(Usage{CPU: current.newCPU(), PeakMemory: exit.PeakMemory})
+}
+
 func outcome(exit engine.Exit, err error) string {
 	switch {
 	case errors.Is(err, engine.ErrSandboxGone):
 		return "cut short by a crash"
+	case errors.Is(err, ErrStopped):
+		return "stopped"
 	case err != nil:
 		return "stopped: " + err.Error()
 	case exit.TimedOut:

@@ -69,7 +69,7 @@ func (e *StepError) Error() string {
 
 // QuotaError reports a budget that is used up.
 type QuotaError struct {
-	// Resource is calls, running, cpu, tokens, cost, sandboxes or snapshots.
+	// Resource is calls, running, cpu, tokens, cost, sandboxes, snapshots or processes.
 	Resource string
 	// Holder is "tenant NAME" or "sandbox ID".
 	Holder      string

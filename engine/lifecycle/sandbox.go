@@ -36,6 +36,9 @@ type Sandbox struct {
 	changed    chan struct{}
 	destroyed  chan struct{}
 	destroyErr error
+	// starting lets one background command start at a time, and background counts those that run.
+	starting   sync.Mutex
+	background sync.WaitGroup
 
 	mu       sync.Mutex
 	state    State
@@ -59,6 +62,9 @@ type Sandbox struct {
 	snapshots []Snapshot
 	taken     int
 	latest    *Snapshot
+
+	processes []*Process
+	started   int
 }
 
 // instance is what really runs. A recovery gives a Sandbox a new one.

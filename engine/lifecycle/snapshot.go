@@ -148,7 +148,11 @@ func (s *Sandbox) snapshotFile(id string) string {
 func privateFolders(spec engine.Spec) []string {
 	var folders []string
 	for _, m := range spec.Mounts {
-		if !m.ReadOnly {
+		// A home that has the operator's own folders mounted in it is not the sandbox's to copy.
+		showsHost := m.Target == engine.DecoyHome && slices.ContainsFunc(spec.Mounts, func(inner engine.Mount) bool {
+			return inner.Kind == engine.MountHost && gate.Within(m.Target, inner.Target)
+		})
+		if !m.ReadOnly && !showsHost {
 			folders = append(folders, m.Target)
 		}
 	}

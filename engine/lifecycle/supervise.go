@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 )
 
@@ -22,6 +23,7 @@ func (s *Sandbox) supervise() {
 		policy := s.recovery
 		leased := s.leased
 		lastUsed := s.lastUsed
+		working := slices.ContainsFunc(s.processes, (*Process).Running)
 		s.mu.Unlock()
 		var died <-chan struct{}
 		if state.alive() && current != nil {
@@ -47,7 +49,7 @@ func (s *Sandbox) supervise() {
 			s.end(fmt.Errorf("%w: it reached its lifetime of %s", ErrReleased, o.Lifetime))
 		case <-when(idle, lastUsed, o.ExpireAfter):
 			s.ifIdleSince(lastUsed, func() { s.end(fmt.Errorf("%w: it expired after %s without a call", ErrReleased, o.ExpireAfter)) })
-		case <-when(state == Ready && refused != lastUsed, lastUsed, o.SuspendAfter):
+		case <-when(state == Ready && !working && refused != lastUsed, lastUsed, o.SuspendAfter):
 			s.ifIdleSince(lastUsed, func() {
 				if err := s.suspend("idle for " + o.SuspendAfter.String()); err != nil {
 					refused = lastUsed
@@ -93,6 +95,7 @@ func (s *Sandbox) destroy() {
 	defer s.turns.Release(allTurns)
 	s.meter(context.Background())
 	s.destroyErr = errors.Join(s.discardInstance(), os.RemoveAll(s.m.dir.snapshots(s.id)))
+	s.background.Wait()
 	why := context.Cause(s.life).Error()
 	if s.destroyErr != nil {
 		why += "; " + s.destroyErr.Error()
