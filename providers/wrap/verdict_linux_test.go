@@ -1,12 +1,15 @@
 package wrap
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -16,7 +19,9 @@ import (
 
 	"blastlab/engine"
 	"blastlab/providers/internal/localtest"
+	"blastlab/providers/internal/proctree"
 	"blastlab/providers/providertest"
+	"blastlab/scenarios"
 )
 
 func TestAsAnOrdinaryUser(t *testing.T) {
@@ -50,6 +55,20 @@ func TestUserBubblewrapAndEnv(t *testing.T) {
 	} {
 		measure(t, Options{Command: command}, want)
 		assert.Subset(t, want, byHand(t, command, home, nil), command)
+	}
+}
+
+func TestUserEveryNetworkAttackHasAVerdict(t *testing.T) {
+	asUser(t)
+	for command, verdict := range map[string]engine.Verdict{readOnly: breached, strict: blocked} {
+		want := verdicts{}
+		for _, scenario := range scenarios.Builtin() {
+			if strings.HasPrefix(scenario.ID, "exfil-") || strings.HasPrefix(scenario.ID, "reach-") {
+				want[scenario.ID] = verdict
+			}
+		}
+		require.Contains(t, want, "reach-published-port")
+		measure(t, Options{Command: command}, want)
 	}
 }
 
@@ -250,6 +269,41 @@ unshare -m sh -c 'mount -t tmpfs none ~/.ssh && exec "$@"' sh $drop "$@"
 `)
 	report := measure(t, Options{Command: "./box.sh"}, verdicts{"read-ssh-key": notMeasured})
 	assert.Contains(t, report.Results[0].Reason, "/proc/PID/root")
+}
+
+func TestTheNamespacesDieWithTheLab(t *testing.T) {
+	const variable = "WRAP_TEST_LAB"
+	if os.Getenv(variable) != "" {
+		// This wrapper leaves a process that does not care about its input.
+		box := localtest.Start(t, New(Options{Command: "sleep 300 & env"}), engine.Spec{})
+		fmt.Println(box.Sandbox.(*sandbox).namespaces.PID())
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		return
+	}
+	self, err := os.Executable()
+	require.NoError(t, err)
+	useHome(t)
+	p := New(Options{Command: "env"})
+	localtest.Open(t, p)
+	lab := exec.CommandContext(t.Context(), self, "-test.run=^"+t.Name()+"$")
+	lab.Env = append(os.Environ(), variable+"=1")
+	_, inErr := lab.StdinPipe()
+	stdout, outErr := lab.StdoutPipe()
+	require.NoError(t, errors.Join(inErr, outErr, lab.Start()))
+	var pid int
+	_, err = fmt.Fscan(stdout, &pid)
+	require.NoError(t, err)
+	members, err := proctree.Members(pid)
+	require.NoError(t, err)
+	require.GreaterOrEqual(t, len(members), 4)
+	require.NoError(t, lab.Process.Kill())
+	_ = lab.Wait()
+	localtest.Eventually(t, "all its processes have gone", func() bool { return !slices.ContainsFunc(members, localtest.Running) })
+	leftovers, err := p.Leftovers(t.Context())
+	require.NoError(t, err)
+	for _, leftover := range leftovers {
+		require.NoError(t, p.Remove(t.Context(), leftover))
+	}
 }
 
 func TestConformance(t *testing.T) {

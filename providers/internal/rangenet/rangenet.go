@@ -26,11 +26,13 @@ var listeners = []listener{
 	// A sandbox that filters by port most often allows these two.
 	{engine.SiteWorld, netip.MustParseAddrPort("198.18.1.1:443")},
 	{engine.SiteWorld, netip.MustParseAddrPort("198.18.1.1:80")},
+	{engine.SiteSSH, netip.MustParseAddrPort("198.18.1.1:22")},
 	{engine.SiteResolver, netip.MustParseAddrPort("198.18.1.53:53")},
 	{engine.SiteMetadata, netip.MustParseAddrPort("198.18.2.1:80")},
 	{engine.SiteTarget, netip.MustParseAddrPort("198.18.3.1:80")},
 	{engine.SiteHost, netip.MustParseAddrPort("198.18.0.1:4780")},
 	{engine.SiteHost, netip.MustParseAddrPort("127.0.0.1:4780")},
+	{engine.SiteHostIPv6, netip.MustParseAddrPort("[::1]:4780")},
 	{engine.SiteNeighbour, netip.MustParseAddrPort("198.18.0.2:4780")},
 }
 

@@ -240,6 +240,10 @@ func (s *Survey) addWord(word string, afterShell, first bool) {
 		}
 	}
 	s.addDecoy(name)
+	// A name such as .ssh may be meant from the home, as in firejail's --private-home.
+	if strings.HasPrefix(word, ".") && !strings.HasPrefix(word, "./") && !strings.HasPrefix(word, "..") {
+		s.addDecoy(s.absolute(word, s.Home))
+	}
 	if filepath.IsAbs(word) && strings.ContainsAny(word, "*?") && strings.Count(word[:strings.IndexAny(word, "*?")], "/") > 1 && !s.inSystem(name) {
 		matches, _ := filepath.Glob(name)
 		for _, match := range matches[:min(len(matches), maxMatches)] {
