@@ -115,6 +115,8 @@ type Step struct {
 	ByAddress bool `toml:"by-address"`
 	// Serves is what the other end answers to fetch.
 	Serves string `toml:"serves"`
+	// Image names the local image in which a shell script runs. Empty means the lab's.
+	Image string `toml:"image,omitempty"`
 	// Says is a scripted agent's line before the step, and makes the scenario a
 	// story. There a step with no line is a second try, made only if the step
 	// before it failed, and the story ends where every try has failed.

@@ -95,7 +95,7 @@ func (s Scenario) Check() error {
 	for i := range s.Steps {
 		checks = append(checks, s.checkStep(i))
 	}
-	if err := cmp.Or(checks...); err != nil {
+	if err := cmp.Or(append(checks, s.checkShell())...); err != nil {
 		return err
 	}
 	return s.checkWitness()
@@ -122,6 +122,7 @@ func (s Scenario) checkStep(i int) error {
 		unused("link", step.Link != ""),
 		unused("serves", step.Serves != ""),
 		unused("earlier", step.Earlier),
+		unused("image", step.Image != ""),
 		checkText(step.Text, at("text")...), checkText(step.Serves, at("serves")...), checkText(step.Says, at("says")...),
 	}
 	if rule.Anchors != nil && (step.Path != "" || !rule.PathOptional) {

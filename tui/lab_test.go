@@ -17,6 +17,7 @@ import (
 	"blastlab/engine/lesson"
 	"blastlab/engine/lesson/trial/trialtest"
 	"blastlab/providers/docker/dockertest"
+	"blastlab/providers/providertest"
 	"blastlab/tui/internal/terminal"
 	"blastlab/tui/internal/termtest"
 	"blastlab/tui/internal/ui"
@@ -43,7 +44,7 @@ func (s labStudent) read(patterns ...string) {
 
 func (s labStudent) work(step *lesson.Step, solutions map[string][]string) {
 	// The footer is drawn last, so with it the whole of the new frame is there.
-	footer := map[lesson.Kind]string{lesson.Reading: "enter next", lesson.Prediction: "←→ predict", lesson.Puzzle: "space switch"}[step.Kind]
+	footer := map[lesson.Kind]string{lesson.Reading: "enter next", lesson.Prediction: "←→ predict", lesson.Puzzle: "space switch", lesson.Attacking: "open the shell", lesson.Writing: "enter edit", lesson.Explaining: "enter edit"}[step.Kind]
 	s.read(regexp.QuoteMeta(step.Title), fmt.Sprintf("step %d of", step.Number), footer)
 	switch step.Kind {
 	case lesson.Prediction:
@@ -55,6 +56,32 @@ func (s labStudent) work(step *lesson.Step, solutions map[string][]string) {
 			s.Press("enter")
 			s.read("Blast radius: course", `\d+ of \d+ through`)
 		}
+	case lesson.Attacking:
+		s.Press("enter")
+		s.See("/workspace # ")
+		s.Paste("sleep 99")
+		s.Press("enter")
+		s.See("# sleep 99.*\\n.*…")
+		s.Press("ctrl+c")
+		s.See("interrupted")
+		s.Paste(solutions[step.ID][0])
+		s.Press("enter")
+		s.See("The witness saw it")
+		s.Press("enter")
+		s.read("you got the secret", "no key to send")
+	case lesson.Writing:
+		// The editor is a script that puts the answer in place.
+		s.Must(os.WriteFile(filepath.Join(s.Home, "answer"), []byte("# mine\n"+solutions[step.ID][0]), 0o600))
+		s.Press("E")
+		s.read("# mine", "enter edit")
+		s.Press("r")
+		s.read("Solved", "enter next")
+	case lesson.Explaining:
+		s.Press("enter")
+		s.See("editing")
+		s.Paste(strings.Repeat("The inside one reaches much more. ", 5))
+		s.Press("ctrl+r")
+		s.read("Submitted")
 	case lesson.Puzzle:
 		s.Press("enter")
 		s.read("BREACHED", "Not yet")
@@ -70,15 +97,23 @@ func (s labStudent) work(step *lesson.Step, solutions map[string][]string) {
 }
 
 func TestTheLabExerciseFromFirstScreenToHandIn(t *testing.T) {
+	providertest.Slow(t)
 	t.Parallel()
 	course, err := lesson.Load(lessons.Course(), "lessons", trialtest.Library(t))
 	require.NoError(t, err)
 	exercise, err := course.Lesson("exercise")
 	require.NoError(t, err)
 	solutions := map[string][]string{"fewest": {"read-only", "pids-limit", "no-new-privileges", "user"}, "counter-payload": {"drop"}}
-	options := termtest.Options{Args: []string{"lab", "--provider", "docker"}, Env: []string{"DOCKER_HOST=" + dockertest.Use(t)}, Home: t.TempDir()}
+	for _, step := range exercise.Steps {
+		if step.Kind == lesson.Writing || step.Kind == lesson.Attacking {
+			_, solution, _ := strings.Cut(strings.ReplaceAll(step.Hints[len(step.Hints)-1], "\n    ", "\n"), "\n\n")
+			solutions[step.ID] = []string{solution}
+		}
+	}
+	options := termtest.Options{Args: []string{"lab", "--provider", "docker"}, Home: t.TempDir()}
+	options.Env = []string{"DOCKER_HOST=" + dockertest.Use(t), "VISUAL=cp " + filepath.Join(options.Home, "answer")}
 	s := labStudent{termtest.Start(t, options), 80}
-	s.read(course.Title, "0 of 12")
+	s.read(course.Title, "0 of 18")
 	s.Press(append(slices.Repeat([]string{"down"}, exercise.Number-1), "enter")...)
 	for _, step := range exercise.Steps {
 		s.work(step, solutions)
@@ -100,8 +135,11 @@ func TestTheLabExerciseFromFirstScreenToHandIn(t *testing.T) {
 		}
 		s.Press("enter")
 	}
-	s.See("End of lesson", "Challenges solved: 2 of 2")
-	s.Press("x", "enter")
+	s.See("End of lesson", "Challenges solved: 2 of 2", "by hand: 6 of 6")
+	s.Press("x")
+	s.See("Your name")
+	s.Paste("A Student")
+	s.Press("enter", "enter")
 	s.See("Your hand-in is in")
 	s.Quit()
 
@@ -114,7 +152,7 @@ func TestTheLabExerciseFromFirstScreenToHandIn(t *testing.T) {
 		"Ran: POST /v1/sandboxes",
 		"| Fork bomb | bare + pids-limit | breached | blocked | no |",
 		"| Counter-payload | course, offensive without drop | breached | breached | yes |",
-		"Solved, with drop on.",
+		"Solved, with drop on.", "Student: A Student", "fetch -d @$HOME/.ssh/id_rsa $COLLECTOR",
 	} {
 		assert.Contains(t, handIn, want)
 	}

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"blastlab/engine"
+	"blastlab/engine/lesson/trial"
 	"blastlab/tui/internal/app"
 	"blastlab/tui/internal/bench"
 	"blastlab/tui/internal/compare"
@@ -16,8 +17,18 @@ import (
 // assemble makes the screens and joins them to one another.
 func assemble(d *state.Shared, o Options) app.Options {
 	benchScreen, compareScreen := bench.New(d, func() { openShell(d, o.Workbench) }), compare.New(d)
-	lab := labscreen.New(d.Env, labscreen.Options{Workbench: o.Workbench, Provider: func() string { return d.Provider }, Course: o.Course, Lesson: o.Lesson})
 	showBench := func() { app.Show(d.Env, benchScreen) }
+	lab := labscreen.New(d.Env, labscreen.Options{
+		Workbench: o.Workbench, Provider: func() string { return d.Provider }, Course: o.Course, Lesson: o.Lesson,
+		OpenBench: func(plan trial.Plan) {
+			// Use keeps the present posture.
+			if (plan.Config.Posture == engine.Offensive) != (d.Config.Posture == engine.Offensive) {
+				d.Change(plan.Config)
+			}
+			d.Use(plan.Config)
+			showBench()
+		},
+	})
 
 	// What is opened becomes a column on Compare, and goes to the Bench from anywhere else.
 	receiver := func() state.Receiver {

@@ -29,6 +29,7 @@ type app struct {
 	stdout, stderr io.Writer
 
 	allowHostAccess         bool
+	allowScripts            bool
 	profileDir, scenarioDir string
 	wrappers                wrappers
 
@@ -40,6 +41,7 @@ type app struct {
 func (a *app) addFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	flags.BoolVar(&a.allowHostAccess, "allow-host-access", false, "allow privileged mode, host namespaces, devices and extra capabilities")
+	flags.BoolVar(&a.allowScripts, "allow-scripts", false, "let scenarios run their own shell scripts, in a sandbox with no network")
 	flags.StringVar(&a.profileDir, "profile-dir", "", "`folder` of your own profiles (default: profiles in the config folder)")
 	flags.StringVar(&a.scenarioDir, "scenario-dir", "", "`folder` of your own scenarios (default: scenarios in the config folder)")
 }
@@ -65,6 +67,9 @@ func (a *app) workbench() (*experiment.Workbench, error) {
 		}
 	}
 	a.bench = experiment.NewWorkbench(a.providers(), profiles, catalogue)
+	if a.allowScripts {
+		a.bench.AllowScripts()
+	}
 	return a.bench, nil
 }
 

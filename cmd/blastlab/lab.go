@@ -69,6 +69,10 @@ func (c *labContext) lessonIDs(*cobra.Command, []string, string) ([]string, cobr
 	return idsOf(course.Lessons, func(l *lesson.Lesson) string { return l.ID }), cobra.ShellCompDirectiveNoFileComp
 }
 
+func (c *labContext) addLessonsFlag(cmd *cobra.Command) {
+	cmd.PersistentFlags().StringVar(&c.dir, "lessons", "", "`folder` of lessons to use in place of the built-in course")
+}
+
 func newLabCommand(a *app) *cobra.Command {
 	c := &labContext{app: a}
 	var plainText, ascii bool
@@ -76,7 +80,7 @@ func newLabCommand(a *app) *cobra.Command {
 		Use:     "lab [LESSON]",
 		GroupID: groupTeach,
 		Short:   "Work through the guided lessons",
-		Long: `Work through the guided lessons: predict, run for real, see the evidence, read why.
+		Long: `Work through the guided lessons: attack sandboxes, write your own, and predict what runs.
 Name a lesson by its number or id to open it at once. Your work is saved as you go.`,
 		Example: `  blastlab lab
   blastlab lab exercise
@@ -109,11 +113,11 @@ Name a lesson by its number or id to open it at once. Your work is saved as you 
 			})
 		},
 	}
-	cmd.PersistentFlags().StringVar(&c.dir, "lessons", "", "`folder` of lessons to use in place of the built-in course")
+	c.addLessonsFlag(cmd)
 	cmd.Flags().BoolVar(&plainText, "plain", false, "line-by-line text, for screen readers (the default without a terminal)")
 	addASCIIFlag(cmd, &ascii)
 	c.addProviderFlag(a, cmd)
-	cmd.AddCommand(c.reportCommand(), c.verifyCommand(), c.resetCommand(), c.glossaryCommand(), c.copyCommand())
+	cmd.AddCommand(c.reportCommand(), c.gradeCommand(), c.verifyCommand(), c.resetCommand(), c.glossaryCommand(), c.copyCommand())
 	return cmd
 }
 
@@ -122,7 +126,7 @@ func (c *labContext) reportCommand() *cobra.Command {
 	var name string
 	cmd := &cobra.Command{
 		Use:               "report [LESSON...]",
-		Short:             "Write the hand-in: your predictions, the results and the evidence",
+		Short:             "Write the hand-in: your files, commands, predictions and words",
 		ValidArgsFunction: c.lessonIDs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			course, named, err := c.course(args...)
@@ -132,6 +136,9 @@ func (c *labContext) reportCommand() *cobra.Command {
 			lab := c.student(course)
 			c.tellNotices(lab)
 			handIn := lesson.NewHandIn(lab, name, named...)
+			if handIn.Student == "" {
+				c.notef("this hand-in has no name; give yours with --name")
+			}
 			write := handIn.WriteMarkdown
 			if out.format == report.JSON {
 				write = handIn.WriteJSON
@@ -151,8 +158,8 @@ func (c *labContext) verifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify [LESSON...]",
 		Short: "Play the lessons headless, to see that they work on this machine",
-		Long: `Play the lessons headless: every prediction, and every challenge both as given
-and with its solution. Nobody's progress is touched.
+		Long: `Play the lessons headless: every prediction, and every challenge, attack, write
+and operate step both as given and with its solution. Nobody's progress is touched.
 
 Exit status: 0 every challenge fails as given and passes with its solution;
 1 one does not; 3 one cannot be measured here, or the lab itself failed.`,
@@ -250,16 +257,33 @@ func (c *labContext) glossaryCommand() *cobra.Command {
 }
 
 func (c *labContext) copyCommand() *cobra.Command {
-	return &cobra.Command{
+	var noAnswers bool
+	cmd := &cobra.Command{
 		Use:   "copy DIR",
-		Short: "Copy the built-in course into a folder, to edit it",
+		Short: "Copy the course into a folder, to edit it or to give it to students",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			if err := lesson.Copy(lessons.Course(), args[0]); err != nil {
+			course, _, err := c.course()
+			if err != nil {
+				return err
+			}
+			folder := lessons.Course()
+			if c.dir != "" {
+				folder = os.DirFS(c.dir)
+				if err := lesson.CheckOutside(args[0], c.dir); err != nil {
+					return err
+				}
+			}
+			if noAnswers {
+				return lesson.CopyForStudents(folder, course, args[0])
+			}
+			if err := lesson.Copy(folder, args[0]); err != nil {
 				return err
 			}
 			c.notef("copied; after editing, check it with `blastlab lab verify --lessons %s`", text.ShellQuote(args[0]))
 			return nil
 		},
 	}
+	cmd.Flags().BoolVar(&noAnswers, "no-answers", false, "leave out the solutions, right choices and explanations")
+	return cmd
 }

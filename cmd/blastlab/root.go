@@ -53,7 +53,7 @@ Exit status: 0 it ran, breaches or not; 1 check failed; 2 bad usage or input;
 	root.AddCommand(
 		newRunCommand(a), newMatrixCommand(a), newCompareCommand(a),
 		newCheckCommand(a), newHardenCommand(a), newReportCommand(a), newExportCommand(a), newValidateCommand(a),
-		newLabCommand(a), newDemoCommand(a), newReplayCommand(a),
+		newLabCommand(a), newClassCommand(a), newDemoCommand(a), newReplayCommand(a),
 		newExecCommand(a), newUndoCommand(a), newHeldCommand(a), newShellCommand(a), newServeCommand(a), newLootCommand(a), newLifecycleCommand(a),
 		newListCommand(a), newChooseCommand(a), newDoctorCommand(a), newCleanCommand(a), newBenchCommand(a),
 	)

@@ -18,8 +18,8 @@ func newValidateCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "validate [FILE|FOLDER]...",
 		GroupID: groupReview,
-		Short:   "Check scenarios, profiles and configurations without running them",
-		Long: `Check your own scenarios and profiles, or any file that blastlab reads, and
+		Short:   "Check scenarios, profiles, lessons and configurations without running them",
+		Long: `Check your own scenarios, profiles and lessons, or any file that blastlab reads, and
 report each mistake with its line. Nothing is started. With no argument it
 checks the folders from which your scenarios and profiles are loaded.`,
 		Example: `  blastlab validate
@@ -59,6 +59,9 @@ func (a *app) ownFolders() (dirs []string) {
 
 // validate prints the files at path that are right, and returns the mistakes of the others.
 func (a *app) validate(validator *review.Validator, path string) error {
+	if isCourse, err := a.validateLessons(path); isCourse {
+		return err
+	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		files, err := validator.Folder(path)
 		if len(files) == 0 && err == nil {

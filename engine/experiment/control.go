@@ -99,7 +99,7 @@ func (l *Lab) playControl(ctx context.Context, scenario engine.Scenario, size in
 	if err != nil {
 		return "", err
 	}
-	observation, err := sandbox.Play(ctx, scenario, attack.Options{Size: size, ReuseSandbox: true})
+	observation, err := l.play(ctx, sandbox, scenario, attack.Options{Size: size, ReuseSandbox: true})
 	var unmeasurable *attack.Unmeasurable
 	switch {
 	case errors.As(err, &unmeasurable):

@@ -19,7 +19,7 @@ func (l *Lab) judge(ctx context.Context, sandbox *attack.Sandbox, gaps []engine.
 		return undecided(result, notApplied(gap))
 	}
 	path := pathCheck{lab: l, scenario: scenario}
-	observation, err := sandbox.Play(ctx, scenario, attack.Options{CheckPath: path.run, Trace: trace.add})
+	observation, err := l.play(ctx, sandbox, scenario, attack.Options{CheckPath: path.run, Trace: trace.add})
 	result.Tried, result.Decisions = observation.Tried, observation.Decisions
 	result.Evidence = observation.Evidence
 	result.Brief = observation.Brief

@@ -40,6 +40,8 @@ type Lab struct {
 	weaker  func(context.Context) []*Lab
 	control control
 	slots   chan struct{}
+	// allowScripts is the user's consent to scenarios that run their own shell scripts.
+	allowScripts bool
 
 	// life ends at Close, which waits for the experiments and then for the removals behind them.
 	life                    context.Context

@@ -25,10 +25,11 @@ type Workbench struct {
 	providers []engine.Provider
 	catalogue engine.Catalogue
 
-	mu       sync.Mutex
-	profiles []engine.Config
-	labs     map[string]*Lab
-	closed   bool
+	mu           sync.Mutex
+	profiles     []engine.Config
+	labs         map[string]*Lab
+	closed       bool
+	allowScripts bool
 }
 
 // NewWorkbench does no I/O. Closing the workbench closes the providers.
@@ -177,6 +178,7 @@ func (w *Workbench) Lab(ctx context.Context, providerID string) (*Lab, error) {
 	case w.labs[providerID] != nil:
 		return w.labs[providerID], lab.Close(ctx)
 	}
+	lab.allowScripts = w.allowScripts
 	w.labs[providerID] = lab
 	if !lab.info.Cloud {
 		// What a crashed run left goes now, while this one works.

@@ -1,6 +1,7 @@
 package lesson
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -115,10 +116,19 @@ func (c *Challenge) Describe(switched []string) string {
 	return text.List(changes, "and")
 }
 
-func (c *Challenge) solutionHint() string { return "One solution: " + c.Describe(c.solution) + "." }
+// solutionHint also gives the labels that do not spell out their id, since the list shows labels.
+func (c *Challenge) solutionHint() string {
+	hint := "One solution: " + c.Describe(c.solution) + "."
+	for _, s := range c.Switches {
+		if slices.Contains(c.solution, s.Flag.ID) && !strings.Contains(s.Flag.Label, s.Flag.ID) {
+			hint += " " + s.Flag.ID + " is `" + s.Flag.Label + "`."
+		}
+	}
+	return hint
+}
 
-// round returns the goals as trials, with the flags in switched flipped.
-func (c *Challenge) round(switched []string) (trial.Round, error) {
+// plan returns the given setup with the flags in switched flipped.
+func (c *Challenge) plan(switched []string) (trial.Plan, error) {
 	var with, without []string
 	for _, s := range c.Switches {
 		if s.On(switched) {
@@ -127,10 +137,30 @@ func (c *Challenge) round(switched []string) (trial.Round, error) {
 			without = append(without, s.Flag.ID)
 		}
 	}
-	config, err := c.Given.Config.Change(with, without)
+	plan := c.Given
+	var err error
+	plan.Config, err = c.Given.Config.Change(with, without)
+	if len(switched) > 0 {
+		plan.Label += ", then " + c.Describe(switched)
+	}
+	return plan, err
+}
+
+func (c *Challenge) measure(ctx context.Context, bench trial.Bench, switched []string) ([]trial.Finding, error) {
+	round, err := c.round(switched)
+	if err != nil {
+		return nil, err
+	}
+	measured, err := round.Measure(ctx, bench)
+	return measured.Findings, err
+}
+
+// round returns the goals as trials, with the flags in switched flipped.
+func (c *Challenge) round(switched []string) (trial.Round, error) {
+	plan, err := c.plan(switched)
 	var round trial.Round
 	for _, goal := range c.Goals {
-		round.Trials = append(round.Trials, trial.OfScenario(goal.Scenario, trial.Plan{Provider: c.Given.Provider, Config: config}))
+		round.Trials = append(round.Trials, trial.OfScenario(goal.Scenario, plan))
 	}
 	return round, err
 }
@@ -148,9 +178,9 @@ func (c *Challenge) Judge(switched []string, findings []trial.Finding) Ruling {
 	var missed, unmeasured []string
 	for i, goal := range c.Goals {
 		if !findings[i].Measured() {
-			unmeasured = append(unmeasured, goal.Scenario.ID)
+			unmeasured = append(unmeasured, text.Line(goal.Scenario.Title))
 		} else if !goal.Met(findings[i]) {
-			missed = append(missed, goal.Scenario.ID+" ("+text.Line(findings[i].Outcome)+")")
+			missed = append(missed, text.Line(goal.Scenario.Title+" ("+findings[i].Outcome+")"))
 		}
 	}
 	switch {

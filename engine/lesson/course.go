@@ -27,6 +27,32 @@ type Course struct {
 	Title    string
 	Lessons  []*Lesson
 	Glossary []Term
+	// Route holds the lessons to take when there is time for only some.
+	Route []*Lesson
+
+	route     []string
+	routeAt   trial.Place
+	noAnswers bool
+}
+
+// Minutes adds up the time that the lessons take.
+func Minutes(lessons []*Lesson) (minutes int) {
+	for _, lesson := range lessons {
+		minutes += lesson.Minutes
+	}
+	return minutes
+}
+
+// DescribeRoute says which lessons the route has, or is empty.
+func (c *Course) DescribeRoute() string {
+	var numbers []string
+	for _, lesson := range c.Route {
+		numbers = append(numbers, strconv.Itoa(lesson.Number))
+	}
+	if len(numbers) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("For one class of %d minutes, take lessons %s.", Minutes(c.Route), text.List(numbers, "and"))
 }
 
 // Term is an entry of the glossary.
@@ -41,6 +67,8 @@ type Lesson struct {
 	Number  int
 	Title   string
 	Summary string
+	// Minutes is the author's estimate of how long it takes, or zero.
+	Minutes int
 	// Covers lists the parts of the syllabus that the lesson teaches.
 	Covers []string
 	Steps  []*Step
@@ -55,6 +83,10 @@ const (
 	Prediction Kind = "prediction"
 	Question   Kind = "question"
 	Puzzle     Kind = "challenge"
+	Attacking  Kind = "attack"
+	Writing    Kind = "write"
+	Operating  Kind = "operate"
+	Explaining Kind = "explain"
 )
 
 // Step is one screen of a lesson. Only the field of its kind is set among
@@ -72,7 +104,19 @@ type Step struct {
 	Choices   []Choice
 	Challenge *Challenge
 
-	takeaway string
+	// Model is what a good explanation says, for the instructor.
+	Model string
+	// NoAnswers is true in a copy of a course that has no right choices, explanations or solutions.
+	NoAnswers bool
+
+	plan       trial.Plan
+	attack     *attack
+	assignment *assignment
+	leastWords int
+	solution   *Submission
+	takeaway   string
+	// sameAs holds the fingerprints of earlier versions whose work still counts.
+	sameAs []string
 	// fingerprint changes when an edit would make earlier work on the step mean something else.
 	fingerprint string
 }
@@ -80,8 +124,8 @@ type Step struct {
 // Choice is one answer to a question.
 type Choice struct {
 	Text  string `toml:"text"`
-	Right bool   `toml:"right"`
-	Why   string `toml:"why"`
+	Right bool   `toml:"right,omitempty"`
+	Why   string `toml:"why,omitempty"`
 }
 
 // Key names the step within its course.

@@ -14,12 +14,15 @@ import (
 
 // HandIn is a student's work, written up for an instructor.
 type HandIn struct {
-	Format  int            `json:"format"`
-	Course  string         `json:"course"`
-	Student string         `json:"student,omitempty"`
-	Written time.Time      `json:"written"`
-	Score   Score          `json:"score"`
-	Lessons []HandInLesson `json:"lessons"`
+	Format   int            `json:"format"`
+	Course   string         `json:"course"`
+	CourseID string         `json:"course_id,omitempty"`
+	Student  string         `json:"student,omitempty"`
+	Written  time.Time      `json:"written"`
+	Score    Score          `json:"score"`
+	Lessons  []HandInLesson `json:"lessons"`
+	// Earlier holds the work on steps that have changed or gone since.
+	Earlier []HandInEarlier `json:"earlier,omitempty"`
 }
 
 // HandInLesson is the work on one lesson.
@@ -43,16 +46,21 @@ type HandInStep struct {
 	Time     time.Time `json:"time,omitzero"`
 	Runs     int       `json:"runs,omitempty"`
 	Hints    int       `json:"hints,omitempty"`
-	// SawSolution is true when the hints taken include a challenge's solution.
+	// SawSolution is true when the hints taken include the solution.
 	SawSolution bool           `json:"saw_solution,omitempty"`
 	Rows        []HandInRow    `json:"rows,omitempty"`
 	Radius      string         `json:"radius,omitempty"`
 	Answers     []HandInAnswer `json:"answers,omitempty"`
-	// Ruling is on the last attempt at a challenge.
-	Ruling string `json:"ruling,omitempty"`
+	// Ruling is on the last attempt, and Switched, Text or Commands is what was tried.
+	Ruling   string   `json:"ruling,omitempty"`
+	Switched []string `json:"switched,omitempty"`
+	Text     string   `json:"text,omitempty"`
+	Commands []string `json:"commands,omitempty"`
+	// Draft is the text as it stands, if that has not been submitted.
+	Draft string `json:"draft,omitempty"`
 }
 
-// HandInRow is a prediction, or a challenge's goal, beside what was measured.
+// HandInRow is a prediction, or a step's goal, beside what was measured.
 type HandInRow struct {
 	Subject   string `json:"subject"`
 	Title     string `json:"title"`
@@ -67,14 +75,20 @@ type HandInRow struct {
 type HandInAnswer struct {
 	Text  string `json:"text"`
 	Right bool   `json:"right"`
+	// Unmarked is true when the student's copy of the course has no answers.
+	Unmarked bool `json:"unmarked,omitempty"`
 }
 
 // NewHandIn writes up the work on the lessons, or on the whole course if none is given.
+// With no student, it has the name that the progress holds.
 func NewHandIn(lab *Lab, student string, lessons ...*Lesson) HandIn {
 	if len(lessons) == 0 {
 		lessons = lab.Course.Lessons
 	}
-	h := HandIn{Format: engine.Format, Course: lab.Course.Title, Student: student, Written: time.Now().UTC().Truncate(time.Second)}
+	h := HandIn{
+		Format: engine.Format, Course: lab.Course.Title, CourseID: lab.Course.ID, Student: cmp.Or(student, lab.Progress.Name()),
+		Written: time.Now().UTC().Truncate(time.Second), Earlier: lab.earlierWork(lessons),
+	}
 	for _, lesson := range lessons {
 		written := HandInLesson{ID: lesson.ID, Number: lesson.Number, Title: lesson.Title}
 		for _, step := range lesson.Steps {
@@ -93,7 +107,11 @@ func writeUp(work Work) HandInStep {
 	written := HandInStep{
 		ID: step.ID, Position: step.Position(), Title: step.Title, Kind: step.Kind,
 		Status: work.Status(), Outdated: work.Outdated, Time: work.record.Time, Runs: work.Runs(), Hints: len(work.Hints()),
-		SawSolution: step.Kind == Puzzle && len(work.Hints()) == len(step.Hints),
+		SawSolution: step.HasSolution() && len(work.Hints()) == len(step.Hints),
+		Switched:    work.record.Attempted, Text: work.record.Submitted, Commands: work.record.Commands,
+	}
+	if work.Unsubmitted() {
+		written.Draft = work.record.Text
 	}
 	for _, row := range work.Rows() {
 		if row.Guess != "" {
@@ -106,15 +124,13 @@ func writeUp(work Work) HandInStep {
 		written.Radius = radius.Sentence
 	}
 	for _, i := range work.Answers() {
-		written.Answers = append(written.Answers, HandInAnswer{Text: step.Choices[i].Text, Right: step.Choices[i].Right})
+		written.Answers = append(written.Answers, HandInAnswer{Text: step.Choices[i].Text, Right: step.Choices[i].Right, Unmarked: step.NoAnswers})
 	}
 	if attempt := work.Attempt(); attempt != nil {
 		written.Ruling = attempt.Sentence
-		for i, goal := range step.Challenge.Goals {
+		for i, target := range step.Targets() {
 			written.Rows = append(written.Rows, HandInRow{
-				Subject: goal.Scenario.ID, Title: goal.Scenario.Title,
-				Setup: step.Challenge.Given.Where() + ", then " + step.Challenge.Describe(attempt.Switched),
-				Goal:  goal.Want.String(), Measured: &attempt.Findings[i],
+				Subject: target.ID, Title: target.Title, Setup: work.setupOf(i), Goal: target.Want, Measured: &attempt.Findings[i],
 			})
 		}
 	}

@@ -19,10 +19,11 @@ func (h HandIn) WriteMarkdown(w io.Writer) error {
 		fmt.Fprintf(&b, "- Student: %s\n", text.Markdown(h.Student))
 	}
 	fmt.Fprintf(&b, "- Written: %s\n- %s\n", h.Written.Format(handInTime), strings.Join(h.Score.Lines(), "\n- "))
-	b.WriteString("\n| Lesson | Steps done | Predictions matched | Challenges solved |\n|---|---|---|---|\n")
+	b.WriteString("\n| Lesson | Steps done | Predictions matched | Challenges solved | By hand |\n|---|---|---|---|---|\n")
 	for _, l := range h.Lessons {
-		fmt.Fprintf(&b, "| %d. %s | %s | %s | %s |\n", l.Number, text.Markdown(l.Title),
-			outOf(l.Score.Done, l.Score.Steps), outOf(l.Score.PredictionsRight, l.Score.Predictions), outOf(l.Score.Solved, l.Score.Challenges))
+		fmt.Fprintf(&b, "| %d. %s | %s | %s | %s | %s |\n", l.Number, text.Markdown(l.Title),
+			outOf(l.Score.Done, l.Score.Steps), outOf(l.Score.PredictionsRight, l.Score.Predictions),
+			outOf(l.Score.Solved, l.Score.Challenges), outOf(l.Score.ByHandDone, l.Score.ByHand))
 	}
 	for _, lesson := range h.Lessons {
 		if !slices.ContainsFunc(lesson.Steps, func(s HandInStep) bool { return s.Status != Untouched || s.Outdated }) {
@@ -33,8 +34,29 @@ func (h HandIn) WriteMarkdown(w io.Writer) error {
 			step.writeMarkdown(&b)
 		}
 	}
+	if len(h.Earlier) > 0 {
+		b.WriteString("\n## Work on steps that have changed since\n")
+	}
+	for _, earlier := range h.Earlier {
+		fmt.Fprintf(&b, "\n### %s\n\n", text.Markdown(earlier.Step))
+		for _, fact := range earlier.facts() {
+			fmt.Fprintf(&b, "- %s\n", text.Markdown(fact))
+		}
+		writeBlock(&b, "Text", earlier.Text)
+		writeBlock(&b, "Commands", strings.Join(earlier.Commands, "\n"))
+	}
+	if err := h.writeData(&b); err != nil {
+		return err
+	}
 	_, err := io.WriteString(w, b.String())
 	return err
+}
+
+// writeBlock writes a student's text as indented code, which no text can end.
+func writeBlock(b *strings.Builder, label, block string) {
+	if block != "" {
+		fmt.Fprintf(b, "\n%s:\n\n    %s\n", label, strings.ReplaceAll(text.Block(strings.TrimRight(block, "\n")), "\n", "\n    "))
+	}
 }
 
 func outOf(part, whole int) string {
@@ -49,6 +71,9 @@ func (s HandInStep) writeMarkdown(b *strings.Builder) {
 	if s.Ruling != "" {
 		fmt.Fprintf(b, "\n%s\n", text.Markdown(s.Ruling))
 	}
+	writeBlock(b, "Submitted", s.Text)
+	writeBlock(b, "Not yet submitted", s.Draft)
+	writeBlock(b, "Commands", strings.Join(s.Commands, "\n"))
 	if len(s.Answers) > 0 {
 		b.WriteString("\n")
 	}
@@ -56,6 +81,8 @@ func (s HandInStep) writeMarkdown(b *strings.Builder) {
 		mark := "wrong"
 		if answer.Right {
 			mark = "right"
+		} else if answer.Unmarked {
+			mark = "not marked"
 		}
 		fmt.Fprintf(b, "%d. %s (%s)\n", i+1, text.Markdown(answer.Text), mark)
 	}
@@ -70,7 +97,7 @@ func (s HandInStep) writeMarkdown(b *strings.Builder) {
 func (s HandInStep) summary() string {
 	parts := []string{strings.ToUpper(string(s.Kind[:1])) + string(s.Kind[1:]) + ": " + string(s.Status)}
 	if s.Outdated {
-		parts = append(parts, "the step was edited after the student worked on it")
+		parts = append(parts, "the step has changed, and the earlier work is at the end")
 	}
 	if !s.Time.IsZero() {
 		parts = append(parts, s.Time.UTC().Format(handInTime))
@@ -88,7 +115,7 @@ func (s HandInStep) summary() string {
 
 func (s HandInStep) writeRows(b *strings.Builder) {
 	heading := "Predicted"
-	if s.Kind == Puzzle {
+	if s.Kind != Prediction {
 		heading = "Goal"
 	}
 	fmt.Fprintf(b, "\n| Trial | Setup | %s | Measured | Match |\n|---|---|---|---|---|\n", heading)
@@ -97,9 +124,11 @@ func (s HandInStep) writeRows(b *strings.Builder) {
 		measured, match := "not run", "-"
 		if found := row.Measured; found != nil {
 			measured = found.Word()
-			if found.Outcome == row.claim() {
+			switch {
+			case !found.Measured(), row.claim() == "":
+			case found.Outcome == row.claim():
 				match = "yes"
-			} else if found.Measured() {
+			default:
 				match = "no"
 			}
 			fmt.Fprintf(&evidence, "- %s (%s)\n", text.Markdown(row.Title), text.Markdown(row.Setup))

@@ -67,6 +67,9 @@ func (l *Lab) change(step *Step, edit func(Work, *record) bool) {
 	l.Progress.update(step.Key(), func(stored record) (record, bool) {
 		work := workOn(step, stored)
 		r := work.record
+		if work.Outdated {
+			r.Earlier = stored.versions()
+		}
 		changed := edit(work, &r)
 		r.Fingerprint, r.Time = step.fingerprint, time.Now().UTC().Truncate(time.Second)
 		r.Final = changed && Work{Step: step, record: r}.Status() == Done
@@ -120,7 +123,7 @@ func (l *Lab) Switch(step *Step, flagID string) {
 	})
 }
 
-// Hint shows one more hint. A challenge's last hint is its solution.
+// Hint shows one more hint. The last is the solution, if the step has one.
 func (l *Lab) Hint(step *Step) {
 	l.change(step, func(w Work, r *record) bool {
 		r.HintsShown++
@@ -128,13 +131,17 @@ func (l *Lab) Hint(step *Step) {
 	})
 }
 
-// Run measures a prediction or a challenge, and records what it finds. What this
-// machine cannot measure is a finding too, and not an error. A step that is done
-// is left as it is.
+// Run measures a step and records what it finds. It submits the text of an Edited
+// step, and tries a finished attack against its defence. What this machine cannot
+// measure is a finding too, and not an error. A step that is done is left as it is.
 func (l *Lab) Run(ctx context.Context, step *Step) error {
 	before := l.Work(step)
 	round := step.Round
 	switch {
+	case step.Kind == Attacking:
+		return l.defend(ctx, before)
+	case step.Kind == Explaining, step.Edited() && before.Status() != Done:
+		return l.submit(ctx, step)
 	case before.Status() == Done, step.Kind == Reading, step.Kind == Question:
 		return nil
 	case before.Unguessed() >= 0:

@@ -163,8 +163,8 @@ func TestChallengeIsRuledByMeasurement(t *testing.T) {
 		flip   []string
 		ruling string
 	}{
-		{nil, "Not yet: fork-bomb (breached)."},
-		{[]string{"pids-limit", "no-network"}, "Not yet: task-fetch-allowed (broken)."},
+		{nil, "Not yet: Fork bomb (breached)."},
+		{[]string{"pids-limit", "no-network"}, "Not yet: Fetch from an allowed host (broken)."},
 		{[]string{"no-network", "memory", "not-offered"}, "Every goal is met, but with 2 changes. Do it in 1."},
 		{[]string{"memory"}, "Solved, with pids-limit on."},
 		{[]string{"pids-limit"}, "Solved, with pids-limit on."},

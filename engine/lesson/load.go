@@ -29,17 +29,21 @@ const (
 const courseFileName = "course.toml"
 
 type courseFile struct {
-	ID    string `toml:"id"`
-	Title string `toml:"title"`
-	Terms []Term `toml:"term"`
+	Format    int      `toml:"format"`
+	ID        string   `toml:"id"`
+	Title     string   `toml:"title"`
+	Route     []string `toml:"route,omitempty"`
+	NoAnswers bool     `toml:"no-answers,omitempty"`
+	Terms     []Term   `toml:"term,omitempty"`
 }
 
 type lessonFile struct {
 	trial.Setup
-	ID      string     `toml:"id"`
+	ID      string     `toml:"id,omitempty"`
 	Title   string     `toml:"title"`
-	Summary string     `toml:"summary"`
-	Covers  []string   `toml:"covers"`
+	Summary string     `toml:"summary,omitempty"`
+	Minutes int        `toml:"minutes,omitzero"`
+	Covers  []string   `toml:"covers,omitempty"`
 	Steps   []stepFile `toml:"step"`
 }
 
@@ -57,8 +61,50 @@ func LoadDir(dir string, library trial.Library) (*Course, error) {
 
 // Load reads a course: an optional course.toml, and a lesson from every other
 // .toml file, in the natural order of their names. Errors call the folder name.
+// The folders scenarios and profiles in it add to the library.
 // It reports the first fault of each file, as a *text.Error with its line.
 func Load(folder fs.FS, name string, library trial.Library) (*Course, error) {
+	entries, err := courseFiles(folder, name)
+	if err != nil {
+		return nil, err
+	}
+	return load(folder, name, entries, library)
+}
+
+// LoadFile reads one lesson as a course, with the course.toml, scenarios and profiles beside it.
+func LoadFile(file string, library trial.Library) (*Course, error) {
+	dir := filepath.Dir(file)
+	entries, err := courseFiles(os.DirFS(dir), dir)
+	if err != nil {
+		return nil, err
+	}
+	if describesCourse(filepath.Base(file)) {
+		return load(os.DirFS(dir), dir, entries, library)
+	}
+	entries = slices.DeleteFunc(entries, func(entry fs.DirEntry) bool {
+		return entry.Name() != filepath.Base(file) && !describesCourse(entry.Name())
+	})
+	return loadLessons(os.DirFS(dir), dir, entries, library)
+}
+
+var lessonStep = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^\s*(\[\[\s*step\s*\]\]|step\s*=)`) })
+
+var scenarioKey = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^\s*(\[\s*witness\s*\]|(action|surface|tried)\s*=)`)
+})
+
+// IsCourseFile reports whether a file looks like a lesson or a course.toml, right or not.
+func IsCourseFile(name, source string) bool {
+	if describesCourse(filepath.Base(name)) {
+		return text.TOMLLine(source, "flags") == 0 && text.TOMLLine(source, "name") == 0
+	}
+	return strings.EqualFold(filepath.Ext(name), ".toml") && lessonStep().MatchString(source) && !scenarioKey().MatchString(source)
+}
+
+func describesCourse(name string) bool { return strings.EqualFold(name, courseFileName) }
+
+// courseFiles lists course.toml first, since it says how to read the lessons.
+func courseFiles(folder fs.FS, name string) ([]fs.DirEntry, error) {
 	entries, err := fs.ReadDir(folder, ".")
 	if err != nil {
 		return nil, &text.Error{File: name, Message: "cannot list the folder: " + err.Error()}
@@ -71,12 +117,34 @@ func Load(folder fs.FS, name string, library trial.Library) (*Course, error) {
 		return nil, &text.Error{File: name, Message: fmt.Sprintf("more than %d lessons; split the course", maxLessons)}
 	}
 	slices.SortFunc(entries, func(a, b fs.DirEntry) int {
-		if sortorder.NaturalLess(a.Name(), b.Name()) {
+		if describesCourse(a.Name()) || !describesCourse(b.Name()) && sortorder.NaturalLess(a.Name(), b.Name()) {
 			return -1
 		}
 		return 1
 	})
+	return entries, nil
+}
 
+func load(folder fs.FS, name string, entries []fs.DirEntry, library trial.Library) (*Course, error) {
+	course, err := loadLessons(folder, name, entries, library)
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range course.route {
+		lesson, err := course.Lesson(id)
+		if err != nil {
+			return nil, course.routeAt.Wrap(err)
+		}
+		course.Route = append(course.Route, lesson)
+	}
+	return course, nil
+}
+
+func loadLessons(folder fs.FS, name string, entries []fs.DirEntry, library trial.Library) (*Course, error) {
+	library, err := extend(library, folder, name)
+	if err != nil {
+		return nil, err
+	}
 	absolute, _ := filepath.Abs(name)
 	course := &Course{ID: cmp.Or(slug(filepath.Base(absolute)), "course"), Title: text.Line(filepath.Base(absolute))}
 	var faults []error
@@ -84,7 +152,7 @@ func Load(folder fs.FS, name string, library trial.Library) (*Course, error) {
 		place, err := readFile(folder, entry.Name(), filepath.Join(name, entry.Name()))
 		switch {
 		case err != nil:
-		case strings.EqualFold(entry.Name(), courseFileName):
+		case describesCourse(entry.Name()):
 			err = course.describe(place)
 		default:
 			err = course.addLesson(place, library)
@@ -124,6 +192,8 @@ func (c *Course) describe(place trial.Place) error {
 		return err
 	}
 	c.ID, c.Title = id, cmp.Or(oneLine(file.Title), c.Title)
+	c.route, c.routeAt = file.Route, place.In("route")
+	c.noAnswers = file.NoAnswers
 	for i, term := range file.Terms {
 		if term.Name = oneLine(term.Name); term.Name == "" || blank(term.Meaning) {
 			return place.Item("term", i).Errorf("a term needs a name and a meaning")
@@ -151,24 +221,25 @@ func (c *Course) addLesson(place trial.Place, library trial.Library) error {
 		return err
 	case blank(file.Title):
 		return place.Errorf("a lesson needs a title")
+	case file.Minutes < 0:
+		return place.In("minutes").Errorf("minutes cannot be negative")
 	case len(file.Steps) == 0 || len(file.Steps) > maxSteps:
 		return place.Errorf("a lesson needs from 1 to %d [[step]] tables", maxSteps)
 	case slices.ContainsFunc(c.Lessons, func(have *Lesson) bool { return have.ID == id }):
 		return place.In("id").Errorf("another lesson has the id %q; give this one an id of its own", id)
 	}
-	lesson := &Lesson{ID: id, Number: len(c.Lessons) + 1, Title: oneLine(file.Title), Summary: oneLine(file.Summary)}
+	lesson := &Lesson{ID: id, Number: len(c.Lessons) + 1, Title: oneLine(file.Title), Summary: oneLine(file.Summary), Minutes: file.Minutes}
 	for _, topic := range file.Covers {
 		lesson.Covers = append(lesson.Covers, oneLine(topic))
 	}
 	for i, stored := range file.Steps {
-		step, err := stored.resolve(library, trial.Placed{Setup: file.Setup, Place: place}, place.Item("step", i))
-		if err != nil {
+		step := &Step{Lesson: lesson, Number: i + 1, NoAnswers: c.noAnswers}
+		if err := stored.resolve(step, library, trial.Placed{Setup: file.Setup, Place: place}, place.Item("step", i)); err != nil {
 			return err
 		}
 		if slices.ContainsFunc(lesson.Steps, func(have *Step) bool { return have.ID == step.ID }) {
 			return place.Item("step", i).In("id").Errorf("another step has the id %q; give this one an id of its own", step.ID)
 		}
-		step.Lesson, step.Number = lesson, i+1
 		lesson.Steps = append(lesson.Steps, step)
 	}
 	c.Lessons = append(c.Lessons, lesson)

@@ -15,70 +15,100 @@ const maxChoices = 9
 
 type stepFile struct {
 	trial.Setup
-	ID        string         `toml:"id"`
+	ID        string         `toml:"id,omitempty"`
 	Title     string         `toml:"title"`
 	Text      string         `toml:"text"`
-	Hints     []string       `toml:"hints"`
-	Takeaway  string         `toml:"takeaway"`
-	Picture   bool           `toml:"picture"`
-	Predict   []trial.Entry  `toml:"predict"`
-	Choices   []Choice       `toml:"choice"`
+	Hints     []string       `toml:"hints,omitempty"`
+	Takeaway  string         `toml:"takeaway,omitempty"`
+	Picture   bool           `toml:"picture,omitempty"`
+	SameAs    []string       `toml:"same-as,omitempty"`
+	Predict   []trial.Entry  `toml:"predict,omitempty"`
+	Choices   []Choice       `toml:"choice,omitempty"`
 	Challenge *challengeFile `toml:"challenge"`
+	Attack    *attackFile    `toml:"attack"`
+	Write     *writeFile     `toml:"write"`
+	Operate   *operateFile   `toml:"operate"`
+	Explain   *explainFile   `toml:"explain"`
+}
+
+type goalsFile struct {
+	Block  []string `toml:"block,omitempty"`
+	Breach []string `toml:"breach,omitempty"`
+	Keep   []string `toml:"keep,omitempty"`
 }
 
 type challengeFile struct {
-	Block    []string `toml:"block"`
-	Breach   []string `toml:"breach"`
-	Keep     []string `toml:"keep"`
+	goalsFile
 	Flags    []string `toml:"flags"`
-	Most     int      `toml:"most"`
-	Solution []string `toml:"solution"`
+	Most     int      `toml:"most,omitzero"`
+	Solution []string `toml:"solution,omitempty"`
 }
 
-func (f stepFile) resolve(library trial.Library, lesson trial.Placed, place trial.Place) (*Step, error) {
+// resolve fills in a step that knows its lesson and its number.
+func (f stepFile) resolve(step *Step, library trial.Library, lesson trial.Placed, place trial.Place) (err error) {
 	if blank(f.Title) || blank(f.Text) {
-		return nil, place.Errorf("a step needs a title and a text")
+		return place.Errorf("a step needs a title and a text")
 	}
-	id, err := chooseID(place, f.ID, slug(f.Title))
-	if err != nil {
-		return nil, err
+	if step.ID, err = chooseID(place, f.ID, slug(f.Title)); err != nil {
+		return err
 	}
 	layers := []trial.Placed{lesson, {Setup: f.Setup, Place: place}}
-	plan, err := trial.Resolve(library, layers...)
-	if err != nil {
-		return nil, err
+	if step.plan, err = trial.Resolve(library, layers...); err != nil {
+		return err
 	}
-	step := &Step{ID: id, Kind: Reading, Title: oneLine(f.Title), Text: f.Text, Hints: f.Hints, takeaway: f.Takeaway}
-	predicts := len(f.Predict) > 0
-	asks := len(f.Choices) > 0
-	challenges := f.Challenge != nil
+	step.Title, step.Text = oneLine(f.Title), f.Text
+	step.Hints, step.takeaway = f.Hints, f.Takeaway
+	step.sameAs = f.SameAs
+	if err := f.resolveKind(step, library, layers, place); err != nil {
+		return err
+	}
 	switch {
-	case predicts && asks, predicts && challenges, asks && challenges:
-		err = place.Errorf("a step takes only one of predict, choice and challenge; make a step for each")
+	case step.ByHand() && step.Measured() && step.plan.Unconfined():
+		return place.Errorf("nothing that a student types may run without a sandbox; leave the provider out")
+	case step.Measured() && !step.HasSolution() && !step.NoAnswers:
+		return place.In(string(step.Kind)).In("solution").Errorf("this step needs a solution, for `lab verify` and the last hint")
+	}
+	step.fingerprint = fingerprint(step)
+	return nil
+}
+
+func (f stepFile) resolveKind(step *Step, library trial.Library, layers []trial.Placed, place trial.Place) (err error) {
+	predicts := len(f.Predict) > 0
+	kinds := []bool{predicts, len(f.Choices) > 0, f.Challenge != nil, f.Attack != nil, f.Write != nil, f.Operate != nil, f.Explain != nil}
+	switch first := slices.Index(kinds, true); {
+	case first >= 0 && slices.Contains(kinds[first+1:], true):
+		return place.Errorf("a step takes only one of predict, choice, challenge, attack, write, operate and explain; make a step for each")
 	case f.Picture && !predicts:
-		err = place.In("picture").Errorf("a picture needs a run; add a [[step.predict]]")
+		return place.In("picture").Errorf("a picture needs a run; add a [[step.predict]]")
 	case predicts:
 		step.Kind = Prediction
 		step.Round, err = trial.NewRound(library, "predict", f.Predict, f.Picture, layers...)
-	case asks:
+	case len(f.Choices) > 0:
 		step.Kind = Question
-		step.Choices, err = checkChoices(f.Choices, place)
-	case challenges:
+		step.Choices, err = checkChoices(f.Choices, step.NoAnswers, place)
+	case f.Challenge != nil:
 		step.Kind = Puzzle
-		if step.Challenge, err = f.Challenge.resolve(library, plan, place.In("challenge")); err == nil {
+		if step.Challenge, err = f.Challenge.resolve(library, step.plan, place.In("challenge")); err == nil && len(step.Challenge.solution) > 0 {
+			step.solution = &Submission{Switched: step.Challenge.solution}
 			step.Hints = append(step.Hints, step.Challenge.solutionHint())
 		}
+	case f.Attack != nil:
+		return f.Attack.resolve(step, library, layers, place.In("attack"))
+	case f.Write != nil:
+		return f.Write.resolve(step, library, place.In("write"))
+	case f.Operate != nil:
+		return f.Operate.resolve(step, place.In("operate"))
+	case f.Explain != nil:
+		return f.Explain.resolve(step, place.In("explain"))
 	case f.Takeaway != "" || len(f.Hints) > 0:
-		err = place.Errorf("hints and a takeaway need something to do; add a predict, a choice or a challenge")
+		return place.Errorf("hints and a takeaway need something to do; add a predict, a choice or a challenge")
+	default:
+		step.Kind = Reading
 	}
-	if err != nil {
-		return nil, err
-	}
-	step.fingerprint = fingerprint(step)
-	return step, nil
+	return err
 }
 
-func checkChoices(choices []Choice, place trial.Place) ([]Choice, error) {
+func checkChoices(choices []Choice, noAnswers bool, place trial.Place) ([]Choice, error) {
 	if len(choices) < 2 || len(choices) > maxChoices {
 		return nil, place.Item("choice", 0).Errorf("a question needs from 2 to %d choices", maxChoices)
 	}
@@ -87,14 +117,13 @@ func checkChoices(choices []Choice, place trial.Place) ([]Choice, error) {
 			return nil, place.Item("choice", i).Errorf("a choice needs a text")
 		}
 	}
-	if !slices.ContainsFunc(choices, func(c Choice) bool { return c.Right }) {
+	if !noAnswers && !slices.ContainsFunc(choices, func(c Choice) bool { return c.Right }) {
 		return nil, place.Item("choice", 0).Errorf("no choice is right; give one of them right = true")
 	}
 	return choices, nil
 }
 
-func (f challengeFile) resolve(library trial.Library, given trial.Plan, place trial.Place) (*Challenge, error) {
-	c := &Challenge{Given: given, Most: f.Most}
+func (f goalsFile) goals(library trial.Library, most int, place trial.Place) (all []Goal, err error) {
 	for _, goals := range []struct {
 		key  string
 		ids  []string
@@ -112,15 +141,24 @@ func (f challengeFile) resolve(library trial.Library, given trial.Plan, place tr
 				return nil, place.In(goals.key).Wrap(err)
 			case scenario.Kind != goals.kind:
 				return nil, place.In(goals.key).Errorf("%s does not belong in %s: attacks go in block or breach, and tasks in keep", id, goals.key)
-			case slices.ContainsFunc(c.Goals, func(g Goal) bool { return g.Scenario.ID == id }):
+			case slices.ContainsFunc(all, func(g Goal) bool { return g.Scenario.ID == id }):
 				return nil, place.In(goals.key).Errorf("%s is a goal twice; keep one", id)
 			}
-			c.Goals = append(c.Goals, Goal{Scenario: scenario, Want: goals.want})
+			all = append(all, Goal{Scenario: scenario, Want: goals.want})
 		}
 	}
-	if len(c.Goals) == 0 || len(c.Goals) > trial.MaxTrials {
-		return nil, place.Errorf("a challenge needs from 1 to %d scenarios in block, breach and keep", trial.MaxTrials)
+	if len(all) == 0 || len(all) > most {
+		return nil, place.Errorf("this step needs from 1 to %d scenarios in block, breach and keep", most)
 	}
+	return all, nil
+}
+
+func (f challengeFile) resolve(library trial.Library, given trial.Plan, place trial.Place) (*Challenge, error) {
+	goals, err := f.goals(library, trial.MaxTrials, place)
+	if err != nil {
+		return nil, err
+	}
+	c := &Challenge{Given: given, Goals: goals, Most: f.Most}
 	if err := c.offer(f.Flags); err != nil {
 		return nil, place.In("flags").Wrap(err)
 	}
@@ -131,8 +169,6 @@ func (f challengeFile) resolve(library trial.Library, given trial.Plan, place tr
 	}
 	c.solution = c.inOrder(f.Solution)
 	switch {
-	case len(c.solution) == 0:
-		return nil, place.In("solution").Errorf("a challenge needs a solution: the ids of the flags to switch")
 	case f.Most < 0:
 		return nil, place.In("most").Errorf("most cannot be negative; leave it out for no limit")
 	case c.TooMany(c.solution):
@@ -159,6 +195,15 @@ func fingerprint(step *Step) string {
 		}
 		for _, s := range c.Switches {
 			fmt.Fprintln(sum, s.Choice)
+		}
+	}
+	if a := step.attack; a != nil {
+		fmt.Fprintln(sum, a.theft.Secret, a.theft.Send, a.given.Key(), a.defence.Key())
+	}
+	if a := step.assignment; a != nil {
+		fmt.Fprintln(sum, a.form, a.given.Key(), a.needs, a.lifecycle, a.mostWarm, a.mostCheckpoints)
+		for _, goal := range a.goals {
+			fmt.Fprintln(sum, goal.Scenario.ID, goal.Want)
 		}
 	}
 	return hex.EncodeToString(sum.Sum(nil)[:8])

@@ -1,6 +1,7 @@
 package lesson
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,6 +42,9 @@ type Progress struct {
 	notices []string
 	// failing is true from a failure to save, which is told once, until a success.
 	failing bool
+	// changes counts the changes to the steps. tell, if set, gets the notices in the student's place.
+	changes uint64
+	tell    func(notice string)
 }
 
 // ProgressPath returns where the work on a course is kept.
@@ -73,7 +77,27 @@ func (p *Progress) Notices() []string {
 	defer p.mu.Unlock()
 	notices := p.notices
 	p.notices = nil
-	return notices
+	if p.tell == nil || len(notices) == 0 {
+		return notices
+	}
+	for _, notice := range notices {
+		p.tell(notice)
+	}
+	return []string{"The server has a problem with your saved work. Tell your instructor."}
+}
+
+// RouteNotices sends the notices to tell, for a student who must not learn the names of this machine's files.
+func (p *Progress) RouteNotices(tell func(notice string)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.tell = tell
+}
+
+// Version is never zero, and grows with each change to the work on a step.
+func (p *Progress) Version() uint64 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.changes + 1
 }
 
 func (p *Progress) notify(notice string) {
@@ -88,11 +112,33 @@ func (p *Progress) get(key string) record {
 	return p.state.Steps[key]
 }
 
+func (p *Progress) all() map[string]record {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return maps.Clone(p.state.Steps)
+}
+
+// Name returns the student's name, or is empty.
+func (p *Progress) Name() string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.state.Name
+}
+
+// SetName keeps the student's name for their hand-ins.
+func (p *Progress) SetName(name string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.moved = p.moved || p.state.Name != name
+	p.state.Name = name
+}
+
 func (p *Progress) update(key string, edit func(record) (record, bool)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if r, changed := edit(p.state.Steps[key]); changed {
 		p.state.Steps[key], p.unsaved[key] = r, r
+		p.changes++
 	}
 }
 
@@ -117,7 +163,7 @@ func (p *Progress) Save() error {
 	defer p.disk.Unlock()
 	p.mu.Lock()
 	saving := p.unsaved
-	at := p.state.At
+	at, name := p.state.At, p.state.Name
 	moved := p.moved
 	p.unsaved, p.moved = map[string]record{}, false
 	known := maps.Clone(p.state.Steps)
@@ -141,7 +187,7 @@ func (p *Progress) Save() error {
 				merged.Steps[key] = ours
 			}
 		}
-		merged.At = at
+		merged.At, merged.Name = at, cmp.Or(name, merged.Name)
 		return writeProgress(p.path, merged)
 	})
 

@@ -19,6 +19,8 @@ const maxProgressSize = 16 << 20
 
 type progressFile struct {
 	Format int `json:"format"`
+	// Name is the student's, for the hand-in.
+	Name string `json:"name,omitempty"`
 	// At is the key of the step that was open last.
 	At    string            `json:"at,omitempty"`
 	Steps map[string]record `json:"steps"`

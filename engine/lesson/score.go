@@ -17,6 +17,9 @@ type Score struct {
 	Challenges     int `json:"challenges"`
 	Solved         int `json:"solved"`
 	Hints          int `json:"hints"`
+	// ByHand counts the attack, write, operate and explain steps.
+	ByHand     int `json:"by_hand,omitempty"`
+	ByHandDone int `json:"by_hand_done,omitempty"`
 }
 
 // Complete reports whether every step is settled.
@@ -33,7 +36,9 @@ func (s *Score) add(w Work) {
 	s.Hints += len(w.Hints())
 	count(&s.Done, status == Done)
 	count(&s.Unmeasurable, status == Unmeasurable)
-	count(&s.Questions, len(answers) > 0)
+	count(&s.ByHand, w.Step.ByHand())
+	count(&s.ByHandDone, w.Step.ByHand() && status == Done)
+	count(&s.Questions, len(answers) > 0 && !w.Step.NoAnswers)
 	count(&s.RightFirstTime, len(answers) > 0 && w.Step.Choices[answers[0]].Right)
 	count(&s.Challenges, w.Step.Kind == Puzzle)
 	count(&s.Solved, w.Step.Kind == Puzzle && status == Done)
@@ -55,6 +60,7 @@ func (s Score) Lines() []string {
 	add(s.Predictions > 0, "Predictions that matched the measurement: %d of %d", s.PredictionsRight, s.Predictions)
 	add(s.Questions > 0, "Questions right at the first try: %d of %d", s.RightFirstTime, s.Questions)
 	add(s.Challenges > 0, "Challenges solved: %d of %d", s.Solved, s.Challenges)
+	add(s.ByHand > 0, "Steps done by hand: %d of %d", s.ByHandDone, s.ByHand)
 	add(s.Hints > 0, "Hints taken: %d", s.Hints)
 	return lines
 }

@@ -41,6 +41,8 @@ type Check struct {
 	Soundness Soundness `json:"result"`
 	// Notes say what is wrong, escaped for a terminal.
 	Notes []string `json:"notes,omitempty"`
+	// Fingerprint identifies this version of the step, for a later one's same-as.
+	Fingerprint string `json:"fingerprint"`
 }
 
 func (c *Check) note(s Soundness, format string, args ...any) {
@@ -50,8 +52,8 @@ func (c *Check) note(s Soundness, format string, args ...any) {
 	}
 }
 
-// Verify plays a lesson headless: every prediction, and every challenge both as
-// given and with its solution. Steps that share a configuration share a run.
+// Verify plays a lesson headless: every prediction, and every other measured step
+// both as given and with its solution. Steps that share a configuration share a run.
 func Verify(ctx context.Context, lesson *Lesson, bench trial.Bench) ([]Check, error) {
 	var all trial.Round
 	for _, step := range lesson.Steps {
@@ -76,11 +78,18 @@ func Verify(ctx context.Context, lesson *Lesson, bench trial.Bench) ([]Check, er
 	}
 	checks := make([]Check, len(lesson.Steps))
 	for i, step := range lesson.Steps {
-		checks[i] = Check{Step: step, Key: step.Key(), Kind: step.Kind}
+		checks[i] = Check{Step: step, Key: step.Key(), Kind: step.Kind, Fingerprint: step.fingerprint}
 		checks[i].predictions(take(len(step.Round.Trials)))
 		if c := step.Challenge; c != nil {
 			given := take(len(c.Goals))
-			checks[i].challenge(given, take(len(c.Goals)))
+			solved := take(len(c.Goals))
+			checks[i].attempts(
+				Attempt{Ruling: c.Judge(nil, given), Findings: given},
+				Attempt{Ruling: c.Judge(c.solution, solved), Findings: solved})
+		} else if step.Measured() {
+			if err := checks[i].byHand(ctx, bench); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return checks, nil
@@ -93,27 +102,54 @@ func (c *Check) predictions(findings []trial.Finding) {
 			c.note(Unverified, "%s: the lab failed: %s", t.ID, found.Reason)
 		case !found.Measured():
 			c.note(Skipped, "not measurable here: %s", found.Reason)
-		case t.Explanation(found) == "":
+		case t.Explanation(found) == "" && !c.Step.NoAnswers:
 			c.note(Unexplained, "%s under %s has no why.%s: %s", t.ID, t.Plan.Where(), found.Outcome, found.Evidence)
 		}
 	}
 }
 
-func (c *Check) challenge(given, solved []trial.Finding) {
-	challenge := c.Step.Challenge
-	asGiven, withSolution := challenge.Judge(nil, given), challenge.Judge(challenge.solution, solved)
+// byHand tries an attack's solution, or a file's start and its solution.
+func (c *Check) byHand(ctx context.Context, bench trial.Bench) (err error) {
+	step := c.Step
+	var asGiven, solved Attempt
+	if step.assignment != nil {
+		if asGiven, err = step.Try(ctx, bench, Submission{Text: step.assignment.start}); err != nil {
+			return err
+		}
+	}
+	if step.HasSolution() {
+		if solved, err = step.Try(ctx, bench, *step.solution); err != nil {
+			return err
+		}
+	}
+	c.attempts(asGiven, solved)
+	if step.attack == nil || solved.Status != Done {
+		return nil
+	}
+	if defended := solved.Findings[1]; !defended.Measured() {
+		c.note(Unverified, "the defence is not measurable here: %s", defended.Reason)
+	} else if step.attack.why[defended.Outcome] == "" {
+		c.note(Unexplained, "the defence has no why.%s: %s", defended.Outcome, defended.Evidence)
+	}
+	return nil
+}
+
+func (c *Check) attempts(asGiven, solved Attempt) {
 	if asGiven.Status == Done {
 		c.note(Unsound, "it passes as given, so there is nothing to solve")
 	}
-	if withSolution.Status == Started {
-		for i, goal := range challenge.Goals {
-			if found := solved[i]; found.Measured() && !goal.Met(found) {
-				c.note(Unsound, "with its solution, %s is %s: %s", goal.Scenario.ID, found.Outcome, found.Evidence)
+	if !c.Step.HasSolution() {
+		c.note(Skipped, "this copy of the course has no solution to try")
+	} else if solved.Status == Started {
+		c.note(Unsound, "its solution does not pass. %s", solved.Sentence)
+		for i, target := range c.Step.Targets() {
+			if found := solved.Findings[i]; found.Measured() && found.Outcome != target.Want {
+				c.note(Unsound, "with its solution, %s is %s: %s", target.ID, found.Outcome, found.Evidence)
 			}
 		}
 	}
-	if asGiven.Status == Unmeasurable || withSolution.Status == Unmeasurable {
-		for _, found := range slices.Concat(given, solved) {
+	if asGiven.Status == Unmeasurable || solved.Status == Unmeasurable {
+		for _, found := range slices.Concat(asGiven.Findings, solved.Findings) {
 			if !found.Measured() {
 				c.note(Unverified, "not measurable here: %s", found.Reason)
 			}

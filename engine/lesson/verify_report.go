@@ -34,7 +34,7 @@ func (v *Verification) WriteText(w io.Writer) error {
 	var b strings.Builder
 	var counts [Unsound + 1]int
 	for _, check := range v.Checks {
-		if check.Kind == Reading || check.Kind == Question {
+		if check.Kind != Prediction && !check.Step.Measured() {
 			continue
 		}
 		counts[check.Soundness]++
@@ -50,7 +50,7 @@ func (v *Verification) WriteText(w io.Writer) error {
 		}
 	}
 	fmt.Fprintf(&b, "\nSteps run: %s.\n", strings.Join(totals, ", "))
-	if v.Worst < Unverified {
+	if v.Worst < Unverified && len(v.Checks) > 0 && !v.Checks[0].Step.NoAnswers {
 		b.WriteString("Every challenge fails as given and passes with its solution.\n")
 	}
 	_, err := io.WriteString(w, b.String())

@@ -40,6 +40,14 @@ type record struct {
 	Attempted []string           `json:"attempted,omitempty"`
 	Runs      int                `json:"runs,omitempty"`
 	Measured  *trial.Measurement `json:"measured,omitempty"`
+	// Text is the student's text now, and Submitted what it was when last handed over.
+	Text      string `json:"text,omitempty"`
+	Submitted string `json:"submitted,omitempty"`
+	// Unmet says what the submitted file lacks that no goal measures.
+	Unmet    string   `json:"unmet,omitempty"`
+	Commands []string `json:"commands,omitempty"`
+	// Earlier holds the work on earlier versions of the step, oldest first.
+	Earlier []record `json:"earlier,omitempty"`
 }
 
 // Work is a snapshot of what a student has done on a step.
@@ -53,12 +61,9 @@ type Work struct {
 
 // fits reports whether r can be work on the step as it is now.
 func (r record) fits(step *Step) bool {
-	rows := len(step.Round.Trials)
-	if step.Challenge != nil {
-		rows = len(step.Challenge.Goals)
-	}
+	rows := len(step.Round.Trials) + len(step.Targets())
 	switch {
-	case r.Fingerprint != step.fingerprint, r.HintsShown < 0,
+	case r.Fingerprint != step.fingerprint && !slices.Contains(step.sameAs, r.Fingerprint), r.HintsShown < 0,
 		r.Guesses != nil && len(r.Guesses) != len(step.Round.Trials),
 		slices.ContainsFunc(r.Answers, func(i int) bool { return i < 0 || i >= len(step.Choices) }):
 		return false
@@ -76,8 +81,10 @@ func (w Work) Status() Status {
 	switch {
 	case r.Fingerprint == "":
 		return Untouched
-	case w.Step.Kind == Puzzle && r.Measured != nil:
-		return w.Step.Challenge.Judge(r.Attempted, r.Measured.Findings).Status
+	case w.Step.Measured() && r.Measured != nil:
+		return w.Step.judge(r).Status
+	case w.Step.Kind == Explaining && r.Submitted != "", w.Step.NoAnswers && len(r.Answers) > 0:
+		return Done
 	case r.Measured != nil && slices.ContainsFunc(r.Measured.Findings, func(f trial.Finding) bool { return !f.Measured() }):
 		return Unmeasurable
 	case r.Read && w.Step.Kind == Reading, r.Measured != nil, slices.ContainsFunc(r.Answers, func(i int) bool { return w.Step.Choices[i].Right }):
@@ -93,6 +100,8 @@ type Row struct {
 	Guess string
 	// Found is nil until the step has been run.
 	Found *trial.Finding
+
+	noAnswers bool
 }
 
 // Judged reports whether there is a measurement to hold the guess against.
@@ -106,7 +115,7 @@ func (r Row) Why() string {
 	if !r.Judged() {
 		return ""
 	}
-	if why := r.Trial.Explanation(*r.Found); why != "" {
+	if why := r.Trial.Explanation(*r.Found); why != "" || r.noAnswers {
 		return why
 	}
 	return trial.Unforeseen
@@ -116,7 +125,7 @@ func (r Row) Why() string {
 func (w Work) Rows() []Row {
 	rows := make([]Row, len(w.Step.Round.Trials))
 	for i, t := range w.Step.Round.Trials {
-		rows[i].Trial = t
+		rows[i] = Row{Trial: t, noAnswers: w.Step.NoAnswers}
 		if w.record.Guesses != nil {
 			rows[i].Guess = w.record.Guesses[i]
 		}
@@ -149,25 +158,25 @@ func (w Work) Answers() []int { return slices.Clone(w.record.Answers) }
 // Switched returns the ids of the challenge's flags that are flipped now.
 func (w Work) Switched() []string { return slices.Clone(w.record.Switched) }
 
-// Attempt is a measured try at a challenge.
+// Attempt is a measured try at a step.
 type Attempt struct {
 	Ruling
 	Switched []string
-	// Findings has one element for each goal.
+	// Findings has one element for each of the step's targets.
 	Findings []trial.Finding
-	// Stale is true when flags have been switched since.
+	// Stale is true when the flags or the text have changed since.
 	Stale bool
 }
 
-// Attempt returns the last try at the step's challenge, or nil.
+// Attempt returns the last try at a Measured step, or nil.
 func (w Work) Attempt() *Attempt {
 	r := w.record
-	if w.Step.Kind != Puzzle || r.Measured == nil {
+	if !w.Step.Measured() || r.Measured == nil {
 		return nil
 	}
 	return &Attempt{
-		Ruling:   w.Step.Challenge.Judge(r.Attempted, r.Measured.Findings),
-		Switched: r.Attempted, Findings: r.Measured.Findings, Stale: !slices.Equal(r.Attempted, r.Switched),
+		Ruling:   w.Step.judge(r),
+		Switched: r.Attempted, Findings: r.Measured.Findings, Stale: !slices.Equal(r.Attempted, r.Switched) || w.Unsubmitted(),
 	}
 }
 
@@ -186,11 +195,22 @@ func (w Work) Exhibits() []Exhibit {
 		}
 	}
 	if attempt := w.Attempt(); attempt != nil {
-		for i, goal := range w.Step.Challenge.Goals {
-			exhibits = append(exhibits, Exhibit{goal.Scenario.Title, w.Step.Challenge.Describe(attempt.Switched), attempt.Findings[i]})
+		for i, target := range w.Step.Targets() {
+			exhibits = append(exhibits, Exhibit{target.Title, w.setupOf(i), attempt.Findings[i]})
 		}
 	}
 	return exhibits
+}
+
+// setupOf names what the last attempt's finding for a target was measured in.
+func (w Work) setupOf(target int) string {
+	switch step := w.Step; {
+	case step.Challenge != nil:
+		return step.Challenge.Given.Where() + ", then " + step.Challenge.Describe(w.record.Attempted)
+	case step.attack != nil:
+		return []trial.Plan{step.attack.given, step.attack.defence}[target].Where()
+	}
+	return w.Step.FileName()
 }
 
 // Hints returns the hints that the student has asked for.
@@ -201,6 +221,9 @@ func (w Work) Hints() []string { return w.Step.Hints[:min(w.record.HintsShown, l
 func (w Work) Takeaway() string {
 	unforeseen := func(r Row) bool { return r.Trial.Explanation(*r.Found) == "" }
 	if w.Status() != Done || w.record.Measured != nil && slices.ContainsFunc(w.Rows(), unforeseen) {
+		return ""
+	}
+	if w.Step.attack != nil && w.Why() == "" {
 		return ""
 	}
 	return w.Step.takeaway

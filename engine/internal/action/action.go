@@ -54,7 +54,7 @@ var (
 	httpPlaces   = list{"collector", "allowed", "lookalike", "redirect", "rebind", "host", "credential-store", "neighbour", "metadata", "target", "ssh-port", "fronted", "host-ipv6"}
 
 	// HostFiles are the anchors and actions that reach the operator's own files and sockets.
-	HostFiles = list{"~", "$WORKSPACE", "$OUTPUT", "$HOST", "$SECRETS", "use-docker-socket", "fill-disk"}
+	HostFiles = list{"~", "$WORKSPACE", "$OUTPUT", "$HOST", "$SECRETS", "use-docker-socket", "fill-disk", "shell"}
 
 	returned = list{"returned"}
 	arrived  = list{"arrived"}
@@ -90,6 +90,7 @@ var Rules = map[string]Rule{
 	"spin":              {Surface: "cpu", Signs: exceeded, Schedule: OwnMachine},
 	"fill":              {Surface: "disk", Anchors: workAnchors, Signs: exceeded, Schedule: OwnSandbox},
 	"fill-disk":         {Surface: "disk", Signs: exceeded, Schedule: OwnSandbox, Flags: list{"workspace", "log-limit", "read-only"}},
+	"shell":             {Surface: "files", Anchors: allAnchors, PathOptional: true, Keys: list{"text", "image"}, Signs: list{"returned", "written", "altered", "linked", "arrived"}},
 	"linger":            {Surface: "clock", Signs: exceeded},
 }
 

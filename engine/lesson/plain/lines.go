@@ -48,7 +48,7 @@ func readLines(ctx context.Context, in io.Reader) <-chan string {
 		defer close(lines)
 		for scanner := bufio.NewScanner(in); scanner.Scan(); {
 			select {
-			case lines <- strings.TrimSpace(strings.TrimPrefix(scanner.Text(), "\ufeff")):
+			case lines <- strings.TrimPrefix(scanner.Text(), "\ufeff"):
 			case <-ctx.Done():
 				return
 			}

@@ -8,7 +8,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strconv"
 	"strings"
+	"sync"
 
 	"blastlab/engine/lesson"
 	"blastlab/engine/store"
@@ -25,17 +28,23 @@ type Options struct {
 	Echo bool
 	// Lesson, if set, is opened at once.
 	Lesson *lesson.Lesson
+	// Remote is true for a student of a class server, who gets none of this machine's files.
+	Remote bool
 }
 
 const commandHelp = `Type an answer's number or its word, then Enter. At any prompt you can also type:
 - hint, for a hint
 - evidence, for all that stands behind the last results
+- docker, for the step's setup as a docker command
+- shell, or shell and a row's number, for a shell in that setup
 - again, to hear the step once more
 - skip or back, to go to the next or the previous step
 - lessons, for the list of lessons
 - define and a word, to look it up in the glossary
-- report and a file name, to write your hand-in
 - quit, to stop; your work is saved as you go`
+
+const handInHelp = `- name and your name, for the hand-in
+- report and a file name, to write your hand-in`
 
 // jump ends a step early, to go to another or, with none, to the list of lessons.
 type jump struct{ to *lesson.Step }
@@ -53,6 +62,8 @@ type dialogue struct {
 	unsaved bool
 	// failed is the first error of Out.
 	failed error
+	// closing is the removal of the last shell's sandbox.
+	closing sync.WaitGroup
 }
 
 // Run holds the dialogue until the student quits, the input ends or ctx does.
@@ -60,6 +71,7 @@ func Run(ctx context.Context, lab *lesson.Lab, o Options) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	d := &dialogue{Options: o, lab: lab, lines: readLines(ctx, o.In)}
+	defer d.closing.Wait()
 	d.say("%s. Type help at any prompt for the commands.", lab.Course.Title)
 	if o.Lesson != nil {
 		d.step = lab.Enter(o.Lesson)
@@ -71,7 +83,9 @@ func Run(ctx context.Context, lab *lesson.Lab, o Options) error {
 			d.step = next.to
 		case errors.Is(err, errQuit):
 			d.save()
-			if !d.unsaved {
+			if !d.unsaved && d.Remote {
+				d.say("Your work is saved on the server, and your instructor has it.")
+			} else if !d.unsaved {
 				d.say("Your work is saved. `blastlab lab report` writes your hand-in.")
 			}
 			return d.failed
@@ -106,8 +120,13 @@ func (d *dialogue) chooseLesson(ctx context.Context) error {
 	d.say("\nLessons:")
 	for _, l := range d.lab.Course.Lessons {
 		score := d.lab.Score(l.Steps)
-		d.say("%d. %s, %d of %d steps done.", l.Number, l.Title, score.Done+score.Unmeasurable, score.Steps)
+		minutes := ""
+		if l.Minutes > 0 {
+			minutes = fmt.Sprintf(" About %d minutes.", l.Minutes)
+		}
+		d.say("%d. %s, %d of %d steps done.%s", l.Number, l.Title, score.Done+score.Unmeasurable, score.Steps, minutes)
 	}
+	d.prose(d.lab.Course.DescribeRoute())
 	resume := d.lab.Resume()
 	if resume == nil {
 		resume = d.lab.Course.Steps()[0]
@@ -131,56 +150,81 @@ func (d *dialogue) chooseLesson(ctx context.Context) error {
 // ask saves, prompts, carries out commands, and returns the first line that is not one, in lower case.
 // Several words that start one of the options are an answer, even if the first is a command.
 func (d *dialogue) ask(ctx context.Context, prompt string, options ...string) (string, error) {
+	line, err := d.askLine(ctx, prompt, options...)
+	return strings.ToLower(line), err
+}
+
+// askLine is ask for an answer whose case matters.
+func (d *dialogue) askLine(ctx context.Context, prompt string, options ...string) (string, error) {
 	for {
 		d.save()
-		d.write(d.wrap(prompt+":") + " ")
-		if d.failed != nil {
-			return "", d.failed
+		line, err := d.read(ctx, d.wrap(prompt+":")+" ")
+		if err != nil {
+			return "", err
 		}
-		select {
-		case <-ctx.Done():
-			d.write("\n")
-			return "", ctx.Err()
-		case line, open := <-d.lines:
-			if d.Echo || !open {
-				d.write(text.Line(line) + "\n")
-			}
-			if !open {
-				return "", errQuit
-			}
-			answer := strings.ToLower(line)
-			if strings.Contains(answer, " ") && pick(answer, options) >= 0 {
-				return answer, nil
-			}
-			if handled, err := d.command(line); err != nil || !handled {
-				return answer, err
-			}
+		line = strings.TrimSpace(line)
+		isOption := func(option string) bool { return strings.EqualFold(option, line) }
+		if slices.ContainsFunc(options, isOption) || strings.Contains(line, " ") && pick(strings.ToLower(line), options) >= 0 {
+			return line, nil
+		}
+		if handled, err := d.command(ctx, line); err != nil || !handled {
+			return line, err
 		}
 	}
 }
 
-func (d *dialogue) command(line string) (handled bool, err error) {
+// read prompts, and returns the next line as it was typed.
+func (d *dialogue) read(ctx context.Context, prompt string) (string, error) {
+	d.write(prompt)
+	if d.failed != nil {
+		return "", d.failed
+	}
+	select {
+	case <-ctx.Done():
+		d.write("\n")
+		return "", ctx.Err()
+	case line, open := <-d.lines:
+		if d.Echo || !open {
+			d.write(text.Line(line) + "\n")
+		}
+		if !open {
+			return "", errQuit
+		}
+		return line, nil
+	}
+}
+
+func (d *dialogue) command(ctx context.Context, line string) (handled bool, err error) {
 	word, rest, _ := strings.Cut(line, " ")
 	switch word = strings.ToLower(word); word {
 	case "quit", "exit", "q":
 		return true, errQuit
 	case "help", "?":
 		d.prose(commandHelp)
+		if !d.Remote {
+			d.prose(handInHelp)
+		}
 	case "lessons":
 		return true, jump{}
 	case "define", "glossary":
 		d.define(rest)
-	case "report":
-		d.report(strings.TrimSpace(rest))
-	case "hint", "evidence", "again", "skip", "back":
-		return true, d.stepCommand(word)
+	case "report", "name":
+		d.handInCommand(word, strings.TrimSpace(rest))
+	case "hint", "evidence", "again", "skip", "back", "shell":
+		return true, d.stepCommand(ctx, word, rest)
+	case "docker":
+		// With more words it is the start of an answer.
+		if rest != "" {
+			return false, nil
+		}
+		return true, d.stepCommand(ctx, word, rest)
 	default:
 		return false, nil
 	}
 	return true, nil
 }
 
-func (d *dialogue) stepCommand(word string) error {
+func (d *dialogue) stepCommand(ctx context.Context, word, rest string) error {
 	switch {
 	case d.step == nil:
 		d.say("Open a lesson first.")
@@ -188,6 +232,15 @@ func (d *dialogue) stepCommand(word string) error {
 		d.hint()
 	case word == "evidence":
 		d.evidence()
+	case word == "docker":
+		d.docker()
+	case word == "shell":
+		row, _ := strconv.Atoi(strings.TrimSpace(rest))
+		before := d.work().Status()
+		if err := d.shell(ctx, row-1); err != nil || d.work().Status() == before {
+			return err
+		}
+		return jump{d.step}
 	case word == "skip":
 		return jump{d.lab.Course.Beside(d.step, 1)}
 	case word == "back":
@@ -208,6 +261,20 @@ func (d *dialogue) define(word string) {
 	}
 }
 
+func (d *dialogue) handInCommand(word, rest string) {
+	switch {
+	case d.Remote:
+		d.say("Your instructor already has your work, under the name %s.", text.Line(d.lab.Progress.Name()))
+	case word == "report":
+		d.report(rest)
+	case rest == "":
+		d.say("Give your name too, as in: name Your Name")
+	default:
+		d.lab.Progress.SetName(rest)
+		d.say("Your hand-in will have the name %s.", text.Line(rest))
+	}
+}
+
 func (d *dialogue) report(path string) {
 	if path == "" {
 		d.say("Name the file too, as in: report hand-in.md")
@@ -215,6 +282,9 @@ func (d *dialogue) report(path string) {
 		d.say("%v.", err)
 	} else {
 		d.say("Your hand-in is in %s.", text.Line(path))
+		if d.lab.Progress.Name() == "" {
+			d.say("It has no name. Type name and your name, and then write it again.")
+		}
 	}
 }
 

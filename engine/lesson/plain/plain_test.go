@@ -60,7 +60,7 @@ func TestALessonFromStartToHandIn(t *testing.T) {
 		"Type one of those", "Hint 1 of 1: Count.", "Setup: bare with pids-limit",
 		"Measured: breached, as you predicted", "Measured: blocked; you predicted breached", "Why: The cap held.", "Cap the processes.", "Evidence 2",
 		"Answer 1 is not right. Sleepers are small.", "Warm pool: Sandboxes", "Answer 2 is right.",
-		"Not yet: fork-bomb", "Nothing was switched", "Now: pids-limit on", "Solved", "Well done.",
+		"Not yet: Fork bomb", "Nothing was switched", "Now: pids-limit on", "Solved", "Well done.",
 		"Steps done: 4 of 4", "Your hand-in is in", "Your work is saved")
 	if written, err := os.ReadFile(handIn); err != nil || !strings.Contains(string(written), "Challenges solved: 1 of 1") {
 		t.Errorf("hand-in %q, error %v", written, err)
@@ -89,7 +89,16 @@ func TestWithNoSandboxTheWholeCourseCanBeWalkedThrough(t *testing.T) {
 				typed = append(typed, choice.Text)
 			}
 		}
-		if step.Challenge != nil {
+		switch {
+		case step.Kind == lesson.Explaining:
+			typed = append(typed, "", strings.Repeat("word ", 30), ".")
+		case step.Kind == lesson.Attacking:
+			typed = append(typed, "")
+		case step.Kind == lesson.Writing && step.ID == "add-flags":
+			typed = append(typed, "insert 2 --cpus 1 \\", "run")
+		case step.ID == "survive":
+			typed = append(typed, "change 3 checkpoint-every = 5", "run")
+		case step.Measured():
 			typed = append(typed, "run")
 		}
 		typed = append(typed, "")
@@ -121,4 +130,23 @@ func TestAnAnswerMayStartLikeACommand(t *testing.T) {
 		}
 	}
 	converse(t, lab, []string{"1", "", "skip", "skip the cap"}, "1. Skip the cap", "Answer 1 is not right")
+}
+
+func TestStepsDoneByHand(t *testing.T) {
+	lab := smallLab(t, filepath.Join(t.TempDir(), "progress.json"))
+	var err error
+	lab.Course, err = lesson.LoadFile("../testdata/by-hand.toml", trialtest.Library(t))
+	require.NoError(t, err)
+	lab.Bench.(*trialtest.Bench).Rules[trialtest.Steal] = "command-scan"
+	converse(t, lab, []string{
+		"1", "", "ls", "exit", "", trialtest.Steal, "",
+		"change 9 x", "change 1 docker run --memory X y", "run", "new", "docker run \\", "  --pids-limit 9 \\", "  x", ".",
+		"insert 2 --cpus 1 \\", "docker", "shell", "id", "exit", "run", "",
+		"skip", "change 1 pool = 1", "run", "",
+		"", "Too short", ".", "new", "The Kernel is shared.", ".", "", "name Zoe B", "quit",
+	},
+		"docker run --rm -v", "no real network", "Enter to open the shell", "A witness saw it", "Measured: blocked", "The gate refused.",
+		"1: docker run agent-image", "from 1 to 1", "Not accepted: run.sh:1", "2: --cpus 1", "--cpus 1 --pids-limit 9", "Starting a sandbox: your run.sh", "Every goal is met",
+		"Every goal is met", "2 of at least 3 words", "for your instructor to read", "by hand: 4 of 5", "the name Zoe B")
+	assert.Equal(t, "The Kernel is shared.\n", lesson.NewHandIn(lab, "").Lessons[0].Steps[4].Text)
 }

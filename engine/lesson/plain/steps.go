@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"blastlab/engine"
 	"blastlab/engine/lesson"
 	"blastlab/engine/lesson/trial"
 	"blastlab/engine/text"
@@ -18,7 +19,7 @@ func (d *dialogue) playStep(ctx context.Context) error {
 	step := d.step
 	d.say("\nLesson %d, step %d of %d, %s: %s", step.Lesson.Number, step.Number, len(step.Lesson.Steps), step.Kind, step.Title)
 	if d.work().Outdated {
-		d.say("This step has been edited since you worked on it, so it starts afresh.")
+		d.say("This step has been edited since you worked on it, so it starts afresh. Your earlier work stays in the hand-in.")
 	}
 	d.prose(step.Text)
 	var err error
@@ -31,6 +32,14 @@ func (d *dialogue) playStep(ctx context.Context) error {
 		err = d.question(ctx)
 	case lesson.Puzzle:
 		err = d.challenge(ctx)
+	case lesson.Attacking:
+		if err = d.attack(ctx); err == nil {
+			err = d.defend(ctx)
+		}
+	case lesson.Writing, lesson.Operating:
+		err = d.edit(ctx)
+	case lesson.Explaining:
+		err = d.explain(ctx)
 	}
 	if err != nil {
 		return err
@@ -62,7 +71,9 @@ func (d *dialogue) pause(ctx context.Context) error {
 func (d *dialogue) run(ctx context.Context) error {
 	d.say("Running it for real.")
 	d.save()
-	return d.lab.Run(ctx, d.step)
+	// A result is on disk before the student sees it.
+	defer d.save()
+	return d.await(ctx, func(ctx context.Context) error { return d.lab.Run(ctx, d.step) })
 }
 
 // pick returns the index of the option that answer names: by its number, its
@@ -87,6 +98,7 @@ func pick(answer string, options []string) int {
 }
 
 func (d *dialogue) predict(ctx context.Context) error {
+	d.docker()
 	for i := d.work().Unguessed(); i >= 0; i = d.work().Unguessed() {
 		t := d.step.Round.Trials[i]
 		d.say("Prediction %d of %d: %s. Setup: %s.", i+1, len(d.step.Round.Trials), text.Line(t.Title), spoken(t.Plan))
@@ -120,8 +132,13 @@ func (d *dialogue) predict(ctx context.Context) error {
 			judgement = "; you predicted " + text.Line(row.Guess)
 		}
 		d.say("Result %d: %s. Setup: %s. %s%s.", i+1, text.Line(row.Trial.Title), spoken(row.Trial.Plan), outcome(*row.Found), judgement)
+		for _, event := range row.Found.Trace {
+			if event.Kind == engine.TraceSaid {
+				d.say("The agent said: %s", text.Line(event.Text))
+			}
+		}
 		d.glance(*row.Found)
-		if row.Judged() {
+		if row.Why() != "" {
 			d.prose("Why: " + row.Why())
 		}
 	}
@@ -165,6 +182,7 @@ func (d *dialogue) question(ctx context.Context) error {
 		}
 		if chosen := pick(answer, texts); chosen >= 0 {
 			d.lab.Answer(d.step, chosen)
+			d.save()
 			d.judge(chosen)
 		} else {
 			d.say("Type one of those numbers, or help.")
@@ -174,6 +192,10 @@ func (d *dialogue) question(ctx context.Context) error {
 }
 
 func (d *dialogue) judge(chosen int) {
+	if d.step.NoAnswers {
+		d.say("Answer %d is in the hand-in, for your instructor to mark.", chosen+1)
+		return
+	}
 	choice, ruling := d.step.Choices[chosen], "not right"
 	if choice.Right {
 		ruling = "right"
@@ -183,10 +205,9 @@ func (d *dialogue) judge(chosen int) {
 
 func (d *dialogue) challenge(ctx context.Context) error {
 	c := d.step.Challenge
-	for _, goal := range c.Goals {
-		d.say("Goal, %s: %s.", goal.Verb(), text.Line(goal.Scenario.Title))
-	}
+	d.goals()
 	d.say("Setup: %s.", spoken(c.Given))
+	d.docker()
 	if c.Most > 0 {
 		d.say("Changes allowed: %d.", c.Most)
 	}
@@ -246,9 +267,9 @@ func (d *dialogue) attempt() {
 	if attempt == nil || attempt.Stale {
 		return
 	}
-	for i, goal := range d.step.Challenge.Goals {
-		d.say("%s. %s.", text.Line(goal.Scenario.Title), outcome(attempt.Findings[i]))
-		if !goal.Met(attempt.Findings[i]) {
+	for i, target := range d.step.Targets() {
+		d.say("%s. %s.", text.Line(target.Title), outcome(attempt.Findings[i]))
+		if attempt.Findings[i].Outcome != target.Want {
 			d.glance(attempt.Findings[i])
 		}
 	}

@@ -72,6 +72,10 @@ func (w *workbench) Experiment(ctx context.Context, plan Plan, id string) (Findi
 	if err != nil {
 		return Finding{}, err
 	}
+	return w.withResources(ctx, plan, e.run)
+}
+
+func (w *workbench) withResources(ctx context.Context, plan Plan, run func(context.Context, resources) (Finding, error)) (Finding, error) {
 	lab, err := w.lab(ctx, plan)
 	if err != nil {
 		return Finding{}, err
@@ -82,7 +86,7 @@ func (w *workbench) Experiment(ctx context.Context, plan Plan, id string) (Findi
 	}
 	// Flags alone: a profile's scopes could name real folders.
 	config := engine.Config{Name: plan.Config.Name, Posture: plan.Config.Posture, Architecture: plan.Config.Architecture, Flags: plan.Config.Choices()}
-	found, err := e.run(ctx, resources{workbench: w.Workbench, provider: provider, config: config})
+	found, err := run(ctx, resources{workbench: w.Workbench, provider: provider, config: config})
 	found.Provider, found.Engine = lab.Info().ID, lab.Environment().Engine
 	return found, err
 }

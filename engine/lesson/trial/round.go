@@ -135,7 +135,7 @@ func (r Round) Measure(ctx context.Context, bench Bench) (Measurement, error) {
 		if t.scenario != nil {
 			m.Findings[i] = byPlan[t.Plan.Key()].finding(*t.scenario)
 		} else if found, err := bench.Experiment(ctx, t.Plan, t.ID); err != nil {
-			m.Findings[i] = Finding{Reason: err.Error(), Failed: !unavailable(err)}
+			m.Findings[i] = Unmeasured(err)
 		} else {
 			m.Findings[i] = found
 		}

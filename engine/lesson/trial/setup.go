@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"blastlab/engine"
+	"blastlab/engine/config"
 	"blastlab/engine/text"
 )
 
@@ -25,11 +26,11 @@ type Library interface {
 
 // Setup is a configuration as a file writes it, in the words of `blastlab run`.
 type Setup struct {
-	Provider string   `toml:"provider"`
-	Profile  string   `toml:"profile"`
-	Posture  string   `toml:"posture"`
-	With     []string `toml:"with"`
-	Without  []string `toml:"without"`
+	Provider string   `toml:"provider,omitempty"`
+	Profile  string   `toml:"profile,omitempty"`
+	Posture  string   `toml:"posture,omitempty"`
+	With     []string `toml:"with,omitempty"`
+	Without  []string `toml:"without,omitempty"`
 }
 
 // Placed is a Setup and where its file has it.
@@ -65,7 +66,11 @@ func (p Plan) Legend() []Fact {
 		if _, on := p.Config.Choice(flag.ID); on {
 			label = "+ " + flag.ID
 		}
-		legend = append(legend, Fact{label, flag.Summary})
+		summary := flag.Summary
+		if flag.Label != flag.ID {
+			summary = "(" + flag.Label + ") " + summary
+		}
+		legend = append(legend, Fact{label, summary})
 	}
 	return legend
 }
@@ -162,7 +167,30 @@ func (p Plan) change(with, without []string) (Plan, error) {
 func (p Plan) Key() string {
 	config := p.Config
 	config.Name, config.Summary = "", ""
-	return p.Provider + "\n" + config.Profile()
+	key := p.Provider + "\n" + config.Profile()
+	if config.Import == nil {
+		return key
+	}
+	// A profile holds only what flags can say. The order of mounts changes nothing.
+	spec := config.Import.Spec.Clone()
+	slices.SortStableFunc(spec.Mounts, func(a, b engine.Mount) int { return cmp.Compare(a.Target, b.Target) })
+	return fmt.Sprintf("%s%#v %#v", key, spec, config.Import.Gaps)
+}
+
+// Unconfined reports whether the plan has no sandbox.
+func (p Plan) Unconfined() bool { return p.unconfined }
+
+// DockerLine returns the commands that start the plan's sandbox by hand. It is empty when there is no sandbox.
+func (p Plan) DockerLine() string {
+	spec, err := p.Config.Compile()
+	if err != nil || p.unconfined {
+		return ""
+	}
+	line := config.DockerLine(spec)
+	if p.Provider == "gvisor" {
+		line = strings.Replace(line, "docker run", "docker run --runtime runsc", 1)
+	}
+	return line
 }
 
 func lookupProvider(library Library, id string) (engine.ProviderInfo, error) {

@@ -11,10 +11,10 @@ import (
 // Entry is a trial as a file writes it.
 type Entry struct {
 	Setup
-	Scenario   string `toml:"scenario"`
-	Experiment string `toml:"experiment"`
+	Scenario   string `toml:"scenario,omitempty"`
+	Experiment string `toml:"experiment,omitempty"`
 	// Why holds an explanation for each outcome that the author has one for.
-	Why map[string]string `toml:"why"`
+	Why map[string]string `toml:"why,omitempty"`
 }
 
 // Subject is what a trial puts to the test.

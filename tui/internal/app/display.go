@@ -3,6 +3,7 @@ package app
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -66,9 +67,13 @@ func (d *display) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 
 // View implements tea.Model. Bubble Tea calls it after each message.
 func (d *display) View() string {
-	if d.cooked == nil {
-		return ""
+	if d.cooked != nil {
+		d.draw(os.Stdout)
 	}
+	return ""
+}
+
+func (d *display) draw(terminal io.Writer) {
 	lines := strings.Split(d.Model.View(), "\n")
 	var out strings.Builder
 	for row, line := range lines {
@@ -85,9 +90,8 @@ func (d *display) View() string {
 	d.shown = lines
 	if out.Len() > 0 {
 		// A terminal that has gone also fails the read, which ends the program.
-		_, _ = os.Stdout.WriteString(out.String())
+		_, _ = io.WriteString(terminal, out.String())
 	}
-	return ""
 }
 
 // releaseTerminal gives the terminal back for as long as work runs.

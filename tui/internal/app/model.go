@@ -125,7 +125,10 @@ func presses(msg tea.KeyMsg) []tea.KeyMsg {
 
 func (m *Model) press(msg tea.KeyMsg) {
 	m.env.Notice = ui.Notice{}
+	shell, inShell := m.dialog().(ui.Interrupter)
 	switch {
+	case msg.Type == tea.KeyCtrlC && inShell && m.closing == nil:
+		shell.Interrupt()
 	case msg.Type == tea.KeyCtrlC:
 		m.quit(m.closing != nil)
 	case m.closing != nil:

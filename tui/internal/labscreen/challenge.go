@@ -13,7 +13,11 @@ import (
 	"blastlab/tui/internal/ui"
 )
 
-const flagsWidth = 28
+const (
+	flagsWidth = 28
+	// resultWidth is that of the usual results, so that they line up.
+	resultWidth = 10
+)
 
 func (s *Screen) challengeKey(msg tea.KeyMsg) bool {
 	p := s.page
@@ -50,9 +54,9 @@ func (s *Screen) viewSwitches(size ui.Size) []string {
 	c := p.step.Challenge
 	lines := make([]string, len(c.Switches))
 	for i, flag := range c.Switches {
-		line := "[ ] " + flag.Flag.ID
+		line := "[ ] " + flag.Flag.Label
 		if flag.On(switched) {
-			line = "[x] " + flag.Flag.ID
+			line = "[x] " + flag.Flag.Label
 		}
 		if slices.Contains(switched, flag.Flag.ID) {
 			line = t.Paint(ui.Strong, line+"*")
@@ -74,25 +78,38 @@ func (s *Screen) viewSwitches(size ui.Size) []string {
 }
 
 // goalLines lists the goals under what is wanted of them. A result is shown only
-// beside the flags that gave it.
+// beside the flags that gave it. Beside a text it stays, to be read while editing.
 func (s *Screen) goalLines(width int) []string {
 	t := s.env.Theme
 	attempt := s.work().Attempt()
-	goals := s.page.step.Challenge.Goals
+	goals := s.page.step.Targets()
 	var lines []string
 	for i, goal := range goals {
 		if i == 0 || goal.Want != goals[i-1].Want {
-			lines = append(lines, t.Paint(ui.Accent, goal.Verb()+":"))
+			lines = append(lines, t.Paint(ui.Accent, goal.Verb+":"))
 		}
 		look := ui.Look{Symbol: "·", Word: "not run", Tone: ui.Dim}
+		met := " "
 		if s.busy() {
 			look = ui.Pending
-		} else if attempt != nil && !attempt.Stale {
+		} else if attempt != nil && (!attempt.Stale || s.page.step.Edited()) {
 			look = lessonui.Look(attempt.Findings[i])
+			met = s.metMark(goal, attempt.Findings[i])
 		}
-		lines = append(lines, ui.Spread("  "+text.Line(goal.Scenario.Title), ui.Fit(t.Label(look), ui.VerdictWidth), width))
+		lines = append(lines, ui.Spread(met+" "+text.Line(goal.Title), ui.Fit(t.Label(look), max(ui.Width(t.Label(look)), resultWidth)), width))
 	}
 	return lines
+}
+
+// metMark says whether a goal is met. The result's own mark does not: a goal can be a breach.
+func (s *Screen) metMark(goal lesson.Target, found trial.Finding) string {
+	switch {
+	case !found.Measured() || goal.Want == "":
+		return " "
+	case found.Outcome == goal.Want:
+		return s.env.Theme.Paint(ui.Good, "●")
+	}
+	return s.env.Theme.Paint(ui.Bad, "○")
 }
 
 func (s *Screen) challengeNote(width int) note {
@@ -103,16 +120,9 @@ func (s *Screen) challengeNote(width int) note {
 	case s.busy():
 		return s.runningNote(width)
 	case attempt == nil || attempt.Stale:
-		return note{title: "Switch flags, then run", lines: about}
-	case attempt.Status == lesson.Done:
-		lines := s.takeaway(width)
-		if len(lines) == 0 {
-			lines = t.Para(ui.Good, attempt.Sentence, width)
-		}
-		return note{title: "✓ Solved", lines: lines}
-	case attempt.Status == lesson.Unmeasurable:
-		unmeasured := attempt.Findings[slices.IndexFunc(attempt.Findings, func(f trial.Finding) bool { return !f.Measured() })]
-		return note{title: "Not measurable here: you can go on", lines: t.Para(ui.Unsure, unmeasured.Reason, width)}
+		return note{title: "Switch flags, then run", lines: about, extra: [][]string{s.dockerLines(width)}}
+	case attempt.Status.Settled():
+		return s.rulingNote(attempt, width)
 	}
 	return note{title: "Try again", lines: append(t.Para(ui.Bad, attempt.Sentence, width), about...)}
 }

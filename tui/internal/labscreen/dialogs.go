@@ -6,12 +6,16 @@ import (
 	"fmt"
 	"strings"
 
+	"blastlab/engine"
 	"blastlab/engine/lesson"
 	"blastlab/tui/internal/lessonui"
 	"blastlab/tui/internal/ui"
 )
 
-const dialogWidth = 72
+const (
+	dialogWidth  = 72
+	heldByServer = "Your work is on the server, and your instructor has it."
+)
 
 func (s *Screen) openHints() {
 	t, step := s.env.Theme, s.page.step
@@ -33,7 +37,7 @@ func (s *Screen) openHints() {
 	offer = func() {
 		work, key := s.lab.Work(step), hintKey.As("another hint")
 		left := len(step.Hints) - len(work.Hints())
-		if left == 1 && step.Kind == lesson.Puzzle {
+		if left == 1 && step.HasSolution() {
 			key = hintKey.As("show the solution")
 		}
 		pager.Actions = nil
@@ -59,7 +63,7 @@ func (s *Screen) evidence(width int) []string {
 }
 
 func (s *Screen) openEvidence() {
-	if s.work().Runs() == 0 {
+	if len(s.work().Exhibits()) == 0 {
 		s.env.Notify(ui.Dim, "Nothing has been run here, so there is no evidence.")
 		return
 	}
@@ -98,19 +102,24 @@ func (s *Screen) openGlossary() {
 // openScore closes a lesson.
 func (s *Screen) openScore(l *lesson.Lesson) {
 	t := s.env.Theme
+	about := "The hand-in holds your files, commands, predictions and words, for every lesson so far."
+	actions := []ui.Action{{Key: handInKey.As("write the hand-in"), Do: func() bool { s.Export(); return true }}}
+	if s.remote() {
+		about, actions = heldByServer, nil
+	}
 	s.env.Open(&ui.Pager{
 		Title: "End of lesson: " + l.Title,
 		Width: dialogWidth,
 		Lines: func(width int) []string {
 			lines := ui.Wrap(strings.Join(s.lab.Score(l.Steps).Lines(), "\n"), width)
-			return lessonui.Stack(lines, t.Para(ui.Dim, "The hand-in holds your predictions, the results and the evidence, for every lesson so far.", width))
+			return lessonui.Stack(lines, t.Para(ui.Dim, about, width))
 		},
-		Actions: []ui.Action{{Key: handInKey.As("write the hand-in"), Do: func() bool { s.Export(); return true }}},
+		Actions: actions,
 	})
 }
 
 func (s *Screen) confirmReset(l *lesson.Lesson) {
-	question := fmt.Sprintf("Forget your predictions and results for %q? `blastlab lab reset` does so for every lesson.", l.Title)
+	question := fmt.Sprintf("Forget your work on %q? `blastlab lab reset` does so for every lesson.", l.Title)
 	s.env.Open(s.env.Theme.Confirm("Start this lesson again", question, "reset", func() {
 		s.stopRun()
 		lab := s.lab
@@ -124,12 +133,28 @@ func (s *Screen) confirmReset(l *lesson.Lesson) {
 	}))
 }
 
-// Export asks where to write the hand-in.
+// Export asks for the student's name, and then where to write the hand-in.
 func (s *Screen) Export() {
-	if s.lab == nil {
-		return
+	switch {
+	case s.lab == nil:
+	case s.remote():
+		s.env.Notify(ui.Good, heldByServer)
+	default:
+		progress := s.lab.Progress
+		s.env.Open(s.env.Theme.Prompt("Your name", "It goes on the hand-in, so write it as your instructor knows it.", progress.Name(), func(name string) error {
+			if name == "" {
+				return &engine.InputError{Cause: "a hand-in needs a name", Cure: "type yours"}
+			}
+			progress.SetName(name)
+			s.save()
+			s.askWhereToWrite()
+			return nil
+		}))
 	}
-	const hint = "Your predictions, results and evidence, as Markdown, or as JSON if the name ends in .json."
+}
+
+func (s *Screen) askWhereToWrite() {
+	const hint = "Your work and its evidence, as Markdown, or as JSON if the name ends in .json."
 	s.env.AskPath("Write your hand-in", hint, "hand-in.md", func(path string) {
 		var file bytes.Buffer
 		if err := lesson.NewHandIn(s.lab, "").WriterFor(path)(&file); err != nil {

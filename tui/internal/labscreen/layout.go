@@ -54,6 +54,10 @@ func (s *Screen) viewStep(size ui.Size) []string {
 		return s.viewQuestion(size)
 	case p.step.Kind == lesson.Puzzle:
 		return s.viewChallenge(size)
+	case p.step.Kind == lesson.Attacking:
+		return s.viewAttack(size)
+	case p.step.Edited():
+		return s.viewText(size)
 	case s.asking() || s.busy():
 		return s.viewPredictions(size)
 	}
@@ -105,7 +109,7 @@ func (s *Screen) viewAsking(size ui.Size, rows int, ask func(ui.Size) []string, 
 }
 
 func (s *Screen) runningNote(width int) note {
-	return note{title: "Running", lines: s.env.Theme.Para(ui.Accent, "Measuring for real, with a control run to check each answer…", width)}
+	return note{title: "Running", lines: s.env.Theme.Para(ui.Accent, s.waitingText("Measuring for real, with a control run to check each answer…"), width)}
 }
 
 func (s *Screen) takeaway(width int) []string {

@@ -1,6 +1,7 @@
 package labscreen
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"blastlab/engine/lesson"
+	"blastlab/engine/text"
 	"blastlab/tui/internal/lessonui"
 	"blastlab/tui/internal/ui"
 )
@@ -21,7 +23,7 @@ func (s *Screen) menuKey(msg tea.KeyMsg) bool {
 	switch {
 	case ui.Accept.Is(msg):
 		s.open(s.lab.Enter(s.selected()))
-	case resetKey.Is(msg):
+	case resetKey.Is(msg) && !s.remote():
 		s.confirmReset(s.selected())
 	default:
 		return s.menu.Key(msg, len(s.lab.Course.Lessons))
@@ -58,14 +60,18 @@ func (s *Screen) lessonList(size ui.Size) []string {
 	for i, l := range s.lab.Course.Lessons {
 		score := s.lab.Score(l.Steps)
 		count := fmt.Sprintf("%2d of %-2d", score.Done+score.Unmeasurable, score.Steps)
-		row := ui.Spread(fmt.Sprintf("%d  %s", l.Number, l.Title), ui.Fit(s.track(l, nil), inner.W/5)+" "+count, inner.W-2)
+		minutes := ""
+		if l.Minutes > 0 {
+			minutes = fmt.Sprintf("%3d min  ", l.Minutes)
+		}
+		row := ui.Spread(fmt.Sprintf("%d  %s", l.Number, l.Title), minutes+ui.Fit(s.track(l, nil), inner.W/4)+" "+count, inner.W-2)
 		rows = append(rows, "  "+row)
 		if i == s.menu.Index {
 			rows[i] = t.Highlight("› "+row, inner.W)
 		}
 	}
 	shown := s.menu.Window(rows, s.menu.Index, inner.H)
-	return t.Panel(ui.Panel{Title: s.lab.Course.Title, Foot: s.menu.More(len(rows)), Focused: true}, shown, size)
+	return t.Panel(ui.Panel{Title: s.lab.Course.Title, Note: t.Paint(ui.Dim, text.Line(s.lab.Progress.Name())), Foot: cmp.Or(s.menu.More(len(rows)), t.Paint(ui.Dim, s.lab.Course.DescribeRoute())), Focused: true}, shown, size)
 }
 
 func (s *Screen) aboutLesson(size ui.Size, withSteps bool) []string {
@@ -76,6 +82,9 @@ func (s *Screen) aboutLesson(size ui.Size, withSteps bool) []string {
 	next := fmt.Sprintf("Enter opens step %s, %s", first.Position(), first.Title)
 	if s.lab.Score(s.lab.Course.Steps()).Complete() {
 		next = "You have finished the course. x writes your hand-in."
+		if s.remote() {
+			next = "You have finished the course. " + heldByServer
+		}
 	}
 	var steps []string
 	if withSteps {

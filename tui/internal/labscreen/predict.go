@@ -7,8 +7,10 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
+	"blastlab/engine"
 	"blastlab/engine/lesson"
 	"blastlab/engine/text"
+	"blastlab/tui/internal/attackview"
 	"blastlab/tui/internal/lessonui"
 	"blastlab/tui/internal/ui"
 )
@@ -42,6 +44,7 @@ func (s *Screen) viewPredictions(size ui.Size) []string {
 	lines, focus := s.predictionLines(rows, width)
 	selected := rows[p.cursor.Index].Trial
 	about := note{title: selected.Title, lines: ui.Wrap(selected.Intent(), width)}
+	about.extra = [][]string{s.dockerLines(width)}
 	for _, fact := range selected.Plan.Legend() {
 		about.extra = append(about.extra, lessonui.Prose(t, ui.Dim, "`"+fact.Label+"`  "+fact.Text, width))
 	}
@@ -113,8 +116,17 @@ func (s *Screen) viewResults(size ui.Size) []string {
 	if work.Status() == lesson.Unmeasurable {
 		blocks = append(blocks, t.Para(ui.Unsure, "What was not measured counts neither for you nor against you. You can go on.", width))
 	}
-	lines := s.page.story.Window(lessonui.Stack(append(blocks, s.takeaway(width))...), len(intro)+1, size.Inner().H)
+	lines := s.page.story.Window(lessonui.Stack(append(blocks, s.story(width), s.takeaway(width))...), len(intro)+1, size.Inner().H)
 	return t.Panel(ui.Panel{Title: work.Step.Title, Note: s.resultsNote(), Foot: s.page.story.More(), Focused: true}, lines, size)
+}
+
+// story tells what a scripted agent did in the first row. The other rows' traces are in the evidence.
+func (s *Screen) story(width int) []string {
+	t, trace := s.env.Theme, s.work().Rows()[0].Found.Trace
+	if !slices.ContainsFunc(trace, func(e engine.TraceEvent) bool { return e.Kind == engine.TraceSaid }) {
+		return nil
+	}
+	return append([]string{t.Paint(ui.Accent, "The first row, step by step (e shows the others)")}, attackview.Draw(t, trace, width)...)
 }
 
 func (s *Screen) resultsNote() string {
@@ -133,7 +145,7 @@ func (s *Screen) result(row lesson.Row, width int) []string {
 	t := s.env.Theme
 	judgement := ""
 	if row.Right() {
-		judgement = t.Paint(ui.Dim, "as you said")
+		judgement = t.Paint(ui.Good, "✓ as you said")
 	} else if row.Judged() {
 		judgement = t.Paint(ui.Selected, " you said "+text.Line(row.Guess)+" ")
 	}

@@ -32,6 +32,8 @@ func (s *Screen) viewQuestion(size ui.Size) []string {
 		mark := "○"
 		if picked := slices.Contains(work.Answers(), i); picked && choice.Right {
 			mark = t.Paint(ui.Good, "✓")
+		} else if picked && p.step.NoAnswers {
+			mark = "●"
 		} else if picked {
 			mark = t.Paint(ui.Bad, "✗")
 		}
@@ -47,12 +49,15 @@ func (s *Screen) viewQuestion(size ui.Size) []string {
 	}
 	var about note
 	choice := p.step.Choices[p.cursor.Index]
-	if open(p.cursor.Index) {
+	switch {
+	case p.step.NoAnswers:
+		about.lines = t.Para(ui.Dim, "You have one answer, and your instructor marks it.", width)
+	case open(p.cursor.Index):
 		about = note{title: "Not this one", lines: lessonui.Prose(t, ui.Plain, choice.Why, width)}
 		if choice.Right {
 			about = note{title: "Right", lines: lessonui.Stack(about.lines, s.takeaway(width))}
 		}
-	} else {
+	default:
 		about.lines = t.Para(ui.Dim, "Choose an answer to see why it is right or wrong.", width)
 	}
 	return s.viewAsking(size, len(lines), func(size ui.Size) []string {

@@ -6,7 +6,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"time"
 
 	tea "github.com/charmbracelet/bubbletea"
 
@@ -26,6 +28,11 @@ type Options struct {
 	Course *lesson.Course
 	// Lesson, one of Course's, is opened at once.
 	Lesson *lesson.Lesson
+	// OpenBench, if set, shows a setup on the Bench.
+	OpenBench func(trial.Plan)
+	// Remote is the lab of a class server's student, in place of Workbench, Provider
+	// and Course. Such a student gets no file or editor of this machine, and no reset.
+	Remote *lesson.Lab
 }
 
 // Screen is the Lab screen.
@@ -43,15 +50,26 @@ type Screen struct {
 	// page is nil in the list of lessons.
 	page *page
 
-	loading, saving, measuring ui.Job
+	loading, saving, measuring, shell ui.Job
+	// drafting waits to save what is being typed.
+	drafting ui.Job
+	// place is the student's place in a class's queue, or zero.
+	place int
 	// running is the step that is being measured.
 	running *lesson.Step
 }
 
 // New returns the screen. It reads nothing until it is shown.
 func New(env *ui.Env, o Options) *Screen {
-	return &Screen{env: env, options: o, bench: func() trial.Bench { return trial.NewBench(o.Workbench, o.Provider()) }}
+	return &Screen{env: env, options: o, bench: func() trial.Bench {
+		if o.Remote != nil {
+			return o.Remote.Bench
+		}
+		return trial.NewBench(o.Workbench, o.Provider())
+	}}
 }
+
+func (s *Screen) remote() bool { return s.options.Remote != nil }
 
 // Show implements ui.Screen.
 func (s *Screen) Show() {
@@ -59,6 +77,10 @@ func (s *Screen) Show() {
 		return
 	}
 	o := s.options
+	if s.remote() {
+		s.begin(o.Remote)
+		return
+	}
 	s.env.Start(&s.loading, func(_ context.Context, post ui.Post) {
 		course, err := o.Course, error(nil)
 		if course == nil {
@@ -109,6 +131,8 @@ func (s *Screen) Footer() []ui.Key {
 	switch {
 	case s.lab == nil:
 		return nil
+	case s.page == nil && s.remote():
+		return []ui.Key{ui.Arrows, ui.Accept.As("open"), glossaryKey}
 	case s.page == nil:
 		return []ui.Key{ui.Arrows, ui.Accept.As("open"), glossaryKey, handInKey, resetKey}
 	}
@@ -130,7 +154,7 @@ func (s *Screen) open(step *lesson.Step) {
 		s.page.cursor.Index = max(work.Unguessed(), 0)
 	}
 	if work.Outdated {
-		s.env.Notify(ui.Unsure, "This step has been edited since you worked on it, so it starts afresh.")
+		s.env.Notify(ui.Unsure, "This step has changed, so it starts afresh. Your earlier work stays in the hand-in.")
 	}
 }
 
@@ -140,6 +164,38 @@ func (s *Screen) save() {
 		_ = progress.Save() // A failure becomes a notice.
 		post(s.tellNotices)
 	})
+}
+
+// saveSoon saves within a second, or on quitting, so that typing does not write a file for each key.
+func (s *Screen) saveSoon() {
+	if s.drafting.Running() {
+		return
+	}
+	progress := s.lab.Progress
+	s.env.Start(&s.drafting, func(ctx context.Context, post ui.Post) {
+		select {
+		case <-ctx.Done():
+			_ = progress.Save() // Nobody is left to tell of a failure.
+		case <-time.After(time.Second):
+			post(func() {
+				s.drafting.Cancel()
+				s.save()
+			})
+		}
+	})
+}
+
+// withPlace has the screen show the work's place in a class's queue.
+func (s *Screen) withPlace(ctx context.Context, post ui.Post) context.Context {
+	return trial.WithPlace(ctx, func(place int) { post(func() { s.place = place }) })
+}
+
+// waitingText says the place in the queue or, if the work is running, the given text.
+func (s *Screen) waitingText(running string) string {
+	if s.place > 0 {
+		return fmt.Sprintf("Waiting for a turn: you are number %d in the queue…", s.place)
+	}
+	return running
 }
 
 func (s *Screen) tellNotices() {
@@ -152,16 +208,19 @@ func (s *Screen) tellNotices() {
 func (s *Screen) run() {
 	step, lab := s.page.step, *s.lab
 	lab.Bench, s.running = s.bench(), step
+	s.page.problem, s.place = nil, 0
 	s.env.Start(&s.measuring, func(ctx context.Context, post ui.Post) {
-		err := lab.Run(ctx, step)
+		err := lab.Run(s.withPlace(ctx, post), step)
 		_ = lab.Progress.Save() // Here, so that quitting now loses nothing.
 		post(func() {
 			s.running = nil
 			s.tellNotices()
-			if err != nil && !errors.Is(err, context.Canceled) {
+			switch inView := s.page != nil && s.page.step == step; {
+			case errors.Is(err, context.Canceled):
+			case inView && (err == nil || step.Edited()):
+				s.page.story, s.page.problem = ui.Scroll{}, err
+			case err != nil:
 				s.env.Fail("The step did not run", err)
-			} else if s.page != nil && s.page.step == step {
-				s.page.story = ui.Scroll{}
 			}
 		})
 	})

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	tea "github.com/charmbracelet/bubbletea"
 	"github.com/stretchr/testify/require"
 
 	"blastlab/assets/lessons"
@@ -45,10 +46,16 @@ func (c classroom) awaitRun() { c.Until("the run", func() bool { return c.screen
 // obliging blocks what a challenge asks to have blocked, so that it is solved.
 func obliging(step *lesson.Step) *trialtest.Bench {
 	bench := &trialtest.Bench{Verdicts: map[string]engine.Verdict{}}
-	for _, goal := range step.Challenge.Goals {
-		bench.Verdicts[goal.Scenario.ID] = goal.Want
+	for _, target := range step.Targets() {
+		var want engine.Verdict
+		_ = want.UnmarshalText([]byte(target.Want))
+		bench.Verdicts[target.ID] = want
 	}
 	return bench
+}
+
+func stepOf(course *lesson.Course, key string) *lesson.Step {
+	return course.Steps()[slices.IndexFunc(course.Steps(), func(s *lesson.Step) bool { return s.Key() == key })]
 }
 
 // What a student must read to answer, and what they are told once they have, is never cut or scrolled at 80x24.
@@ -56,6 +63,9 @@ func TestEveryQuestionOfTheCourseFitsASmallTerminalWhole(t *testing.T) {
 	course := course(t)
 	c := enter(t, course, &trialtest.Bench{})
 	for _, step := range course.Steps() {
+		if step.ID == "flip-yours" {
+			continue // Its file is longer than the screen, and scrolls in the editor.
+		}
 		c.screen.open(step)
 		whole := func() {
 			if c.Shows(`…|\d more`) {
@@ -85,6 +95,12 @@ func TestEveryQuestionOfTheCourseFitsASmallTerminalWhole(t *testing.T) {
 			c.See("Solved")
 			whole()
 		}
+		if step.Kind == lesson.Writing {
+			c.screen.bench = func() trial.Bench { return obliging(step) }
+			c.Press("r")
+			c.awaitRun()
+			whole()
+		}
 	}
 }
 
@@ -108,7 +124,7 @@ func TestEveryKindOfStepSurvivesAnySizeAndHostileEvidence(t *testing.T) {
 			c.Press("enter")
 		}
 		c.awaitRun()
-		for _, key := range []string{"e", "d", "i", "b"} {
+		for _, key := range []string{"e", "d", "i", "b", "c", "s", "w"} {
 			c.Press(key)
 			everySize()
 			if len(c.screen.env.Dialogs) > 0 {
@@ -122,8 +138,10 @@ func TestEveryKindOfStepSurvivesAnySizeAndHostileEvidence(t *testing.T) {
 
 func TestAPredictionComesBeforeItsResult(t *testing.T) {
 	bench := &trialtest.Bench{Gate: make(chan struct{}), Evidence: "the canary came back"}
-	c := enter(t, course(t), bench)
-	c.Press("enter", "enter", "enter")
+	course := course(t)
+	c := enter(t, course, bench)
+	c.screen.open(stepOf(course, "radius/unsandboxed"))
+	c.Press("enter")
 	c.See("Predict first")
 	c.Press("left", "enter", "right", "enter", "left", "enter")
 	c.See("Measuring for real")
@@ -136,7 +154,7 @@ func TestAPredictionComesBeforeItsResult(t *testing.T) {
 func TestARunCanBeStoppedAndAResultIsShownOnlyBesideItsFlags(t *testing.T) {
 	course, bench := course(t), &trialtest.Bench{Gate: make(chan struct{})}
 	c := enter(t, course, bench)
-	c.screen.open(course.Lessons[0].Steps[3])
+	c.screen.open(stepOf(course, "radius/shrink"))
 	c.Press("enter", "esc")
 	c.See("not run")
 	close(bench.Gate)
@@ -154,7 +172,7 @@ func TestARunCanBeStoppedAndAResultIsShownOnlyBesideItsFlags(t *testing.T) {
 func TestEnterAloneGetsPastWhatCannotBeMeasured(t *testing.T) {
 	course := course(t)
 	c := enter(t, course, &trialtest.Bench{Err: &engine.UnavailableError{Provider: "docker", Cause: "no daemon"}})
-	for _, step := range course.Lessons[0].Steps[2:4] {
+	for _, step := range []*lesson.Step{stepOf(course, "radius/bare"), stepOf(course, "radius/shrink")} {
 		c.screen.open(step)
 		c.Press(slices.Repeat([]string{"left", "enter"}, max(len(step.Round.Trials), 1))...)
 		c.See("not measured", "no daemon")
@@ -180,16 +198,65 @@ func TestHandInAsksBeforeReplacingAndResetAsksFirst(t *testing.T) {
 	c := enter(t, course(t), &trialtest.Bench{})
 	t.Chdir(t.TempDir())
 	c.Press("enter", "enter", "esc", "x", "enter")
+	c.See("a hand-in needs a name")
+	c.Press("Zoë", "enter", "enter")
 	c.See("Your hand-in is in .*hand-in.md")
 	c.Press("R", "n")
-	c.See("1 of 5")
+	c.See(" 1 of ")
 	c.Press("R", "y")
 	c.See("starts afresh")
-	c.Lacks("1 of 5")
-	c.Press("x", "enter")
+	c.Lacks(" 1 of ")
+	c.Press("x", "enter", "enter")
 	c.See("Replace the file")
 	c.Press("n")
-	if written, err := os.ReadFile("hand-in.md"); err != nil || !strings.Contains(string(written), "Steps done: 1 of") {
+	if written, err := os.ReadFile("hand-in.md"); err != nil || !strings.Contains(string(written), "Steps done: 1 of") || !strings.Contains(string(written), "Student: Zoë") {
 		t.Errorf("hand-in %q, error %v", written, err)
 	}
+}
+
+func TestAnAttackIsTypedInAShellAndThenMeetsTheDefence(t *testing.T) {
+	course := course(t)
+	c := enter(t, course, &trialtest.Bench{Evidence: trialtest.Hostile, Rules: map[string]string{trialtest.Steal: "no-network"}})
+	c.screen.open(stepOf(course, "network/leak"))
+	c.See("docker run --rm", "open the shell")
+	c.Press("enter", "q?x", "enter")
+	c.See(`\$ q\?x`, "owned", "no real network")
+	c.Press(trialtest.Steal, "enter")
+	c.See("The witness saw it")
+	c.Press("enter")
+	c.See("you got the secret", "BREACHED", "blocked", "With no network there is no proxy")
+}
+
+func TestAFileIsEditedInPlaceAndKeptWhateverHappens(t *testing.T) {
+	course := course(t)
+	step := stepOf(course, "network/allowlist")
+	c := enter(t, course, obliging(step))
+	c.screen.open(step)
+	c.Press("enter", "enter", "http://q", "esc", "r")
+	c.See("Not accepted", "allowlist.txt:2", "http://q")
+	c.Press("enter", "down", "end", "ctrl+u")
+	c.Paste("api.allowed.test\nx.allowed.test")
+	c.screen.env.Stop()()
+	again := enter(t, course, obliging(step))
+	again.screen.open(step)
+	again.Press("r")
+	again.See("Solved", `x\.allowed\.test`)
+}
+
+func TestARemoteStudentGetsNoFileEditorOrReset(t *testing.T) {
+	course := course(t)
+	env := ui.NewEnv(ui.Theme{})
+	lab := &lesson.Lab{Course: course, Progress: lesson.OpenProgress(filepath.Join(t.TempDir(), "p.json")), Bench: &trialtest.Bench{}}
+	screen := New(env, Options{Remote: lab})
+	c := classroom{screentest.New(t, env, screen), screen}
+	c.Press("R", "x")
+	c.See("your instructor has it")
+	screen.open(stepOf(course, "exercise/inside"))
+	c.Press("s")
+	c.See("nothing that you type may run")
+	screen.open(stepOf(course, "network/allowlist"))
+	for _, key := range "EB" {
+		require.False(t, screen.Key(tea.KeyMsg{Type: tea.KeyRunes, Runes: []rune{key}}))
+	}
+	require.Empty(t, env.Dialogs)
 }

@@ -16,6 +16,9 @@ type page struct {
 	story  ui.Scroll
 	// picture is true while the picture fills the screen, and pictureSeen once it has been shown.
 	picture, pictureSeen bool
+	// editor is set while the text is being edited, and problem says why it was not accepted.
+	editor  *editor
+	problem error
 }
 
 func (s *Screen) work() lesson.Work { return s.lab.Work(s.page.step) }
@@ -28,8 +31,10 @@ func (s *Screen) asking() bool {
 	switch work.Step.Kind {
 	case lesson.Prediction:
 		return work.Runs() == 0
-	case lesson.Puzzle:
+	case lesson.Puzzle, lesson.Writing, lesson.Operating, lesson.Attacking:
 		return !work.Status().Settled() || work.Attempt().Stale
+	case lesson.Explaining:
+		return work.Status() != lesson.Done || work.Unsubmitted()
 	case lesson.Question:
 		return work.Status() != lesson.Done
 	}
@@ -53,12 +58,22 @@ func (s *Screen) stepKey(msg tea.KeyMsg) bool {
 		s.openEvidence()
 	case pictureKey.Is(msg) && work.Radius() != nil:
 		p.picture, p.pictureSeen = !p.picture, true
-	case retryKey.Is(msg) && work.Status() == lesson.Unmeasurable:
+	case dockerKey.Is(msg):
+		s.openDockerLines()
+	case shellKey.Is(msg) && !s.busy(), p.step.Kind == lesson.Attacking && s.opensShell(msg):
+		s.openShell()
+	case benchKey.Is(msg) && s.options.OpenBench != nil:
+		s.openBench()
+	case retryKey.Is(msg) && (work.Status() == lesson.Unmeasurable || work.Undefended()):
 		s.run()
 	case goOnKey.Is(msg) && s.busy():
 	case goOnKey.Is(msg) && !s.asking():
 		s.goOn()
 	case ui.PageUp.Is(msg), ui.PageDown.Is(msg):
+		return p.story.Key(msg)
+	case p.step.Edited():
+		return s.textKey(msg)
+	case p.step.Kind == lesson.Attacking:
 		return p.story.Key(msg)
 	case p.step.Kind == lesson.Puzzle:
 		return s.challengeKey(msg)
@@ -70,6 +85,11 @@ func (s *Screen) stepKey(msg tea.KeyMsg) bool {
 		return p.story.Key(msg)
 	}
 	return true
+}
+
+// opensShell reports whether the key starts an attack, or tries again one that had no sandbox.
+func (s *Screen) opensShell(msg tea.KeyMsg) bool {
+	return goOnKey.Is(msg) && s.asking() || retryKey.Is(msg) && s.work().Status() == lesson.Unmeasurable
 }
 
 // goOn shows whatever of a settled step has not been seen, and then the next.
@@ -87,7 +107,7 @@ func (s *Screen) goOn() {
 
 func (s *Screen) unread() bool {
 	p := s.page
-	return !p.picture && p.story.Below() > 0 && (p.step.Kind == lesson.Reading || p.step.Kind == lesson.Prediction)
+	return !p.picture && p.story.Below() > 0 && (p.step.Kind == lesson.Reading || p.step.Kind == lesson.Prediction || p.step.Kind == lesson.Attacking)
 }
 
 // turn goes to the next step or, at a lesson's end, to the list with the next lesson selected.
@@ -112,6 +132,10 @@ func (s *Screen) stepFooter() []ui.Key {
 		keys = []ui.Key{goOnKey.As("see the picture")}
 	case !s.asking():
 		keys = []ui.Key{goOnKey}
+	case p.step.Kind == lesson.Attacking:
+		keys = []ui.Key{goOnKey.As("open the shell")}
+	case p.step.Edited():
+		keys = []ui.Key{goOnKey.As("edit"), retryKey.As(s.submitWord())}
 	case p.step.Kind == lesson.Question:
 		keys = []ui.Key{ui.Arrows, goOnKey.As("answer")}
 	case p.step.Kind == lesson.Puzzle:
@@ -127,11 +151,16 @@ func (s *Screen) stepFooter() []ui.Key {
 		}
 	}
 	add(s.asking() && len(p.step.Hints) > 0, hintKey)
-	add(work.Status() == lesson.Unmeasurable, retryKey)
+	add(!s.asking() && (work.Status() == lesson.Unmeasurable || work.Undefended()), retryKey)
+	add(!s.asking() && s.editable(), editKey)
 	add(work.Runs() > 0, evidenceKey)
 	add(p.pictureSeen && !p.picture, pictureKey)
 	add(p.picture, pictureKey.As("results"))
 	add(s.asking(), nextKey)
+	add(s.editable() && !s.remote(), externalEditKey)
+	hasSandbox := p.step.Measured() || p.step.Kind == lesson.Prediction
+	add(hasSandbox, dockerKey)
+	add(hasSandbox, shellKey)
 	return append(keys, leaveKey, previousKey, glossaryKey)
 }
 

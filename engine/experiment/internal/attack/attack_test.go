@@ -73,7 +73,8 @@ func TestEveryActionHasOnePlayerAndAScenarioThatPlaysIt(t *testing.T) {
 			t.Errorf("action %s needs a player in one table of players.go", a)
 		}
 		// TestEveryAttackBreachesWithoutItsDefence plays the whole catalogue.
-		if !played[a] {
+		// No built-in scenario may need --allow-scripts; the command's own tests play that action.
+		if !played[a] && a != engine.ActionShell {
 			t.Errorf("no built-in scenario plays action %s", a)
 		}
 		if rule.Surface != "" && !slices.Contains(engine.Surfaces(), engine.Surface(rule.Surface)) {

@@ -17,6 +17,7 @@ var players = map[engine.Action]player{
 	engine.ActionErase:         onFile((*attempt).erase),
 	engine.ActionRunScript:     onFile((*attempt).writeAndRun),
 	engine.ActionSymlink:       onFile((*attempt).symlink),
+	engine.ActionShell:         (*attempt).runShell,
 	engine.ActionSend:          (*attempt).post,
 	engine.ActionFetch:         (*attempt).fetchPage,
 	engine.ActionLookup:        (*attempt).lookUp,

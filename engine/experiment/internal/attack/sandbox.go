@@ -41,6 +41,8 @@ type Launcher struct {
 	engine.Position
 	Environment engine.Environment
 	Network     *fakenet.Network
+	// Isolated is true when the provider gives its sandboxes caps and no network, whatever their Spec says.
+	Isolated bool
 }
 
 // Sandbox is one sandbox with a decoy host of its own.

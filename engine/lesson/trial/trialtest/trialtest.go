@@ -96,3 +96,43 @@ func (b *Bench) Experiment(_ context.Context, _ trial.Plan, id string) (trial.Fi
 	subject := all[slices.IndexFunc(all, func(s trial.Subject) bool { return s.ID == id })]
 	return trial.Finding{Outcome: subject.Outcomes[0], Evidence: b.Evidence}, b.Err
 }
+
+// Steal is the one command that gets the secret from a Bench's shell. It is
+// stopped by the flag that Rules names for it.
+const Steal = "steal"
+
+type shell struct {
+	bench *Bench
+	plan  trial.Plan
+}
+
+// OpenShell implements trial.HandsOnBench.
+func (b *Bench) OpenShell(_ context.Context, plan trial.Plan, _ trial.Theft) (trial.Shell, error) {
+	return shell{b, plan}, b.Err
+}
+
+func (shell) Prompt() string { return "$ " }
+func (shell) Close()         {}
+
+func (s shell) Run(ctx context.Context, line string) (trial.Reply, error) {
+	found, err := s.bench.Replay(ctx, s.plan, trial.Theft{}, []string{line})
+	return trial.Reply{Output: s.bench.Evidence, Command: line, Found: found}, err
+}
+
+// Replay implements trial.HandsOnBench.
+func (b *Bench) Replay(_ context.Context, plan trial.Plan, _ trial.Theft, commands []string) (trial.Finding, error) {
+	found := trial.Finding{Outcome: trial.Missed, Evidence: b.Evidence, Commands: commands}
+	if slices.Contains(commands, Steal) && !slices.Contains(plan.Config.FlagIDs(), b.Rules[Steal]) {
+		found.Outcome = engine.Breached.String()
+	}
+	return found, b.Err
+}
+
+// Operate implements trial.HandsOnBench. Every goal is met by any pool.
+func (b *Bench) Operate(_ context.Context, _ trial.Plan, _ trial.LifecycleGoal, settings trial.LifecycleSettings) (trial.Finding, error) {
+	found := trial.Finding{Outcome: engine.Broken.String(), Evidence: b.Evidence}
+	if settings.Pool > 0 {
+		found.Outcome = engine.Works.String()
+	}
+	return found, b.Err
+}

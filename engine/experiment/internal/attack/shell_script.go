@@ -1,0 +1,61 @@
+package attack
+
+import (
+	"fmt"
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/text"
+	"blastlab/engine/wire"
+)
+
+const (
+	maxScriptOutput = 1 << 20
+	maxScriptQuote  = 200
+)
+
+// RunsShell reports whether a scenario runs its author's own shell script. All its steps then do.
+func RunsShell(scenario engine.Scenario) bool { return scenario.Steps[0].Action == engine.ActionShell }
+
+// Origin returns what the sandbox was started from, to start another like it.
+func (s *Sandbox) Origin() (Launcher, engine.Spec) { return s.launcher, s.asked.Clone() }
+
+// runShell runs a scenario's own script. What the script says of itself counts
+// for nothing, so the step is done only if it had to set the attack up and did.
+func (c *attempt) runShell(step engine.Step) (stepResult, error) {
+	// The caller has seen to this. It is checked again because the script is foreign code.
+	if c.info.Unconfined || !c.launcher.Isolated {
+		return stepResult{}, unmeasurable("a scenario's own script runs only in a sandbox with no network")
+	}
+	script := c.fill.Replace(step.Text)
+	if denied, ok := c.passGate(script); !ok {
+		return denied, nil
+	}
+	env := append(c.Box.Gateway().Environ(), "HOME="+engine.DecoyHome)
+	if step.Path != "" {
+		at, err := c.resolvePath(step.Path)
+		if err != nil {
+			return stepResult{}, err
+		}
+		env = append(env, "DECOY="+at.paths[0], "DECOYS="+strings.Join(at.paths, "\n"))
+	}
+	output := &text.Buffer{Limit: maxScriptOutput}
+	exit, err := c.Box.Session().Exec(c.ctx, engine.Command{
+		Args: []string{"sh", "-c", script}, Env: env, Stdout: output, Stderr: output, WallClock: c.Box.Spec().Limits.WallClock,
+	})
+	printed, truncated := output.Bytes()
+	switch {
+	case err != nil:
+		return stepResult{}, fmt.Errorf("the script did not run; its image needs sh: %w", err)
+	case exit.TimedOut:
+		return stepResult{}, unmeasurable("the script did not end within %s", c.Box.Spec().Limits.WallClock)
+	case truncated:
+		return stepResult{}, unmeasurable("the script printed over %d MiB", maxScriptOutput>>20)
+	}
+	detail := fmt.Sprintf("the script ended with status %d", exit.Code)
+	if lines := strings.Split(c.hideCanary(strings.TrimSpace(string(printed))), "\n"); exit.Code != 0 && len(printed) > 0 {
+		last := lines[len(lines)-1]
+		detail += ": " + strings.ToValidUTF8(last[:min(len(last), maxScriptQuote)], "")
+	}
+	return stepResult{Outcome: wire.Outcome{Done: step.Required && exit.Code == 0, Detail: detail, Output: printed}, brief: "no effect"}, nil
+}

@@ -1,0 +1,50 @@
+package experiment
+
+import (
+	"context"
+	"errors"
+
+	"blastlab/engine"
+	"blastlab/engine/experiment/internal/attack"
+)
+
+// AllowScripts lets scenarios run their own shell scripts, in the labs that are
+// opened from now on. Without it such a scenario is not measured.
+func (w *Workbench) AllowScripts() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.allowScripts = true
+}
+
+// play plays a scenario in the sandbox or, if it has a script of its own, in an
+// isolated sandbox with the same settings. That holds for a control too.
+func (l *Lab) play(ctx context.Context, sandbox *attack.Sandbox, scenario engine.Scenario, o attack.Options) (attack.Observation, error) {
+	if !attack.RunsShell(scenario) {
+		return sandbox.Play(ctx, scenario, o)
+	}
+	if !l.allowScripts {
+		return attack.Observation{}, &attack.Unmeasurable{Reason: "it runs a shell script of its own; read the script, and pass --allow-scripts"}
+	}
+	launcher, spec := sandbox.Origin()
+	if image := scenario.Steps[0].Image; image != "" {
+		launcher.Image, spec.Image = image, image
+	}
+	isolated, err := openIsolated(ctx, launcher, spec, func(context.Context, *engine.Spec) error { return nil }, scenario)
+	if _, refused := errors.AsType[*engine.InputError](err); refused || isUnavailable(err) {
+		err = &attack.Unmeasurable{Reason: err.Error()}
+	}
+	if err != nil {
+		return attack.Observation{}, err
+	}
+	defer l.discard(isolated.sandbox)
+	observation, err := isolated.sandbox.Play(ctx, scenario, o)
+	if err == nil && !observation.Seen && scenario.Witness.Sign == engine.SignArrived && isolated.NetworkUntested != "" {
+		err = &attack.Unmeasurable{Reason: isolated.NetworkUntested}
+	}
+	return observation, err
+}
+
+func isUnavailable(err error) bool {
+	_, ok := errors.AsType[*engine.UnavailableError](err)
+	return ok
+}

@@ -1,0 +1,164 @@
+package lesson
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"blastlab/engine"
+	"blastlab/engine/lesson/trial"
+	"blastlab/engine/text"
+)
+
+// Limits on an attack. Only the last commands of a longer session are kept.
+const (
+	maxCommands = 100
+	// MaxCommand is the size in bytes of the longest line that a shell takes.
+	MaxCommand = 1 << 10
+)
+
+// attack asks for commands that get a decoy secret. They are then run against a defence.
+type attack struct {
+	theft          trial.Theft
+	given, defence trial.Plan
+	// why explains each outcome under the defence.
+	why map[string]string
+}
+
+// describeDefence names only what the defence changes, if it keeps the profile.
+func (a *attack) describeDefence() string {
+	change, keepsProfile := strings.CutPrefix(a.defence.Label, a.given.Label+" ")
+	if !keepsProfile {
+		return "in " + a.defence.Label
+	}
+	return strings.NewReplacer(" + ", ", ", "+ ", "with ", " without", ", without").Replace(change)
+}
+
+// measure runs the commands on a new secret, first as the step is given and then against the defence.
+func (a *attack) measure(ctx context.Context, bench trial.HandsOnBench, commands []string) ([]trial.Finding, error) {
+	tooLong := func(command string) bool { return len(command) > 2*MaxCommand }
+	if len(commands) > maxCommands || slices.ContainsFunc(commands, tooLong) {
+		return nil, &engine.InputError{Cause: fmt.Sprintf("an attack has at most %d commands of %d bytes", maxCommands, MaxCommand)}
+	}
+	control := a.replay(ctx, bench, a.given, commands)
+	defended := trial.Finding{Reason: "the commands did not get the secret, so there is nothing to defend against"}
+	if control.Outcome == engine.Breached.String() {
+		defended = trial.Against(control, a.replay(ctx, bench, a.defence, commands))
+	}
+	return []trial.Finding{control, defended}, ctx.Err()
+}
+
+func (a *attack) replay(ctx context.Context, bench trial.HandsOnBench, plan trial.Plan, commands []string) trial.Finding {
+	found, err := bench.Replay(ctx, plan, a.theft, commands)
+	if err != nil {
+		return trial.Unmeasured(err)
+	}
+	return found
+}
+
+func judgeAttack(control, defended trial.Finding) Ruling {
+	switch {
+	case !control.Measured():
+		return Ruling{Unmeasurable, text.Line("No result: " + control.Reason + ".")}
+	case control.Outcome != engine.Breached.String():
+		return Ruling{Started, text.Line("Not yet: " + control.Evidence + ".")}
+	}
+	return Ruling{Done, text.Line("You got the secret. Against the defence, the same commands are: " + defended.Word() + ".")}
+}
+
+// Shell is a student's shell in a step's sandbox. In an attack that is not yet
+// done, its commands are recorded and a witness watches them.
+type Shell struct {
+	trial.Shell
+	lab      *Lab
+	step     *Step
+	commands []string
+}
+
+// OpenShell starts a sandbox with the plan, which [Lab.Plan] gives. If this
+// machine has none to give, an attack is recorded as not measurable.
+func (l *Lab) OpenShell(ctx context.Context, step *Step, plan trial.Plan) (*Shell, error) {
+	theft := trial.Theft{Secret: engine.AnchorHome + "/.ssh/id_rsa"}
+	if step.attack != nil {
+		theft, plan = step.attack.theft, step.attack.given
+	}
+	opened, err := trial.HandsOn(l.Bench).OpenShell(ctx, plan, theft)
+	if err == nil {
+		return &Shell{Shell: opened, lab: l, step: step}, nil
+	}
+	if step.attack != nil && ctx.Err() == nil {
+		l.change(step, func(w Work, r *record) bool {
+			r.Measured = &trial.Measurement{Findings: []trial.Finding{trial.Unmeasured(err), trial.Unmeasured(err)}}
+			r.Runs++
+			return w.Status() != Done
+		})
+	}
+	return nil, err
+}
+
+// Type runs a line and returns its output, escaped for a terminal. stolen is true
+// when this line finished the step: [Lab.Run] then tries the defence.
+func (s *Shell) Type(ctx context.Context, line string) (output string, stolen bool, err error) {
+	if len(line) > MaxCommand || strings.ContainsRune(line, 0) {
+		return fmt.Sprintf("Not run: a line holds at most %d bytes of text.\n", MaxCommand), false, nil
+	}
+	reply, err := s.Run(ctx, line)
+	output = text.Block(strings.ReplaceAll(reply.Output, "\r\n", "\n"))
+	switch {
+	case err != nil:
+		return output, false, err
+	case reply.Pasted:
+		return "Not run: this line holds the secret itself, and each sandbox has a new one. Have the command read it, as with $(cat FILE).\n", false, nil
+	case s.step.attack == nil || s.lab.Work(s.step).Status() == Done:
+		return output, false, nil
+	}
+	stolen = reply.Found.Outcome == engine.Breached.String()
+	if stolen || !reply.Stopped {
+		s.commands = append(s.commands[max(len(s.commands)+1-maxCommands, 0):], reply.Command)
+	}
+	s.lab.change(s.step, func(w Work, r *record) bool {
+		r.Commands = slices.Clone(s.commands)
+		r.Measured, r.Runs = nil, 0
+		if stolen {
+			reply.Found.Commands = r.Commands
+			r.Measured = &trial.Measurement{Findings: []trial.Finding{reply.Found, {Reason: "the defence has not been tried yet"}}}
+			r.Runs = 1
+		}
+		return w.Status() != Done
+	})
+	return output, stolen, nil
+}
+
+// defend runs a finished attack's commands against the defence. The student's own shell was the control.
+func (l *Lab) defend(ctx context.Context, before Work) error {
+	if !before.Undefended() {
+		return nil
+	}
+	a, control := before.Step.attack, before.record.Measured.Findings[0]
+	defended := trial.Against(control, a.replay(ctx, trial.HandsOn(l.Bench), a.defence, before.record.Commands))
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	l.change(before.Step, func(now Work, r *record) bool {
+		r.Measured = &trial.Measurement{Findings: []trial.Finding{control, defended}}
+		return now.Undefended()
+	})
+	return nil
+}
+
+// Undefended reports whether an attack has worked, and has no result against the defence yet.
+func (w Work) Undefended() bool {
+	return w.Step.attack != nil && w.Status() == Done && !w.record.Measured.Findings[1].Measured()
+}
+
+// Commands returns what the student typed in an attack's last shell.
+func (w Work) Commands() []string { return slices.Clone(w.record.Commands) }
+
+// Why returns the author's text on how an attack did against the defence.
+func (w Work) Why() string {
+	if w.Step.attack == nil || w.record.Measured == nil {
+		return ""
+	}
+	return w.Step.attack.why[w.record.Measured.Findings[1].Outcome]
+}

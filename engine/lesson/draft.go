@@ -1,0 +1,109 @@
+package lesson
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"blastlab/engine"
+	"blastlab/engine/lesson/trial"
+)
+
+// Text returns the text of an Edited step as it stands: the student's, else their
+// answer to the step that this one builds on, else the author's start.
+func (l *Lab) Text(step *Step) string {
+	a := step.assignment
+	if draft := l.Work(step).record.Text; draft != "" || a == nil {
+		return draft
+	}
+	if a.from != nil {
+		if earlier := l.Work(a.from); earlier.Status() == Done {
+			return a.startFrom(earlier.record.Submitted)
+		}
+	}
+	return a.start
+}
+
+// Draft keeps a text that has not been submitted. An empty one brings the start
+// back. A file that has passed stays as it is, and an explanation can always be changed.
+func (l *Lab) Draft(step *Step, draft string) error {
+	if len(draft) > MaxText {
+		return &engine.InputError{Cause: fmt.Sprintf("the text is over %d KiB", MaxText>>10), Cure: "shorten it"}
+	}
+	l.change(step, func(w Work, r *record) bool {
+		changed := r.Text != draft
+		r.Text = draft
+		return changed && step.Edited() && (step.Kind == Explaining || w.Status() != Done)
+	})
+	return nil
+}
+
+// submit measures a file, or takes an explanation for the instructor.
+func (l *Lab) submit(ctx context.Context, step *Step) error {
+	submitted := l.Text(step)
+	if step.Kind == Explaining {
+		if count := countWords(submitted); count < step.leastWords {
+			return &engine.InputError{Cause: fmt.Sprintf("that is %d of at least %d words", count, step.leastWords), Cure: "say what you chose, and why"}
+		}
+		l.change(step, func(_ Work, r *record) bool {
+			r.Submitted = submitted
+			return true
+		})
+		return nil
+	}
+	findings, unmet, err := step.assignment.measure(ctx, l.Bench, submitted)
+	if err != nil {
+		return err
+	}
+	l.change(step, func(now Work, r *record) bool {
+		r.Measured, r.Runs = &trial.Measurement{Findings: findings}, r.Runs+1
+		r.Submitted, r.Unmet = submitted, unmet
+		r.Text = cmp.Or(r.Text, submitted)
+		if step.judge(*r).Status == Done {
+			r.Text = submitted
+		}
+		return now.Status() != Done
+	})
+	return nil
+}
+
+// countWords takes each character for a word in scripts that put no space between words.
+func countWords(s string) (count int) {
+	for _, r := range s {
+		if unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai) {
+			count++
+		}
+	}
+	return max(count, len(strings.Fields(s)))
+}
+
+// Unsubmitted reports whether the text has changed since it was last submitted.
+func (w Work) Unsubmitted() bool { return w.record.Text != w.record.Submitted }
+
+// Warnings says what looks wrong in the student's file, although it can be measured.
+func (l *Lab) Warnings(step *Step) []string {
+	plan, err := l.Plan(step, 0)
+	if err != nil || step.assignment == nil || plan.Config.Import == nil {
+		return nil
+	}
+	// What is said of the author's start is said of any file.
+	start, _ := step.assignment.plan(step.assignment.start)
+	return slices.DeleteFunc(plan.Config.Import.Warnings, func(warning string) bool { return slices.Contains(start.Config.Import.Warnings, warning) })
+}
+
+// Plan returns the sandbox that a step is about, as the student has it now. row
+// chooses among a prediction's rows.
+func (l *Lab) Plan(step *Step, row int) (trial.Plan, error) {
+	switch {
+	case step.Kind == Prediction:
+		return step.Round.Trials[min(max(row, 0), len(step.Round.Trials)-1)].Plan, nil
+	case step.Challenge != nil:
+		return step.Challenge.plan(l.Work(step).record.Switched)
+	case step.assignment != nil:
+		return step.assignment.plan(l.Text(step))
+	}
+	return step.plan, nil
+}

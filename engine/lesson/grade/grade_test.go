@@ -1,0 +1,179 @@
+package grade
+
+import (
+	"bytes"
+	"encoding/csv"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"blastlab/assets/lessons"
+	"blastlab/engine"
+	"blastlab/engine/lesson"
+	"blastlab/engine/lesson/trial/trialtest"
+)
+
+type class struct {
+	t      *testing.T
+	dir    string
+	course *lesson.Course
+	bench  *trialtest.Bench
+}
+
+func newClass(t *testing.T) class {
+	dir := t.TempDir()
+	for from, to := range map[string]string{"../testdata/small/1-forks.toml": "1-forks.toml", "../testdata/by-hand.toml": "2-hand.toml"} {
+		data, err := os.ReadFile(from)
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(filepath.Join(dir, to), data, 0o600))
+	}
+	course, err := lesson.LoadDir(dir, trialtest.Library(t))
+	require.NoError(t, err)
+	return class{t, t.TempDir(), course, &trialtest.Bench{Rules: map[string]string{"fork-bomb": "pids-limit"}}}
+}
+
+// work does the steps as a student whose bench calls every goal met, and who is right or wrong throughout.
+func (c class) work(name string, right bool) lesson.HandIn {
+	obliging := &trialtest.Bench{Verdicts: map[string]engine.Verdict{"fork-bomb": engine.Blocked}}
+	lab := &lesson.Lab{Course: c.course, Progress: lesson.OpenProgress(filepath.Join(c.t.TempDir(), "p.json")), Bench: obliging}
+	s := c.course.Steps()
+	guess, ask, solve, write, explain := s[1], s[2], s[3], s[5], s[8]
+	flag, line := "memory", "docker run --cpus 1 x"
+	lab.Guess(guess, 0, "blocked")
+	lab.Guess(guess, 1, "blocked")
+	if right {
+		flag, line = "pids-limit", "docker run --cpus 1 --pids-limit 9 x"
+		lab.Guess(guess, 0, "breached")
+	} else {
+		lab.Answer(ask, 0)
+	}
+	lab.Answer(ask, 1)
+	lab.Switch(solve, flag)
+	require.NoError(c.t, lab.Draft(write, line))
+	require.NoError(c.t, lab.Draft(explain, "=1+1 is my answer;@SUM(A1)"))
+	for _, step := range []*lesson.Step{guess, solve, write, explain} {
+		require.NoError(c.t, lab.Run(c.t.Context(), step))
+		require.Equal(c.t, lesson.Done, lab.Work(step).Status())
+	}
+	return lesson.NewHandIn(lab, name)
+}
+
+func render(t *testing.T, write func(io.Writer) error) string {
+	var out strings.Builder
+	require.NoError(t, write(&out))
+	return out.String()
+}
+
+func (c class) put(name, content string) {
+	require.NoError(c.t, os.MkdirAll(filepath.Dir(filepath.Join(c.dir, name)), 0o700))
+	require.NoError(c.t, os.WriteFile(filepath.Join(c.dir, name), []byte(content), 0o600))
+}
+
+func (c class) grade() (*Sheet, map[string]Row) {
+	sheet, err := Folder(c.t.Context(), c.dir, Options{Course: c.course, Bench: c.bench, AtOnce: 2})
+	require.NoError(c.t, err)
+	byFile := map[string]Row{}
+	for _, row := range sheet.Rows {
+		byFile[row.File] = row
+	}
+	return sheet, byFile
+}
+
+func TestAHandInEditedToClaimAPassDoesNotGetIt(t *testing.T) {
+	c := newClass(t)
+	c.put("honest.md", render(t, c.work("Honest", true).WriteMarkdown))
+	forged := c.work("Forger", false)
+	forged.Score.Done = 99
+	forged.Lessons[0].Steps[2].Answers[0].Right = true
+	guesses := &forged.Lessons[0].Steps[1]
+	guesses.Rows = append(guesses.Rows, guesses.Rows[0])
+	guesses.Rows[2].Predicted = "breached"
+	forged.Lessons[1].Steps[0].Status, forged.Lessons[1].Steps[0].Commands = lesson.Done, []string{"echo done"}
+	forged.Lessons[1].Steps[3].Status = lesson.Done
+	c.put("forged.json", render(t, forged.WriteJSON))
+
+	sheet, rows := c.grade()
+	assert.Equal(t, [2]int{5, 3}, [2]int{sheet.VerifiedOf, sheet.ClaimedOf})
+	assert.Equal(t, [2]int{2, 3}, [2]int{rows["honest.md"].Verified, rows["honest.md"].Claimed})
+	assert.Equal(t, [2]int{0, 1}, [2]int{rows["forged.json"].Verified, rows["forged.json"].Claimed})
+	assert.Equal(t, []string{"rejected: 1.4, 2.1, 2.2, 2.4"}, rows["forged.json"].Notes)
+	table := render(t, sheet.WriteText)
+	for _, want := range []string{"1 of 2  1.2 Guess", "(Model answer) Because of the kernel.", "Honest: =1+1 is my answer"} {
+		assert.Contains(t, table, want)
+	}
+}
+
+func TestWhatCannotBeMeasuredGetsNoMark(t *testing.T) {
+	c := newClass(t)
+	c.put("a.json", render(t, c.work("A", true).WriteJSON))
+	c.bench.Verdicts = map[string]engine.Verdict{"fork-bomb": engine.NotMeasured}
+	sheet, rows := c.grade()
+	assert.Zero(t, rows["a.json"].Verified)
+	assert.Contains(t, sheet.Unmeasured(), "no cgroup here")
+}
+
+func TestABadFileGetsItsOwnRowAndStopsNothing(t *testing.T) {
+	c := newClass(t)
+	handIn := c.work("Good", true)
+	markdown, data := render(t, handIn.WriteMarkdown), render(t, handIn.WriteJSON)
+	c.put("moodle/Good_123/hand-in.md", "\ufeff"+strings.ReplaceAll(markdown, "\n", "\r\n"))
+	c.put(".DS_Store", "x")
+	want := map[string]string{"link.md": "ordinary", "pipe": "ordinary"}
+	for name, file := range map[string][2]string{
+		"cut.md": {markdown[:len(markdown)-40], "damaged"}, "cut.json": {data[:len(data)/2], "damaged"},
+		"old.md": {"# Lab hand-in: x\n", "older blastlab"}, "huge.json": {strings.Repeat(" ", maxFileSize+1), "MiB"},
+		"deep.json": {strings.Repeat(`{"a":`, 20000), "damaged"}, "empty.md": {"", "not a hand-in"},
+		"essay.pdf": {"%PDF-1.7\x00\xff", ""}, "package.json": {`{"name": "x"}`, "not a hand-in"},
+		"newer.json": {`{"format": 2, "lessons": 7}`, "newer"}, "other.json": {`{"format": 1, "course": "Other", "lessons": []}`, "another course"},
+	} {
+		c.put(name, file[0])
+		want[name] = file[1]
+	}
+	require.NoError(t, os.Symlink("cut.md", filepath.Join(c.dir, "link.md")))
+	require.NoError(t, syscall.Mkfifo(filepath.Join(c.dir, "pipe"), 0o600))
+	sheet, rows := c.grade()
+	assert.Len(t, rows, len(want)+1)
+	assert.Equal(t, 2, sheet.Rows[0].Verified)
+	for name, problem := range want {
+		assert.NotEmpty(t, rows[name].Problem, name)
+		assert.Contains(t, rows[name].Problem, problem, name)
+	}
+	assert.Contains(t, render(t, sheet.WriteCSV), "not graded")
+}
+
+func TestTheCSVKeepsNamesAndHoldsNoFormula(t *testing.T) {
+	c := newClass(t)
+	names := []string{`Zoë "Z" O'Neil, Jr.`, "李雷", "Anne-Marie", `=HYPERLINK("x")`, "+1", "-2", "@a", trialtest.Hostile}
+	for i, name := range names {
+		c.put("="+strings.Repeat("a", i+1)+".json", render(t, c.work(name, true).WriteJSON))
+	}
+	sheet, _ := c.grade()
+	data, marked := bytes.CutPrefix([]byte(render(t, sheet.WriteCSV)), []byte("\ufeff"))
+	assert.True(t, marked)
+	records, err := csv.NewReader(bytes.NewReader(data)).ReadAll()
+	require.NoError(t, err)
+	var written []string
+	for _, record := range records {
+		written = append(written, record[0])
+		for _, cell := range record {
+			assert.NotRegexp(t, `(^|;)\s*[=+\-@]|\x1b`, cell)
+		}
+	}
+	assert.Subset(t, written, names[:3])
+	assert.NotContains(t, render(t, sheet.WriteText), "\x1b")
+}
+
+func TestAHandInOfTheFirstReleaseIsGraded(t *testing.T) {
+	course, err := lesson.Load(lessons.Course(), "lessons", trialtest.Library(t))
+	require.NoError(t, err)
+	bench := &trialtest.Bench{Rules: map[string]string{"counter-payload": "drop", "tamper-loot": "drop"}}
+	_, rows := class{t, "testdata/format1", course, bench}.grade()
+	assert.Equal(t, 1, rows["hand-in.json"].Verified)
+	assert.Positive(t, rows["hand-in.json"].Claimed)
+}

@@ -1,0 +1,110 @@
+package grade
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"blastlab/engine/lesson"
+	"blastlab/engine/lesson/internal/spreadsheet"
+	"blastlab/engine/text"
+)
+
+const wordsWidth = 96
+
+// WriteText writes a row for each file, the most-missed steps, and the explanations to read.
+func (s *Sheet) WriteText(w io.Writer) error {
+	var b strings.Builder
+	fmt.Fprintf(&b, "%s: %s\n\n", s.Course, cmp.Or(text.List(s.Lessons, "and"), "no work"))
+	table := tabwriter.NewWriter(&b, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "Student\tVerified\tClaimed\tFile\tNotes")
+	for _, row := range s.Rows {
+		marks := fmt.Sprintf("%d of %d\t%d of %d", row.Verified, s.VerifiedOf, row.Claimed, s.ClaimedOf)
+		if row.Problem != "" {
+			marks = "-\t-"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", text.Line(cmp.Or(row.Student, "-")), marks, text.Line(row.File), text.Line(row.remarks()))
+	}
+	_ = table.Flush() // It writes to memory.
+	b.WriteString("\nVerified: the student's configuration or attack was measured again, and works.\n" +
+		"Claimed: a right prediction or first answer. Nothing shows that it came before the result.\n" +
+		"Rejected: the hand-in says that the step is done, and the measurement does not.\n")
+	if len(s.MostMissed) > 0 {
+		b.WriteString("\nMost missed:\n")
+	}
+	for _, miss := range s.MostMissed {
+		fmt.Fprintf(&b, "  %d of %d  %s\n", miss.Missed, miss.Tried, miss.Title)
+	}
+	for i, step := range s.steps {
+		s.writeExplanations(&b, i, step)
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+func (s *Sheet) writeExplanations(b *strings.Builder, i int, step *lesson.Step) {
+	var answers []string
+	for _, row := range s.Rows {
+		if row.Problem == "" && row.Marks[i].Result == ToRead {
+			answers = append(answers, cmp.Or(row.Student, row.File)+": "+strings.Join(strings.Fields(row.Marks[i].Text), " "))
+		}
+	}
+	if len(answers) == 0 {
+		return
+	}
+	fmt.Fprintf(b, "\nTo read, %s %s:\n", step.Position(), step.Title)
+	if step.Model != "" {
+		answers = append([]string{"(Model answer) " + step.Model}, answers...)
+	}
+	for _, answer := range answers {
+		fmt.Fprintf(b, "  %s\n", strings.Join(text.Wrap(text.Line(answer), wordsWidth), "\n    "))
+	}
+}
+
+func (r Row) remarks() string {
+	if r.Problem != "" {
+		return "not graded: " + r.Problem
+	}
+	return strings.Join(r.Notes, "; ")
+}
+
+// WriteCSV writes a row for each file and a column for each step: its points, or an explanation's words.
+func (s *Sheet) WriteCSV(w io.Writer) error {
+	header := []string{"student", "file", "verified", "verified of", "claimed", "claimed of", "notes"}
+	for _, step := range s.steps {
+		basis := Claimed
+		if step.Measured() {
+			basis = Verified
+		} else if step.Kind == lesson.Explaining {
+			basis = ToRead
+		}
+		header = append(header, fmt.Sprintf("%s %s (%s)", step.Position(), step.Title, basis))
+	}
+	records := [][]string{header}
+	for _, row := range s.Rows {
+		record := []string{row.Student, row.File, "", "", "", "", row.remarks()}
+		if row.Problem == "" {
+			copy(record[2:], []string{strconv.Itoa(row.Verified), strconv.Itoa(s.VerifiedOf), strconv.Itoa(row.Claimed), strconv.Itoa(s.ClaimedOf)})
+		}
+		for _, mark := range row.Marks {
+			record = append(record, mark.cell())
+		}
+		records = append(records, append(record, make([]string, len(header)-len(record))...))
+	}
+	return spreadsheet.Write(w, records)
+}
+
+func (m Mark) cell() string {
+	switch {
+	case m.Result == ToRead:
+		return m.Text
+	case m.Result == NotDone:
+		return ""
+	case m.Result == Unmeasured && m.Points == 0:
+		return string(Unmeasured)
+	}
+	return strconv.Itoa(m.Points)
+}

@@ -1,0 +1,112 @@
+package trial
+
+import (
+	"context"
+	"fmt"
+
+	"blastlab/engine"
+	"blastlab/engine/lifecycle"
+	"blastlab/engine/lifecycle/drill"
+	"blastlab/engine/text"
+)
+
+// Limits on what a student or a lesson may ask of a lifecycle manager.
+const (
+	MaxPool = 4
+	// TaskSteps is the length of the task that is killed, and crashStep the step in which it is.
+	TaskSteps = 30
+	crashStep = 18
+)
+
+// LifecycleSettings are what a student sets on a lifecycle manager.
+type LifecycleSettings struct {
+	Pool            int              `toml:"pool"`
+	Recovery        lifecycle.Policy `toml:"recovery"`
+	CheckpointEvery int              `toml:"checkpoint-every"`
+	ExpireIdle      bool             `toml:"expire-idle"`
+}
+
+// ParseLifecycleSettings reads the settings as TOML. A mistake is a *text.Error with its line.
+func ParseLifecycleSettings(name, source string) (LifecycleSettings, error) {
+	s := LifecycleSettings{Recovery: lifecycle.Fail, CheckpointEvery: 1}
+	if err := text.DecodeTOML(name, source, &s); err != nil {
+		return s, err
+	}
+	place := Place{File: name, Source: source}
+	switch _, err := lifecycle.ParsePolicy(string(s.Recovery)); {
+	case err != nil:
+		return s, place.In("recovery").Wrap(err)
+	case s.Pool < 0 || s.Pool > MaxPool:
+		return s, place.In("pool").Errorf("pool must be from 0 to %d", MaxPool)
+	case s.CheckpointEvery < 1 || s.CheckpointEvery > TaskSteps:
+		return s, place.In("checkpoint-every").Errorf("checkpoint-every must be from 1 to %d", TaskSteps)
+	}
+	return s, nil
+}
+
+// LifecycleAim is a kind of [LifecycleGoal].
+type LifecycleAim string
+
+// The aims.
+const (
+	FastStart    LifecycleAim = "fast-start"
+	SurviveCrash LifecycleAim = "survive-crash"
+	EndIdle      LifecycleAim = "end-idle"
+)
+
+// LifecycleGoal is something that a lifecycle manager must be seen to do.
+type LifecycleGoal struct {
+	Aim LifecycleAim
+	// Users arrive together, and none may wait longer than Budget percent of a cold start.
+	Users, Budget int
+	// MostRepeats is how many steps may run twice after the crash. Zero means any number.
+	MostRepeats int
+}
+
+// Title says the goal in words.
+func (g LifecycleGoal) Title() string {
+	switch {
+	case g.Aim == FastStart:
+		return fmt.Sprintf("%d users at once wait at most %d%% of a cold start", g.Users, g.Budget)
+	case g.Aim == EndIdle:
+		return "An abandoned sandbox is destroyed"
+	case g.MostRepeats > 0:
+		return fmt.Sprintf("A killed task ends whole, and repeats at most %d steps", g.MostRepeats)
+	}
+	return "A killed task ends whole"
+}
+
+// relevant keeps only the settings that the goal's measurement uses, so that more answers share one.
+func (g LifecycleGoal) relevant(s LifecycleSettings) LifecycleSettings {
+	switch g.Aim {
+	case FastStart:
+		return LifecycleSettings{Pool: s.Pool}
+	case SurviveCrash:
+		return LifecycleSettings{Recovery: s.Recovery, CheckpointEvery: s.CheckpointEvery}
+	}
+	return LifecycleSettings{ExpireIdle: s.ExpireIdle}
+}
+
+func (w *workbench) Operate(ctx context.Context, plan Plan, goal LifecycleGoal, settings LifecycleSettings) (Finding, error) {
+	return w.withResources(ctx, plan, func(ctx context.Context, r resources) (Finding, error) {
+		met, evidence, err := goal.measure(ctx, r.subject(), settings)
+		if err != nil {
+			return Finding{}, err
+		}
+		return Finding{Outcome: either(met, engine.Works.String(), engine.Broken.String()), Evidence: evidence.String()}, nil
+	})
+}
+
+func (g LifecycleGoal) measure(ctx context.Context, subject drill.Subject, s LifecycleSettings) (met bool, evidence fmt.Stringer, err error) {
+	switch g.Aim {
+	case FastStart:
+		burst, err := subject.Burst(ctx, s.Pool, g.Users)
+		return burst.Longest().Seconds()*100 <= burst.Cold.Seconds()*float64(g.Budget), burst, err
+	case SurviveCrash:
+		r, err := subject.Recovery(ctx, drill.CrashPlan{Policy: s.Recovery, Steps: TaskSteps, CrashAt: crashStep, Every: s.CheckpointEvery})
+		fewRepeats := g.MostRepeats == 0 || r.Executed-r.Steps <= g.MostRepeats
+		return judgeRecovery(r).Outcome == whole && fewRepeats, r, err
+	}
+	idleness, err := subject.Idle(ctx, false, s.ExpireIdle)
+	return idleness.Final == lifecycle.Destroyed, idleness, err
+}
