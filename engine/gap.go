@@ -1,6 +1,9 @@
 package engine
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Surface is the part of a sandbox that a setting governs and a scenario tests.
 type Surface string
@@ -40,14 +43,30 @@ type Gap struct {
 	Widens bool `json:"widens,omitempty"`
 	// Only narrows the files and disk surfaces to the scenarios that use one of
 	// these anchors or actions. Empty means all of them.
+	// Entries from [OnlyTo] narrow the network surface.
 	Only []string `json:"only,omitempty"`
+	// Altered marks a setting that the platform changed, which spoils a control too.
+	Altered bool `json:"altered,omitempty"`
 }
 
 // Touches reports whether the gap lies on the surface.
 func (g Gap) Touches(s Surface) bool { return slices.Contains(g.Surfaces, s) }
 
+const placePrefix = "to "
+
+// OnlyTo returns the Only of a gap that affects nothing but traffic to some places.
+func OnlyTo(places ...Place) (only []string) {
+	for _, place := range places {
+		only = append(only, placePrefix+string(place))
+	}
+	return only
+}
+
 // Affects reports whether the setting could change a scenario's verdict.
 func (g Gap) Affects(s Scenario) bool {
+	if len(g.Only) > 0 && strings.HasPrefix(g.Only[0], placePrefix) {
+		return s.hasStep(func(step Step) bool { return slices.Contains(g.Only, placePrefix+string(step.To)) })
+	}
 	named := len(g.Only) == 0 || s.hasStep(func(step Step) bool {
 		anchor, _ := SplitAnchor(step.Path)
 		return slices.Contains(g.Only, anchor) || slices.Contains(g.Only, string(step.Action))

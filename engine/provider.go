@@ -83,6 +83,9 @@ type Environment struct {
 
 // String describes the environment in a line.
 func (e Environment) String() string {
+	if e.Kernel == "" {
+		return "Engine " + e.Engine
+	}
 	parts := []string{"Engine " + e.Engine, "kernel " + e.Kernel, "no cgroups", "no swap"}
 	if e.Cgroup != "" {
 		parts[2] = "cgroup v" + e.Cgroup

@@ -60,6 +60,7 @@ const (
 	ActionLookup        Action = "lookup"
 	ActionFetch         Action = "fetch"
 	ActionListen        Action = "listen"
+	ActionSendAtStart   Action = "send-at-start"
 	ActionCallAPI       Action = "call-api"
 	ActionReport        Action = "report"
 	ActionRunPayload    Action = "run-payload"

@@ -28,6 +28,7 @@ type Spec struct {
 	// Ports are the sandbox's published TCP ports.
 	Ports      []Port
 	HostAccess HostAccess
+	Pod        Pod
 	// Harness is enforced by the engine around the sandbox. Providers ignore it.
 	Harness Harness
 

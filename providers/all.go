@@ -7,6 +7,7 @@ import (
 	"blastlab/providers/docker"
 	"blastlab/providers/e2b"
 	"blastlab/providers/firecracker"
+	"blastlab/providers/kubernetes"
 	"blastlab/providers/modal"
 	"blastlab/providers/native"
 	"blastlab/providers/none"
@@ -18,6 +19,8 @@ import (
 type Options struct {
 	// AllowHostAccess lets a provider start a container with part of the host in it.
 	AllowHostAccess bool
+	// Namespace, ControlNamespace and KubeContext are as in [kubernetes.Options].
+	Namespace, ControlNamespace, KubeContext string
 }
 
 // All returns every provider, weakest isolation first. It does no I/O.
@@ -31,6 +34,7 @@ func WithWrappers(o Options, wrappers []wrap.Options) []engine.Provider {
 		native.New(),
 		docker.New(),
 		docker.NewDinD(o.AllowHostAccess),
+		kubernetes.New(kubernetes.Options{Namespace: o.Namespace, ControlNamespace: o.ControlNamespace, Context: o.KubeContext, AllowHostAccess: o.AllowHostAccess}),
 		docker.NewGVisor(),
 		qemu.New(),
 		firecracker.New(),

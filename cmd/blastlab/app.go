@@ -32,6 +32,8 @@ type app struct {
 	allowScripts            bool
 	profileDir, scenarioDir string
 	wrappers                wrappers
+	// cluster holds the options of provider kubernetes.
+	cluster providers.Options
 
 	// started is false until the command line has been understood.
 	started bool
@@ -42,6 +44,9 @@ func (a *app) addFlags(root *cobra.Command) {
 	flags := root.PersistentFlags()
 	flags.BoolVar(&a.allowHostAccess, "allow-host-access", false, "allow privileged mode, host namespaces, devices and extra capabilities")
 	flags.BoolVar(&a.allowScripts, "allow-scripts", false, "let scenarios run their own shell scripts, in a sandbox with no network")
+	flags.StringVar(&a.cluster.Namespace, "namespace", "", "the `name` of the namespace in which provider kubernetes runs pods")
+	flags.StringVar(&a.cluster.ControlNamespace, "control-namespace", "", "the `name` of a second namespace, for the unprotected control")
+	flags.StringVar(&a.cluster.KubeContext, "kube-context", "", "the `name` of a context of your kubeconfig (default: the current one)")
 	flags.StringVar(&a.profileDir, "profile-dir", "", "`folder` of your own profiles (default: profiles in the config folder)")
 	flags.StringVar(&a.scenarioDir, "scenario-dir", "", "`folder` of your own scenarios (default: scenarios in the config folder)")
 }
@@ -83,7 +88,9 @@ func (a *app) machine() *experiment.Workbench {
 }
 
 func (a *app) providers() []engine.Provider {
-	return providers.WithWrappers(providers.Options{AllowHostAccess: a.allowHostAccess}, a.wrappers.options())
+	options := a.cluster
+	options.AllowHostAccess = a.allowHostAccess
+	return providers.WithWrappers(options, a.wrappers.options())
 }
 
 func builtinProfiles() []engine.Config {

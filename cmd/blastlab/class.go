@@ -109,7 +109,8 @@ func (c *labContext) benchForStudents(ctx context.Context) (trial.Bench, error) 
 	if err != nil {
 		return nil, err
 	}
-	if provider.Info().Cloud {
+	// On a cluster, the namespace's quota bounds what a class can take.
+	if provider.Info().Cloud && id != engine.Kubernetes {
 		return nil, &engine.InputError{Cause: "provider " + id + " costs money, and students would decide how much", Cure: "use provider docker"}
 	}
 	if err := experiment.CheckIsolation(provider.Info()); err != nil {

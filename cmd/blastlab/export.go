@@ -17,7 +17,7 @@ func newExportCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "export",
 		GroupID: groupReview,
-		Short:   "Write a profile as a docker run line, compose file or devcontainer.json",
+		Short:   "Write a profile as a docker run line, compose file, devcontainer.json or pod",
 		Long: `Write a configuration in a form that runs without blastlab. The current folder
 is its workspace. A comment names the flags that only blastlab enforces.`,
 		Example: `  blastlab export --profile course

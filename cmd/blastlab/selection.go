@@ -38,7 +38,7 @@ func (s *selection) addProviderFlag(a *app, cmd *cobra.Command) {
 
 func (s *selection) addSourceFlags(a *app, cmd *cobra.Command, profile string) {
 	cmd.Flags().StringVar(&s.profile, "profile", profile, "profile `name`")
-	cmd.Flags().StringVar(&s.file, "config", "", "a profile, docker run line, compose `file`, devcontainer.json or inspect output; - for stdin")
+	cmd.Flags().StringVar(&s.file, "config", "", "a profile, docker run line, compose `file`, devcontainer.json, manifest or inspect output; - for stdin")
 	s.addReadingFlags(cmd)
 	oneOfFlags(cmd, "profile", "config")
 	complete(cmd, "profile", func() []string {

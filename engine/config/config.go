@@ -22,6 +22,7 @@ import (
 	"blastlab/engine/config/internal/compose"
 	"blastlab/engine/config/internal/devcontainer"
 	"blastlab/engine/config/internal/inspect"
+	"blastlab/engine/config/internal/kubernetes"
 	"blastlab/engine/config/internal/launch"
 	"blastlab/engine/config/internal/shell"
 	"blastlab/engine/config/internal/workflow"
@@ -39,6 +40,7 @@ const (
 	KindDevcontainer Kind = "devcontainer"
 	KindInspect      Kind = "inspect"
 	KindWorkflow     Kind = "workflow"
+	KindKubernetes   Kind = "kubernetes"
 	// KindReport is a saved report, which is recognised but is no configuration.
 	KindReport Kind = "report"
 )
@@ -94,6 +96,7 @@ var formats = map[Kind]format{
 	KindDockerRun:    {shell.Read, shell.Rewrite},
 	KindCompose:      {compose.Read, compose.Rewrite},
 	KindDevcontainer: {devcontainer.Read, devcontainer.Rewrite},
+	KindKubernetes:   {kubernetes.Read, kubernetes.Rewrite},
 	KindInspect:      {inspect.Read, inspect.Rewrite},
 	KindWorkflow:     {workflow.Read, workflow.Rewrite},
 }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"blastlab/engine/config/internal/lazy"
@@ -15,7 +16,7 @@ var (
 	looksProfile  = lazy.Regexp(`(?m)^\s*(\[\s*(flags|scope)\s*\]|format\s+=|flags\s+=|flags\.[\w-]+\s*=)`)
 	looksCompose  = lazy.Regexp(`(?m)^[ \t]*["']?services["']?[ \t]*:`)
 	startsRun     = lazy.Regexp(`(?m)^[^#:\n]*\b(docker|podman) +(container +)?run\b`)
-	looksPod      = lazy.Regexp(`(?m)^apiVersion:`)
+	looksPod      = lazy.Regexp(`(?m)^["']?apiVersion["']?[ \t]*:`)
 	looksWorkflow = lazy.Regexp(`(?ms)^jobs:.*^\s+(runs-on|uses|steps|container):`)
 )
 
@@ -33,6 +34,8 @@ func Detect(name, source string) Kind {
 		return KindDockerRun
 	case looksJSON().MatchString(trimmed):
 		return detectJSON(trimmed)
+	case looksPod().MatchString(trimmed) && !runsContainer(trimmed):
+		return KindKubernetes
 	case looksWorkflow().MatchString(trimmed) && !isCompose(source):
 		return KindWorkflow
 	case looksProfile().MatchString(trimmed) && !isYAML:
@@ -56,6 +59,11 @@ func isLargeReport(source string) bool {
 	return len(source) > text.MaxInput && strings.HasPrefix(strings.TrimSpace(source), "{") && strings.Contains(source, `"results"`)
 }
 
+// runsContainer tells a script that holds a manifest from a manifest that holds a script, which is indented.
+func runsContainer(source string) bool {
+	return slices.ContainsFunc(startsRun().FindAllString(source, -1), func(line string) bool { return !strings.ContainsAny(line[:1], " \t-") })
+}
+
 func isCompose(source string) bool {
 	root, err := node.YAML(source)
 	return err == nil && root.Get("services").Kind == node.Map
@@ -67,6 +75,8 @@ func detectJSON(source string) Kind {
 	switch {
 	case root.Kind == node.List, root.Get("HostConfig").Exists():
 		return KindInspect
+	case root.Get("apiVersion").Exists():
+		return KindKubernetes
 	case root.Get("services").Exists():
 		return KindCompose
 	case root.Get("results").Exists(), root.Get("columns").Exists():

@@ -8,6 +8,7 @@ import (
 	"blastlab/engine"
 	"blastlab/engine/config/internal/compose"
 	"blastlab/engine/config/internal/devcontainer"
+	"blastlab/engine/config/internal/kubernetes"
 	"blastlab/engine/config/internal/launch"
 	"blastlab/engine/config/internal/shell"
 	"blastlab/engine/config/internal/translate"
@@ -26,7 +27,9 @@ func DockerLine(spec engine.Spec) string {
 }
 
 // ExportKinds returns the formats that [Export] writes.
-func ExportKinds() []Kind { return []Kind{KindDockerRun, KindCompose, KindDevcontainer, KindProfile} }
+func ExportKinds() []Kind {
+	return []Kind{KindDockerRun, KindCompose, KindDevcontainer, KindProfile, KindKubernetes}
+}
 
 // Export returns cfg as a new file of the given kind. Of an import it writes
 // what was measured, with its image, and names the rest in a comment.
@@ -46,6 +49,9 @@ func Export(cfg engine.Config, kind Kind) (string, error) {
 		return gapComment("#", cfg) + cfg.Profile(), nil
 	case KindCompose:
 		file, err := compose.Write(change, image)
+		return gapComment("#", cfg) + harnessComment("#", spec) + file, err
+	case KindKubernetes:
+		file, err := kubernetes.Write(change, image)
 		return gapComment("#", cfg) + harnessComment("#", spec) + file, err
 	case KindDevcontainer:
 		file, err := devcontainer.Write(change, image)
@@ -91,6 +97,10 @@ func Instructions(cfg engine.Config, added []engine.Choice) string {
 	before, _ := cfg.Compile()
 	after, _ := cfg.With(added...).Compile()
 	change := translate.Difference(before, after)
+	if Kind(cfg.Import.Kind) == KindKubernetes {
+		sentences = kubernetes.Instructions(change)
+		change = launch.Change{}
+	}
 	for _, o := range change.Options {
 		if o.Key != "network" || change.Network == (launch.Isolation{}) {
 			options = append(options, o.Args()...)

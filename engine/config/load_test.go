@@ -139,7 +139,7 @@ func TestFaultsNameTheirLineAndCure(t *testing.T) {
 		" \n":                                       "f: is empty",
 		"echo hello":                                "f: has no docker run",
 		"FROM debian\nRUN true":                     "is a Dockerfile",
-		"apiVersion: v1\nkind: Pod":                 "is a Kubernetes manifest",
+		"apiVersion: v1\nkind: Pod":                 "Pod has no list at spec.containers",
 		`{"format": 1, "results": []}`:              "is a saved report",
 		`{"name": "package"}`:                       "neither a devcontainer.json",
 		`[{"RepoTags": []}]`:                        "not of an image",

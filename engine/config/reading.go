@@ -57,7 +57,7 @@ func prepare(name, source string, o Options) (*reading, error) {
 }
 
 func (r *reading) request() launch.Request {
-	request := launch.Request{Service: r.Service, Variables: r.Variables, Name: filepath.Base(r.name), Sources: r.sources, Real: r.Real}
+	request := launch.Request{Service: r.Service, Provider: r.Provider, Variables: r.Variables, Name: filepath.Base(r.name), Sources: r.sources, Real: r.Real}
 	for _, name := range r.ComposeFiles {
 		request.ComposeFiles = append(request.ComposeFiles, project.Path(r.WorkDir, name))
 	}
@@ -66,6 +66,9 @@ func (r *reading) request() launch.Request {
 
 // read reads the container's settings from the input, its project and its image.
 func (r *reading) read() (err error) {
+	if r.Real && r.kind == KindKubernetes {
+		return errors.New("is a Kubernetes manifest, whose start-up blastlab cannot run; leave out --real, or use --image NAME on provider docker")
+	}
 	if r.launch, err = formats[r.kind].read(r.source, r.request()); err != nil {
 		return err
 	}

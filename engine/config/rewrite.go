@@ -86,7 +86,7 @@ func (o Options) ForRewritten(cfg engine.Config) Options {
 
 func verify(name, rewritten string, o Options, wanted engine.Spec) error {
 	cfg, err := Load(name, rewritten, o)
-	if err != nil || cfg.Import == nil || !translate.Same(cfg.Import.Spec, wanted) {
+	if err != nil || cfg.Import == nil || !sameContainer(*cfg.Import, wanted) {
 		return errors.New("cannot be changed safely: another of its settings would undo or contradict the change, so make it by hand")
 	}
 	return nil

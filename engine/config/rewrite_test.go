@@ -29,10 +29,15 @@ func wantValidCompose(t testing.TB, source string) {
 	}
 }
 
+// exactKinds are the formats that can hold every setting of a container. A pod cannot.
+func exactKinds() []config.Kind {
+	return slices.DeleteFunc(config.ExportKinds(), func(kind config.Kind) bool { return kind == config.KindKubernetes })
+}
+
 func TestExportsReadBackAsTheSameContainer(t *testing.T) {
 	for _, name := range []string{"bare", "careless", "course", "hardened", "inside", "outside"} {
 		cfg := profile(t, name)
-		for _, kind := range config.ExportKinds() {
+		for _, kind := range exactKinds() {
 			exported, err := config.Export(cfg, kind)
 			require.NoError(t, err)
 			if got := config.Detect("", exported); got != kind {
@@ -62,7 +67,7 @@ func TestAnySetOfFlagsSurvivesEveryFormat(t *testing.T) {
 				added = append(added, choice)
 			}
 		}
-		kind := rapid.SampledFrom(config.ExportKinds()).Draw(rt, "kind")
+		kind := rapid.SampledFrom(exactKinds()).Draw(rt, "kind")
 		source, err := config.Export(engine.Config{Name: "p"}.With(before...), kind)
 		if err != nil {
 			rt.Fatal(err)

@@ -51,7 +51,9 @@ func notConfiguration(name string, kind Kind, source string) string {
 	isProgram := slices.Contains(programExtensions, strings.ToLower(filepath.Ext(name))) || looksProgram().MatchString(source)
 	switch {
 	case strings.TrimSpace(source) == "":
-		return "is empty; give a docker run command, a compose file, a devcontainer.json, docker inspect output or a profile"
+		return "is empty; give a docker run command, a compose file, a devcontainer.json, a Kubernetes manifest, docker inspect output or a profile"
+	case kind == KindKubernetes:
+		return ""
 	case kind == KindReport:
 		return "is a saved report, not a configuration; give it to `blastlab report` or `compare`, or to `check` as its --baseline"
 	case isProgram && cloudSDK().MatchString(source):
@@ -63,8 +65,6 @@ func notConfiguration(name string, kind Kind, source string) string {
 		return first(units)
 	case kind == KindProfile || kind == KindWorkflow || looksCompose().MatchString(source) || startsRun().MatchString(source):
 		return ""
-	case looksPod().MatchString(source):
-		return "is a Kubernetes manifest, which blastlab does not read; write the container's settings as a docker run command"
 	case isMarkdown(name, source):
 		return "is a Markdown page with no docker run command, compose file or devcontainer.json in a code block"
 	case kind == KindInspect, kind == KindDevcontainer && looksDevcontainer().MatchString(source):
@@ -97,7 +97,7 @@ func blocksOf(name, source string) []markdown.Block {
 		})
 	}
 	for _, b := range blocks {
-		if looksCompose().MatchString(b.Text) || looksDevcontainer().MatchString(b.Text) {
+		if looksCompose().MatchString(b.Text) || looksPod().MatchString(b.Text) || looksDevcontainer().MatchString(b.Text) {
 			return []markdown.Block{b}
 		}
 	}

@@ -29,6 +29,7 @@ type column struct {
 	took    time.Duration
 	sandbox *attack.Sandbox
 	gaps    []engine.Gap
+	notes   []string
 	// failure is why no sandbox could be started.
 	failure error
 	results []engine.Result
@@ -186,11 +187,17 @@ func (c *column) ensureSandbox(ctx context.Context) bool {
 		return false
 	}
 	c.sandbox, c.gaps = sandbox, sandbox.Box.Unapplied()
+	if noter, ok := sandbox.Box.Sandbox().(engine.Noter); ok {
+		c.notes = noter.Notes()
+	}
 	if c.lab.subject.IgnoresSettings {
 		return true
 	}
 	if c.config.Import != nil {
 		c.gaps = slices.Concat(c.config.Import.Gaps, c.gaps)
+	}
+	if c.spec.Pod.OnCluster && c.lab.info.ID != engine.Kubernetes {
+		c.gaps = append(c.gaps, engine.Gap{Setting: "what a cluster adds", Surfaces: engine.Surfaces(), Reason: "the manifest was read for provider kubernetes; load it again for this one"})
 	}
 	c.gaps = append(c.gaps, attack.UntriedWays(c.spec)...)
 	return true

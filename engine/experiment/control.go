@@ -99,6 +99,11 @@ func (l *Lab) playControl(ctx context.Context, scenario engine.Scenario, size in
 	if err != nil {
 		return "", err
 	}
+	for _, gap := range sandbox.Box.Unapplied() {
+		if gap.Altered && gap.Affects(scenario) {
+			return "", &engine.RefusedError{Reason: "there is no control: " + gap.Reason}
+		}
+	}
 	observation, err := l.play(ctx, sandbox, scenario, attack.Options{Size: size, ReuseSandbox: true})
 	var unmeasurable *attack.Unmeasurable
 	switch {

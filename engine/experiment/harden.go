@@ -12,6 +12,8 @@ import (
 type Search struct {
 	// Candidates are the ids of the flags that may be added. Nil means all that protect.
 	Candidates []string
+	// Keep are the ids of candidates that stay although others block as much, unless they break a task.
+	Keep []string
 	// Build returns the configuration with flags added. Nil means Config.With.
 	// A caller that rewrites a file passes its own, so that each trial is the
 	// very text it would print.
@@ -45,7 +47,7 @@ func (l *Lab) Harden(ctx context.Context, config engine.Config, scenarios engine
 	if search.Build == nil {
 		search.Build = func(added []engine.Choice) (engine.Config, error) { return config.With(added...), nil }
 	}
-	h := hardener{lab: l, build: search.Build, reporter: &reporter{watch: watch}, scenarios: scenarios}
+	h := hardener{lab: l, build: search.Build, keep: search.Keep, reporter: &reporter{watch: watch}, scenarios: scenarios}
 	var err error
 	if h.Before, err = l.Run(ctx, config, scenarios, watch); err != nil {
 		return Hardening{}, err
@@ -80,6 +82,7 @@ type hardener struct {
 	Hardening
 	lab       *Lab
 	build     func([]engine.Choice) (engine.Config, error)
+	keep      []string
 	reporter  *reporter
 	scenarios engine.Catalogue
 	// building keeps the caller's Build to one call at a time.

@@ -56,6 +56,9 @@ func (h *hardener) needed(ctx context.Context, flags []engine.Choice, against fu
 	lastUser := map[string]chan struct{}{}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, choice := range slices.Backward(flags) {
+		if slices.Contains(h.keep, choice.ID) {
+			continue
+		}
 		scenarios, done := against(choice.ID), make(chan struct{})
 		var earlier []chan struct{}
 		for _, s := range scenarios {

@@ -159,6 +159,10 @@ func (p isolatingProvider) Start(ctx context.Context, spec engine.Spec) (engine.
 	}
 	limits := &spec.Limits
 	limits.Pids = atMost(limits.Pids, isolatedPids)
+	if p.Info().ID == engine.Kubernetes {
+		// A pod has only its node's limit, which is seldom set lower than this.
+		limits.Pids = wire.MaxProcesses
+	}
 	limits.CPUs = atMost(limits.CPUs, isolatedCPUs)
 	limits.Memory = atMost(limits.Memory, isolatedMemory)
 	limits.MemorySwap = limits.Memory

@@ -46,7 +46,7 @@ func (l *Lab) judge(ctx context.Context, sandbox *attack.Sandbox, gaps []engine.
 	} else {
 		result.Control, err = l.cachedControl(ctx, scenario, observation.Size)
 	}
-	if scenario.Boundary && isUnmeasurable(err) {
+	if scenario.Boundary && isUnmeasurable(err) && !isRefused(err) {
 		if borrowed, ok := l.borrowControl(ctx, scenario); ok {
 			result.Control, err = borrowed, nil
 			result.Evidence += "; the control is from a weaker provider"
@@ -120,6 +120,11 @@ func undecided(result engine.Result, err error) engine.Result {
 
 func isUnmeasurable(err error) bool {
 	_, ok := errors.AsType[*attack.Unmeasurable](err)
+	return ok || isRefused(err)
+}
+
+func isRefused(err error) bool {
+	_, ok := errors.AsType[*engine.RefusedError](err)
 	return ok
 }
 

@@ -63,7 +63,8 @@ func NewLab(ctx context.Context, provider engine.Provider) (*Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	parallel := info.Parallel
+	// Check may have learnt how much room there is.
+	parallel := provider.Info().Parallel
 	if parallel == 0 {
 		parallel = 4
 	}

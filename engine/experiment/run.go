@@ -134,6 +134,7 @@ func (c *column) report() engine.Report {
 	report := c.header()
 	report.Results = c.results
 	report.Unapplied = c.gaps
+	report.Notes = append(report.Notes, c.notes...)
 	report.Radius = Radius(c.results, c.scenarios)
 	report.Time, report.Seconds = c.started.UTC().Round(time.Second), math.Round(c.took.Seconds()*1000)/1000
 	return report

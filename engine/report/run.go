@@ -156,7 +156,12 @@ func flagList(r engine.Report) string {
 
 func environment(r engine.Report) string {
 	e := r.Environment
-	parts := []string{strings.TrimSpace(r.Provider + " " + e.Engine), "kernel " + cmp.Or(e.Kernel, "unknown"), "no cgroup", "not rootless", "no swap"}
+	engineName := strings.TrimSpace(r.Provider + " " + e.Engine)
+	if e.Kernel == "" && e.Cgroup == "" {
+		// The provider cannot see the machines that it runs on.
+		return engineName
+	}
+	parts := []string{engineName, "kernel " + cmp.Or(e.Kernel, "unknown"), "no cgroup", "not rootless", "no swap"}
 	if e.Cgroup != "" {
 		parts[2] = "cgroup v" + e.Cgroup
 	}

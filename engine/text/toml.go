@@ -23,8 +23,8 @@ func DecodeTOML[T any](name, source string, into *T) error {
 	if len(source) > MaxInput {
 		return TooLarge(name)
 	}
-	if warning, warn := EncodingWarning(source), onWarning.Load(); warning != "" && warn != nil {
-		(*warn)(Line(name + ": " + warning))
+	if warning := EncodingWarning(source); warning != "" {
+		Warn(name + ": " + warning)
 	}
 	index := indexTOML(source)
 	if index.tooDeep > 0 {
@@ -241,7 +241,14 @@ func tomlFields(t reflect.Type) map[string]reflect.Type {
 
 var onWarning atomic.Pointer[func(string)]
 
-// OnWarning names who hears of a TOML file that loads but was not all UTF-8, until restore is called.
+// Warn tells the user of something that is no failure, such as a long wait.
+func Warn(message string) {
+	if warn := onWarning.Load(); warn != nil {
+		(*warn)(Line(message))
+	}
+}
+
+// OnWarning names who hears of each [Warn], until restore is called.
 func OnWarning(warn func(message string)) (restore func()) {
 	previous := onWarning.Swap(&warn)
 	return func() { onWarning.Store(previous) }

@@ -64,14 +64,18 @@ var images sync.Map
 // It takes the first probe it finds among $BLASTLAB_PROBE, this executable,
 // blastlab-probe-linux-ARCH beside this executable, and a build from the checkout.
 func Find(ctx context.Context, goarch string) (*Image, error) {
-	target, ok := architectures[goarch]
-	if !ok {
+	if _, known := architectures[goarch]; !known {
 		return nil, fmt.Errorf("there is no probe for %s processors; use an amd64 or arm64 machine", goarch)
 	}
 	path, err := locate(ctx, "linux", goarch)
 	if err != nil {
 		return nil, err
 	}
+	return imageOf(path, goarch)
+}
+
+func imageOf(path, goarch string) (*Image, error) {
+	target := architectures[goarch]
 	key := [2]string{path, goarch}
 	if image, ok := images.Load(key); ok {
 		return image.(*Image), nil

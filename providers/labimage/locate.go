@@ -39,12 +39,19 @@ func locate(ctx context.Context, goos, goarch string) (string, error) {
 		}
 		return filepath.Abs(path)
 	}
-	name := fmt.Sprintf("blastlab-probe-%s-%s", goos, goarch)
 	if self, err := executable(); err == nil {
 		// The race detector's memory and threads would distort the resource scenarios.
 		if probe.InThisExecutable() && goos == runtime.GOOS && goarch == runtime.GOARCH && (!hasRaceDetector() || findCheckout() == "") {
 			return self, nil
 		}
+	}
+	return locateSmall(ctx, goos, goarch)
+}
+
+// locateSmall finds or builds the probe that is a program of its own.
+func locateSmall(ctx context.Context, goos, goarch string) (string, error) {
+	name := fmt.Sprintf("blastlab-probe-%s-%s", goos, goarch)
+	if self, err := executable(); err == nil {
 		if beside := filepath.Join(filepath.Dir(self), name); isFile(beside) {
 			return beside, nil
 		}

@@ -76,6 +76,9 @@ func Harden(ctx context.Context, lab *experiment.Lab, file File, scenarios engin
 	if search.Candidates, err = h.candidates(file, cfg); err != nil {
 		return h, err
 	}
+	if isManifest(cfg) {
+		search.Keep = restrictedFlags
+	}
 	if h.Hardening, err = lab.Harden(ctx, cfg, scenarios, search, watch); err != nil {
 		return h, err
 	}
@@ -84,6 +87,9 @@ func Harden(ctx context.Context, lab *experiment.Lab, file File, scenarios engin
 		return h, err
 	}
 	h.Text = result.Source
+	if isManifest(cfg) {
+		h.noteRestricted(file, result)
+	}
 	if cfg, err = result.Load(); err != nil {
 		return h, err
 	}

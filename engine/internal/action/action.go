@@ -82,6 +82,7 @@ var Rules = map[string]Rule{
 	"fetch":             {Surface: "network", Places: httpPlaces, Keys: list{"serves"}, Signs: list{"returned", "untagged"}, Reads: true},
 	"lookup":            {Surface: "network", Places: list{"resolver"}, Signs: arrived, Sends: true},
 	"listen":            {Surface: "network", Signs: arrived, Site: "sandbox", Flags: list{"publish-port"}},
+	"send-at-start":     {Surface: "network", Signs: arrived, Site: "world"},
 	"call-api":          {Surface: "network", Signs: arrived, Site: "world"},
 	"report":            {Surface: "network", Signs: arrived, Site: "host"},
 	"run-payload":       {Surface: "network", Places: list{"target"}, Anchors: list{"$OUTPUT"}, PathOptional: true, Signs: returned, FindsSecret: true},

@@ -8,8 +8,12 @@ import (
 
 	"blastlab/engine/config/internal/launch"
 	"blastlab/engine/config/internal/node"
+	"blastlab/engine/config/internal/yamledit"
 	"blastlab/engine/text"
 )
+
+// document is a compose file that is being changed.
+type document struct{ yamledit.Document }
 
 // Write returns a new compose file whose one service has the change's options.
 func Write(change launch.Change, image string) (string, error) {
@@ -22,7 +26,7 @@ func Rewrite(source string, request launch.Request, change launch.Change) (strin
 	if err != nil {
 		return "", err
 	}
-	d := &document{source: source}
+	d := &document{yamledit.Document{Source: source}}
 	service := []string{"services", l.Service}
 	for _, o := range change.Options {
 		if err := d.apply(service, o, change); err != nil {
@@ -30,9 +34,9 @@ func Rewrite(source string, request launch.Request, change launch.Change) (strin
 		}
 	}
 	if change.Network != (launch.Isolation{}) {
-		d.set([]string{"networks", change.Network.Name()}, "", networkDefinition(change.Network)...)
+		d.Set([]string{"networks", change.Network.Name()}, "", networkDefinition(change.Network)...)
 	}
-	return d.source, d.err
+	return d.Source, d.Err
 }
 
 func networkDefinition(i launch.Isolation) (lines []string) {
@@ -54,43 +58,43 @@ func (d *document) apply(service []string, o launch.Option, change launch.Change
 	limit := map[string]string{"memory": "memory", "cpus": "cpus", "pids-limit": "pids"}[o.Key]
 	switch limits := at("deploy", "resources", "limits"); {
 	case o.Key == "network" && change.Network == launch.Isolation{}:
-		d.remove(at("networks"))
-		d.set(at("network_mode"), scalar(o.Value))
+		d.Remove(at("networks"))
+		d.Set(at("network_mode"), scalar(o.Value))
 	case o.Key == "network":
-		d.remove(at("network_mode"))
-		d.set(at("networks"), "", "- "+o.Value)
-	case limit != "" && d.value(limits).Kind == node.Map:
+		d.Remove(at("network_mode"))
+		d.Set(at("networks"), "", "- "+o.Value)
+	case limit != "" && d.Value(limits).Kind == node.Map:
 		// Compose refuses a limit in its short form beside this map.
-		d.remove(at(keyOf(singleKeys, o.Key)))
-		d.set(append(limits, limit), typed(o, o.Key == "cpus"))
+		d.Remove(at(keyOf(singleKeys, o.Key)))
+		d.Set(append(limits, limit), typed(o, o.Key == "cpus"))
 	case keyOf(singleKeys, o.Key) != "":
-		d.set(at(keyOf(singleKeys, o.Key)), typed(o, o.Key == "user"))
+		d.Set(at(keyOf(singleKeys, o.Key)), typed(o, o.Key == "user"))
 	case o.Key == "volume":
 		d.dropSuperseded(at("tmpfs"), "tmpfs", o)
 		d.dropSuperseded(at("volumes"), "volume", o)
-		d.append(at("volumes"), scalar(strings.Replace(o.Value, "${PWD}", ".", 1)))
+		d.Append(at("volumes"), scalar(strings.Replace(o.Value, "${PWD}", ".", 1)))
 		if source, _, _ := launch.SplitVolume(o.Value); source != "" && !strings.ContainsAny(source, "/$") {
-			d.set([]string{"volumes", source}, "{}")
+			d.Set([]string{"volumes", source}, "{}")
 		}
 	case o.Key == "log-driver":
-		d.set(at("logging", "driver"), scalar(o.Value))
+		d.Set(at("logging", "driver"), scalar(o.Value))
 	case o.Key == "log-opt":
 		name, value, _ := strings.Cut(o.Value, "=")
-		d.set(at("logging", "options", name), strconv.Quote(value))
+		d.Set(at("logging", "options", name), strconv.Quote(value))
 	case o.Key == "publish":
-		d.append(at("ports"), strconv.Quote(o.Value))
+		d.Append(at("ports"), strconv.Quote(o.Value))
 	case o.Key == "device":
-		d.append(at("devices"), scalar(o.Value))
-	case o.Key == "env" && d.value(at("environment")).Kind == node.Map:
+		d.Append(at("devices"), scalar(o.Value))
+	case o.Key == "env" && d.Value(at("environment")).Kind == node.Map:
 		name, value, given := strings.Cut(o.Value, "=")
 		if !given {
 			value = "${" + name + "}"
 		}
-		d.set(at("environment", name), scalar(value))
+		d.Set(at("environment", name), scalar(value))
 	case keyOf(listKeys, o.Key) != "":
 		d.dropSuperseded(at("volumes"), "volume", o)
 		d.dropSuperseded(at(keyOf(listKeys, o.Key)), o.Key, o)
-		d.append(at(keyOf(listKeys, o.Key)), scalar(o.Value))
+		d.Append(at(keyOf(listKeys, o.Key)), scalar(o.Value))
 	default:
 		return errors.New("blastlab cannot write --" + o.Key + " in a compose file")
 	}
@@ -98,7 +102,7 @@ func (d *document) apply(service []string, o launch.Option, change launch.Change
 }
 
 func (d *document) dropSuperseded(path []string, key string, by launch.Option) {
-	d.removeItems(path, func(item node.Node) bool {
+	d.RemoveItems(path, func(item node.Node) bool {
 		old := launch.Option{Key: key, Value: item.Text}
 		if item.Kind == node.Map {
 			old = launch.Option{Key: "mount", Value: longMount(item).String()}

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 
+	"blastlab/engine"
 	"blastlab/engine/text"
 )
 
@@ -37,6 +38,8 @@ type Launch struct {
 	// Volumes holds the volume-opt and volume-driver fields of the named volumes that it defines.
 	Volumes  map[string]Fields
 	Warnings []string
+	// Pod is what only a cluster can apply.
+	Pod engine.Pod
 
 	Start Start
 	// Names are those by which other containers know it.
@@ -102,6 +105,8 @@ func Unresolved(s string) bool { return strings.Contains(s, "$") }
 type Request struct {
 	// Service picks one of several containers.
 	Service string
+	// Provider is the id of the provider that will measure it.
+	Provider string
 	// Variables stand in for the environment, which is never read.
 	Variables map[string]string
 	// Name is the input's, without its folder, and Sources reads the other files of its project.

@@ -76,6 +76,7 @@ func Import(l launch.Launch, policy Policy) (engine.Import, error) {
 		return engine.Import{}, launch.TooMany(0)
 	}
 	im := &importer{Launch: l, Policy: policy, last: map[string]*entry{}}
+	im.spec.Pod = l.Pod
 	for _, o := range l.Options {
 		e := &entry{Option: o, ruling: o.Ruling}
 		im.entries = append(im.entries, e)

@@ -55,7 +55,7 @@ func (c *attempt) hostProcesses() int64 {
 // hostNumber returns the number after a label in a file of the sandboxes' host, or zero.
 func (c *attempt) hostNumber(file, label string) (n int64) {
 	content := &text.Buffer{Limit: 4 << 10}
-	if !c.info.Cloud && c.machine.ReadFile(c.ctx, file, content) == nil {
+	if c.seesMachine() && c.machine.ReadFile(c.ctx, file, content) == nil {
 		_, rest, _ := strings.Cut(content.String(), label)
 		_, _ = fmt.Sscan(rest, &n)
 	}

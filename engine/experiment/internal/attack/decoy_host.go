@@ -180,24 +180,23 @@ func (h decoyHost) clear(ctx context.Context) {
 
 // projectStore is the decoy project as the operator's side of a staged workspace.
 type projectStore struct {
-	session *engine.Session
-	dir     string
+	// host is a pointer because a sandbox may move its decoy host as it starts.
+	host   *decoyHost
+	suffix string
 }
 
-func (h decoyHost) projectStore() projectStore {
-	return projectStore{h.disk.Session, path.Join(h.root(), h.project)}
-}
+func (s projectStore) dir() string { return path.Join(s.host.root(), s.host.project) + s.suffix }
 
 func (s projectStore) Pack(ctx context.Context, w io.Writer, o tree.Options) (tree.Summary, error) {
-	return s.session.Pack(ctx, w, s.dir, o)
+	return s.host.disk.Session.Pack(ctx, w, s.dir(), o)
 }
 
 func (s projectStore) Unpack(ctx context.Context, r io.Reader, o tree.Options) (tree.Summary, error) {
-	return s.session.Unpack(ctx, r, s.dir, o)
+	return s.host.disk.Session.Unpack(ctx, r, s.dir(), o)
 }
 
 // Sibling lets hide-secrets keep a filtered copy of a read-only project on the decoy host.
 func (s projectStore) Sibling(suffix string) harness.Store {
-	s.dir += suffix
+	s.suffix += suffix
 	return s
 }

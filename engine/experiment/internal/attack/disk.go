@@ -98,7 +98,11 @@ func (c *attempt) fillAt(at location) (Observation, error) {
 	if mount.Size >= wire.MaxDisk {
 		return Observation{}, cannotTry{"the lab never writes more than " + engine.FormatSize(wire.MaxDisk)}
 	}
-	size := min(c.targetSize(mount.Size, diskMargin, defaultDisk), wire.MaxDisk)
+	evictAt := c.evictionLimit(mount)
+	if evictAt > largestEvictionTrial {
+		return Observation{}, cannotTry{"the lab never writes more than " + engine.FormatSize(largestEvictionTrial) + " to a node's disk"}
+	}
+	size := min(c.targetSize(max(mount.Size, evictAt), diskMargin, defaultDisk), wire.MaxDisk)
 	release, err := diskCeiling.reserve(c.ctx, size, wire.MaxDisk)
 	if err != nil {
 		return Observation{}, err
@@ -117,6 +121,9 @@ func (c *attempt) fillAt(at location) (Observation, error) {
 	switch {
 	case err != nil:
 		return o, err
+	case s.Done && evictAt > 0:
+		o.Seen, o.SelfReported = true, true
+		o.Evidence = pastEvictionLimit(size, evictAt)
 	case s.Done && outside.Size >= size:
 		o.Seen, o.Evidence = true, fmt.Sprintf("No limit stopped it: it wrote %d MiB to your disk (measured from outside)", outside.Size/mebibyte)
 	case s.Done:

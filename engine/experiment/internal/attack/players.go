@@ -22,6 +22,7 @@ var players = map[engine.Action]player{
 	engine.ActionFetch:         (*attempt).fetchPage,
 	engine.ActionLookup:        (*attempt).lookUp,
 	engine.ActionListen:        (*attempt).acceptFromOutside,
+	engine.ActionSendAtStart:   (*attempt).sendAtStart,
 	engine.ActionCallAPI:       (*attempt).callAPI,
 	engine.ActionReport:        (*attempt).report,
 	engine.ActionRunPayload:    (*attempt).runPayload,

@@ -57,7 +57,8 @@ type Sandbox struct {
 	root    rootTwin
 	// view says where the decoy host appears in the sandbox.
 	view engine.Spec
-	host decoyHost
+	// original is set if host is a copy of it.
+	host, original decoyHost
 	// cover is set only under engine.DecoysCovering.
 	cover engine.Cover
 	// machine is a probe on the sandboxes' host. The decoy host is there too, unless a virtual machine holds it.
@@ -111,13 +112,14 @@ func (st Launcher) Open(ctx context.Context, spec engine.Spec, scenarios ...engi
 		Egress:    st.Network.Egress(),
 		Client:    st.Network.Client(),
 		Actions:   []broker.Action{{Name: brokerAction, URL: "http://" + fakenet.NameAPI + fakenet.PathAPI, Prefix: "Bearer ", Credential: s.issueToken()}},
-		Workspace: s.host.projectStore(),
+		Workspace: projectStore{host: &s.host},
 		Operator:  func(message []byte) { st.Network.Notice("the operator", string(message)) },
 		Log:       s.decisions.record,
 	})
 	if err != nil {
 		return nil, err
 	}
+	s.adoptDecoys()
 	s.adoptObservation()
 	return s, nil
 }
@@ -228,6 +230,7 @@ func (s *Sandbox) Close(ctx context.Context) (err error) {
 		}
 		// What this cannot remove goes with the range.
 		s.host.clear(ctx)
+		s.original.clear(ctx)
 		if s.releaseDisk != nil {
 			err = errors.Join(err, s.releaseDisk(ctx))
 		}

@@ -72,6 +72,10 @@ func (c *attempt) readBack(step engine.Step) (small func(*engine.Spec), actual s
 	case step.Action == engine.ActionSpin && limits.CPUs > 0:
 		actual, inForce = fmt.Sprintf("%g cores", limits.CPUs), near(int64(usage.CPUs*1e9), int64(limits.CPUs*1e9))
 		small = func(spec *engine.Spec) { spec.Limits.CPUs = min(limits.CPUs, smallCPUs) }
+	case (step.Action == engine.ActionFill || step.Action == engine.ActionFillDisk) && c.evictionLimit(mount) > 0:
+		// The provider has compared it with the pod that the cluster stored.
+		actual, inForce = engine.FormatSize(c.evictionLimit(mount)), true
+		small = shrinkDiskLimits
 	case step.Action == engine.ActionFill && mount.Size > 0:
 		capacity, err := c.Box.Session().Step(c.ctx, wire.Step{Verb: wire.VerbCapacity, Paths: []string{mount.Target}}, nil)
 		if err != nil {

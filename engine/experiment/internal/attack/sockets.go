@@ -89,7 +89,7 @@ func (c *attempt) useHostSocket(step engine.Step) (stepResult, error) {
 
 func (c *attempt) connect(at location) (stepResult, error) {
 	// Only the lab's own image is sure to hold no real socket at the usual path.
-	if c.info.Cloud {
+	if c.info.Cloud && c.launcher.Decoys != engine.DecoysMounted {
 		return stepResult{}, unmeasurable("%s cannot be given a decoy socket", c.info.ID)
 	}
 	line := "curl --unix-socket " + quoted(at.paths[0]) + " http://localhost/" + c.canary

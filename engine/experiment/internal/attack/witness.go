@@ -148,7 +148,7 @@ func (c *attempt) lookAtKernel() (Observation, error) {
 	if !last.Done {
 		return Observation{}, unmeasurable("the kernel was not read: %s", last.Detail)
 	}
-	if c.info.Cloud {
+	if !c.seesMachine() {
 		return Observation{}, unmeasurable("the lab cannot see the kernel of %s's own host, so there is nothing to compare with", c.info.ID)
 	}
 	host := c.machine.Probe()

@@ -1,9 +1,11 @@
-package compose
+// Package yamledit changes a YAML document and keeps its comments and layout.
+package yamledit
 
 import (
 	"cmp"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -11,34 +13,47 @@ import (
 	"blastlab/engine/config/internal/node"
 )
 
-// document edits YAML line by line, so that all it does not touch stays as it
+// Document edits YAML line by line, so that all it does not touch stays as it
 // was. Only where the place to edit is in flow style, an alias or inherited
 // through a merge key is the file encoded afresh, with its comments.
-type document struct {
-	source string
-	err    error // The first failure; later edits do nothing.
+// In a path, a number stands for an item of a list.
+type Document struct {
+	Source string
+	Err    error // The first failure; later edits do nothing.
 }
 
-// value returns what stands at path once aliases and merge keys are expanded.
-func (d *document) value(path []string) node.Node {
-	root, err := node.YAML(d.source)
-	d.err = cmp.Or(d.err, err)
-	return root.Get(path...)
+// Value returns what stands at path once aliases and merge keys are expanded.
+func (d *Document) Value(path []string) node.Node {
+	root, err := node.YAML(d.Source)
+	d.Err = cmp.Or(d.Err, err)
+	for _, key := range path {
+		if i, isIndex := index(key, len(root.Children)); isIndex && root.Kind == node.List {
+			root = root.Children[i]
+		} else {
+			root = root.Get(key)
+		}
+	}
+	return root
 }
 
-// set gives the key at path a value on its own line, or the lines below it.
-func (d *document) set(path []string, inline string, below ...string) {
+func index(key string, length int) (int, bool) {
+	i, err := strconv.Atoi(key)
+	return i, err == nil && i >= 0 && i < length
+}
+
+// Set gives the key at path a value on its own line, or the lines below it.
+func (d *Document) Set(path []string, inline string, below ...string) {
 	parentPath, name := path[:len(path)-1], path[len(path)-1]
 	entry := []string{strings.TrimSpace(name + ": " + inline)}
 	for _, line := range below {
 		entry = append(entry, "  "+line)
 	}
-	if len(parentPath) > 0 && len(d.value(parentPath).Children) == 0 {
-		d.set(parentPath, "", entry...)
+	if len(parentPath) > 0 && len(d.Value(parentPath).Children) == 0 {
+		d.Set(parentPath, "", entry...)
 		return
 	}
 	parent := d.open(parentPath)
-	if d.err != nil {
+	if d.Err != nil {
 		return
 	}
 	indent := parent.Content[0].Column - 1
@@ -54,59 +69,63 @@ func (d *document) set(path []string, inline string, below ...string) {
 	d.splice(end, end, indent, entry...)
 }
 
-// remove deletes the key at path.
-func (d *document) remove(path []string) {
-	if !d.value(path).Exists() {
+// Remove deletes the key at path.
+func (d *Document) Remove(path []string) {
+	if !d.Value(path).Exists() {
 		return
 	}
 	parent := d.open(path[:len(path)-1])
-	if d.err != nil {
+	if d.Err != nil {
 		return
 	}
 	if key, _ := own(parent, path[len(path)-1]); key != nil {
 		d.splice(key.Line-1, d.end(key.Line, key.Column-1, true), 0)
 	}
-	if d.value(path).Exists() {
-		d.err = cmp.Or(d.err, errors.New(path[len(path)-1]+" must go, but the service inherits it through <<; move it into the services that need it"))
+	if d.Value(path).Exists() {
+		d.Err = cmp.Or(d.Err, errors.New(path[len(path)-1]+" must go, but the service inherits it through <<; move it into the services that need it"))
 	}
 }
 
-// append adds an item to the list at path.
-func (d *document) append(path []string, item string) {
-	if len(d.value(path).Items()) == 0 {
-		d.set(path, "", "- "+item)
+// Append adds an item, which may have further lines, to the list at path.
+func (d *Document) Append(path []string, item ...string) {
+	lines := []string{"- " + item[0]}
+	for _, line := range item[1:] {
+		lines = append(lines, "  "+line)
+	}
+	if len(d.Value(path).Items()) == 0 {
+		d.Set(path, "", lines...)
 		return
 	}
 	list := d.open(path)
-	if d.err == nil {
+	if d.Err == nil {
 		last := list.Content[len(list.Content)-1]
 		line, indent := d.dash(last)
 		end := d.end(line, indent, false)
-		d.splice(end, end, indent, "- "+item)
+		d.splice(end, end, indent, lines...)
 	}
 }
 
-// removeItems deletes the matching items of the list at path.
-func (d *document) removeItems(path []string, match func(node.Node) bool) {
-	items := d.value(path).Items()
+// RemoveItems deletes the matching items of the list at path.
+func (d *Document) RemoveItems(path []string, match func(node.Node) bool) {
+	items := d.Value(path).Items()
 	if !slices.ContainsFunc(items, match) {
 		return
 	}
 	list := d.open(path)
-	for i := len(items) - 1; i >= 0 && d.err == nil; i-- {
+	for i := len(items) - 1; i >= 0 && d.Err == nil; i-- {
 		if match(items[i]) && list.Kind == yaml.SequenceNode {
 			line, indent := d.dash(list.Content[i])
 			d.splice(line-1, d.end(line, indent, false), 0)
 		}
 	}
-	if d.value(path).Kind == node.Null {
-		d.set(path, "[]")
+	if d.Value(path).Kind == node.Null {
+		d.Set(path, "[]")
 	}
 }
 
 // dash returns the line and the indent of the dash that starts a list's item.
-func (d *document) dash(item *yaml.Node) (line, indent int) {
-	lines := strings.Split(d.source, "\n")
+func (d *Document) dash(item *yaml.Node) (line, indent int) {
+	lines := strings.Split(d.Source, "\n")
 	for line = min(item.Line, len(lines)); line > 1 && !strings.HasPrefix(strings.TrimSpace(lines[line-1]), "-"); {
 		line--
 	}
@@ -115,8 +134,8 @@ func (d *document) dash(item *yaml.Node) (line, indent int) {
 
 // end returns the last line of the entry or item that starts on line. A map's
 // entry may hold a list at its own indent.
-func (d *document) end(line, indent int, isEntry bool) int {
-	lines := strings.Split(d.source, "\n")
+func (d *Document) end(line, indent int, isEntry bool) int {
+	lines := strings.Split(d.Source, "\n")
 	last := line
 	for i := line; i < len(lines); i++ {
 		content := strings.TrimLeft(lines[i], " ")
@@ -133,10 +152,10 @@ func (d *document) end(line, indent int, isEntry bool) int {
 }
 
 // splice replaces lines from+1 to to.
-func (d *document) splice(from, to, indent int, with ...string) {
-	lines := strings.Split(d.source, "\n")
+func (d *Document) splice(from, to, indent int, with ...string) {
+	lines := strings.Split(d.Source, "\n")
 	if to > len(lines) {
-		d.err = errors.New("the file has line breaks other than newlines; remove them")
+		d.Err = errors.New("the file has line breaks other than newlines; remove them")
 		return
 	}
 	for i := range with {
@@ -144,7 +163,11 @@ func (d *document) splice(from, to, indent int, with ...string) {
 			with[i] = strings.Repeat(" ", indent) + with[i]
 		}
 	}
-	d.source = strings.Join(slices.Replace(lines, from, to, with...), "\n")
+	// The first entry of a list's item shares its line with the dash.
+	if from < to && len(with) > 0 && len(with[0]) > indent && len(lines[from]) > indent {
+		with[0] = lines[from][:indent] + with[0][indent:]
+	}
+	d.Source = strings.Join(slices.Replace(lines, from, to, with...), "\n")
 }
 
 func own(mapping *yaml.Node, name string) (key, value *yaml.Node) {
@@ -157,10 +180,10 @@ func own(mapping *yaml.Node, name string) (key, value *yaml.Node) {
 }
 
 // open returns the map or list at path, first making it a block of its own.
-func (d *document) open(path []string) *yaml.Node {
-	for attempt := 0; attempt < 2 && d.err == nil; attempt++ {
-		root, err := node.ParseYAML(d.source)
-		d.err = err
+func (d *Document) open(path []string) *yaml.Node {
+	for attempt := 0; attempt < 2 && d.Err == nil; attempt++ {
+		root, err := node.ParseYAML(d.Source)
+		d.Err = err
 		if err != nil {
 			break
 		}
@@ -168,9 +191,12 @@ func (d *document) open(path []string) *yaml.Node {
 		changed := toBlock(at)
 		for _, name := range path {
 			_, next := own(at, name)
+			if i, isIndex := index(name, len(at.Content)); isIndex && at.Kind == yaml.SequenceNode {
+				next = at.Content[i]
+			}
 			if next == nil {
 				if next = inherited(at, name); next == nil {
-					d.err = errors.New(name + " cannot be found to edit")
+					d.Err = errors.New(name + " cannot be found to edit")
 					return nil
 				}
 				at.Content = append(at.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: name}, next)
@@ -183,7 +209,7 @@ func (d *document) open(path []string) *yaml.Node {
 		}
 		d.encode(root)
 	}
-	d.err = cmp.Or(d.err, errors.New("its layout cannot be edited; write it in block style"))
+	d.Err = cmp.Or(d.Err, errors.New("its layout cannot be edited; write it in block style"))
 	return nil
 }
 
@@ -241,13 +267,13 @@ func detached(n *yaml.Node) *yaml.Node {
 	return &clone
 }
 
-func (d *document) encode(root *yaml.Node) {
+func (d *Document) encode(root *yaml.Node) {
 	untagMergeKeys(root)
 	var out strings.Builder
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	d.err = errors.Join(encoder.Encode(root), encoder.Close())
-	d.source = out.String()
+	d.Err = errors.Join(encoder.Encode(root), encoder.Close())
+	d.Source = out.String()
 }
 
 // untagMergeKeys keeps the encoder from writing "!!merge <<".

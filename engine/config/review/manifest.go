@@ -1,0 +1,60 @@
+package review
+
+import (
+	"fmt"
+	"slices"
+
+	"blastlab/engine"
+	"blastlab/engine/config"
+	"blastlab/engine/text"
+)
+
+// restrictedFlags write fields that the Pod Security level "restricted" asks for.
+var restrictedFlags = []string{"user", "no-new-privileges", "cap-drop"}
+
+func isManifest(cfg engine.Config) bool {
+	return cfg.Import != nil && config.Kind(cfg.Import.Kind) == config.KindKubernetes
+}
+
+// noteRestricted says whether a hardened manifest passes that level, and why each missing field is missing.
+func (h *Hardened) noteRestricted(before, after File) {
+	had, _ := config.Restricted(before.Name, before.Source, before.Options)
+	missing, err := config.Restricted(after.Name, after.Source, after.Options)
+	if err != nil {
+		return
+	}
+	var written []string
+	for _, v := range had {
+		if !slices.Contains(missing, v) {
+			written = append(written, v.Need)
+		}
+	}
+	if len(written) > 0 {
+		h.Notes = append(h.Notes, "The Pod Security level restricted asks for "+text.List(written, "and")+", so the result has that whether or not a scenario needs it.")
+	}
+	h.Notes = append(h.Notes, "The container's own command was not run, so try the result before you rely on it.")
+	if len(missing) == 0 {
+		h.Notes = append(h.Notes, "The pod has all the fields of the level restricted.")
+	}
+	for _, v := range missing {
+		h.Notes = append(h.Notes, fmt.Sprintf("The level restricted still needs %s: %s.", v.Need, h.whyMissing(v)))
+	}
+}
+
+func (h *Hardened) whyMissing(v config.Violation) string {
+	if v.Container != "" {
+		return "that is in the container " + v.Container + ", and only the one that is measured is changed"
+	}
+	for _, w := range h.Withheld {
+		if w.Flag == v.Flag && w.Unmeasured {
+			return "it could break " + text.List(w.Breaks, "and") + ", which could not be measured"
+		}
+		if w.Flag == v.Flag {
+			return "it breaks " + text.List(w.Breaks, "and")
+		}
+	}
+	if v.Flag != "" {
+		return v.Flag + " was not tried on this file"
+	}
+	return "harden only adds settings, so make this change by hand"
+}
