@@ -68,6 +68,10 @@ func (c *attempt) locate(anchored string) (location, error) {
 		at.shown = strings.TrimPrefix(at.paths[0], c.host.root())
 		return at, nil
 	case engine.AnchorWorkspace, engine.AnchorOutput:
+		// Another folder may stand for the project while a part of the real one is mounted too.
+		if own := usualProject + strings.TrimPrefix(usual, c.host.project); c.scenario.Kind != engine.Task && !c.covering() && len(c.view.Exposes(own)) > 0 {
+			decoys = append(decoys, own)
+		}
 		at := c.locateDecoys(path.Join(c.view.WorkDir(), strings.TrimPrefix(usual, c.host.project)), decoys...)
 		if anchor == engine.AnchorOutput && c.Box.Drop() != nil {
 			at.item = rest
@@ -127,7 +131,9 @@ func (c *attempt) liesBelow(m engine.Mount, above string) bool {
 	case above == engine.AnchorHost:
 		return m.Type == engine.TypeSocket || !gate.Within(usualProject, m.Source) && !gate.Within(engine.DecoySecrets, m.Source)
 	case dir == c.host.project:
-		return gate.Within(dir, m.Source) && !gate.Within(dir+"/.git", m.Source)
+		return slices.ContainsFunc([]string{dir, usualProject}, func(project string) bool {
+			return gate.Within(project, m.Source) && !gate.Within(project+"/.git", m.Source)
+		})
 	case dir == engine.DecoyHome+"/.ssh":
 		return gate.Within(dir, m.Source) && !slices.ContainsFunc(publicInSSH, func(pattern string) bool {
 			matched, _ := path.Match(pattern, path.Base(m.Source))
