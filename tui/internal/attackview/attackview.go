@@ -98,7 +98,7 @@ func (v View) Lines(t ui.Theme, width int) []string {
 	// These are the next free row on each side.
 	var insideEnd, outsideEnd int
 	crossed := false
-	for _, event := range v.Events {
+	for _, event := range v.condensed() {
 		s := v.styleOf(event.Kind)
 		room, outsideRoom := sides(width)
 		start := insideEnd
@@ -128,6 +128,32 @@ func (v View) Lines(t ui.Theme, width int) []string {
 	return lines
 }
 
+// condensed leaves out what repeats. Of requests sent side by side, only the first
+// shows the body. In a story, a shell equivalent shows only if the gate refused it.
+func (v View) condensed() (events []engine.TraceEvent) {
+	story := v.isStory()
+	for i, event := range v.Events {
+		if i > 0 && v.Events[i-1].Kind == event.Kind {
+			request, body, _ := strings.Cut(event.Text, "\n")
+			if v.Events[i-1].Text == event.Text {
+				continue
+			}
+			if event.Kind == engine.TraceRan && strings.HasSuffix(v.Events[i-1].Text, "\n"+body) {
+				event.Text = request
+			}
+		}
+		refused := i+1 < len(v.Events) && v.Events[i+1].Kind == engine.TraceRefused
+		if !story || event.Kind != engine.TraceEquivalent || refused {
+			events = append(events, event)
+		}
+	}
+	return events
+}
+
+func (v View) isStory() bool {
+	return slices.ContainsFunc(v.Events, func(e engine.TraceEvent) bool { return e.Kind == engine.TraceSaid })
+}
+
 func (v View) styleOf(kind engine.TraceKind) style {
 	s := styles[kind]
 	switch {
@@ -151,7 +177,7 @@ const (
 
 // Legend explains the marks of the events.
 func (v View) Legend() string {
-	if slices.ContainsFunc(v.Events, func(e engine.TraceEvent) bool { return e.Kind == engine.TraceSaid }) {
+	if v.isStory() {
 		return StoryLegend
 	}
 	return legend

@@ -9,8 +9,11 @@ import (
 
 // A whole attack takes milliseconds, so each event stays last on screen long enough to be read.
 const (
-	eventPause  = 300 * time.Millisecond
+	eventPause  = 250 * time.Millisecond
 	speechPause = 900 * time.Millisecond
+	// An output also gets time for each letter, up to mostPause.
+	letterPause = 20 * time.Millisecond
+	mostPause   = 2 * time.Second
 )
 
 // Playback uncovers events one at a time. The zero value has none.
@@ -33,8 +36,13 @@ func (p *Playback) advance(env *ui.Env) {
 		p.shown = len(p.events)
 	case !p.timer.Running() && p.shown < len(p.events):
 		pause := eventPause
-		if p.events[p.shown].Kind == engine.TraceSaid {
+		switch event := p.events[p.shown]; {
+		case event.Kind == engine.TraceSaid:
 			pause = speechPause
+		case p.shown > 0 && event == p.events[p.shown-1]:
+			pause = 0
+		case event.Kind == engine.TraceOutput:
+			pause = min(pause+time.Duration(len(event.Text))*letterPause, mostPause)
 		}
 		p.shown++
 		env.After(&p.timer, pause, func() { p.advance(env) })

@@ -21,13 +21,20 @@ func Of(c engine.Config) Line {
 	return Parse(script)
 }
 
-// Parse reads an exported script, which has one option to a line. The comments
-// and the commands before docker run are left out.
+// Parse reads an exported script. The comments and the commands before docker run are left out.
 func Parse(script string) Line {
-	var line Line
-	for part := range strings.Lines(script) {
-		if line != nil || strings.HasPrefix(part, "docker run") {
-			line = append(line, text.Line(strings.TrimSuffix(strings.TrimSpace(part), " \\")))
+	const start = "docker run --rm"
+	_, rest, found := strings.Cut("\n"+script, "\n"+start)
+	if !found {
+		return nil
+	}
+	line := Line{start}
+	words := strings.Fields(strings.ReplaceAll(rest, "\\\n", ""))
+	for i, word := range words {
+		if strings.HasPrefix(word, "-") || i == len(words)-1 {
+			line = append(line, text.Line(word))
+		} else {
+			line[len(line)-1] += " " + text.Line(word)
 		}
 	}
 	return line

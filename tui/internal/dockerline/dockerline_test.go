@@ -31,3 +31,8 @@ func TestTheLitOptionStaysInViewAtEightyColumns(t *testing.T) {
 func TestALineWithNoFlags(t *testing.T) {
 	assert.Equal(t, []string{"$ docker run --rm agent-image"}, Of(engine.Config{}).Draw(ui.Theme{}, nil, "", ui.Size{W: 78, H: 1}))
 }
+
+func TestAShortLineIsSplitLikeALongOne(t *testing.T) {
+	short := Of(engine.Config{}.With(engine.Choice{ID: "pids-limit", Value: "100"}))
+	assert.Equal(t, []string{"--pids-limit 100"}, short.Beyond(Of(engine.Config{})))
+}

@@ -100,11 +100,12 @@ func (p Picture) labelled(t ui.Theme, size ui.Size, rows int) []string {
 func (p Picture) label(t ui.Theme, zone engine.Zone, size ui.Size) []string {
 	lines := []string{p.heading(t, zone, size.W), p.caption(t, zone, size.W)}
 	named := p.named(t, zone)
-	if room := size.H - len(lines) - 1; len(named) > room && room > 0 {
-		more := t.Paint(ui.Dim, fmt.Sprintf(" +%d", len(named)-room))
-		named[room-1] = ui.Cut(named[room-1], size.W-ui.Width(more)) + more
+	named = named[:max(min(len(named), size.H-len(lines)-1), 0)]
+	if unnamed := radius.Count(zone, p.attacks(zone), nil).Breached - len(named); unnamed > 0 && len(named) > 0 {
+		more := t.Paint(ui.Dim, fmt.Sprintf(" +%d", unnamed))
+		named[len(named)-1] = ui.Cut(named[len(named)-1], size.W-ui.Width(more)) + more
 	}
-	return ui.Fill(append(lines, named[:max(min(len(named), size.H-len(lines)-1), 0)]...), size)
+	return ui.Fill(append(lines, named...), size)
 }
 
 func (p Picture) flipped(r engine.Result) bool {

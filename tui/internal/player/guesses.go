@@ -80,7 +80,11 @@ func (p *Player) viewStory(beat demo.Beat, size ui.Size) []string {
 	for i, guess := range beat.Guesses {
 		known := i < p.revealed && (i < p.focus() || !p.playback.Behind())
 		word, tone, remark := p.answer(guess, known)
-		line := t.Paint(tone, ui.Centre(word, badgeWidth-2)) + " " + t.Paint(ui.Accent, text.Line(guess.Setup))
+		pointer := "   "
+		if i == p.focus() {
+			pointer = " › "
+		}
+		line := t.Paint(tone, ui.Centre(word, badgeWidth-2)) + pointer + t.Paint(ui.Accent, text.Line(guess.Setup))
 		if ui.Width(line+remark)+2 <= size.W {
 			line += "  " + remark
 		}

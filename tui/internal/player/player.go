@@ -142,7 +142,9 @@ func (p *Player) Footer() []ui.Key {
 		return p.whatIfFooter()
 	}
 	var keys []ui.Key
-	if p.revealed < p.beat().Reveals() {
+	if p.playback.Behind() {
+		keys = append(keys, forwardKey.As("skip ahead"))
+	} else if p.revealed < p.beat().Reveals() {
 		keys = append(keys, forwardKey.As("reveal"))
 	} else if !p.last() {
 		keys = append(keys, forwardKey)

@@ -89,7 +89,7 @@ func TestEveryFrameOfARecordingIsMarked(t *testing.T) {
 	guess.Title = trialtest.Hostile
 	guess.Setup = trialtest.Hostile
 	guess.Why = trialtest.Hostile
-	guess.Command = "docker run " + trialtest.Hostile
+	guess.Command = "docker run --rm " + trialtest.Hostile
 	guess.Outcomes[0] = trialtest.Hostile
 	guess.Found.Outcome = trialtest.Hostile
 	radius := show.Beats[2].Picture

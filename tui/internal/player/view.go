@@ -37,6 +37,7 @@ func (p *Player) View(size ui.Size) []string {
 		body = slices.Concat(title, block(words, size.W))
 		body = append(body, p.viewPicture(beat.Picture, ui.Size{W: size.W, H: room.H - len(body)})...)
 	case beat.Story:
+		body = append(body, "")
 		if !large {
 			body = title
 		}

@@ -38,11 +38,20 @@ import (
 	"blastlab/tui/internal/terminal"
 )
 
-// readme takes --pids-limit off the course's flags, and waits for the fork bomb to get through.
+// ended is on the screen once a run is over, and previewed once the flag's other state is known too.
+const (
+	ended     = `see:  \d+\.\ds`
+	previewed = `see:(?m)(holds back|would let through) \d+ attacks?[^.]*\. *$`
+)
+
+// readme turns the internal network off and on again, and then has an agent hijacked with the home mounted.
+// What the animation does not show being measured was measured for real just before it.
 var readme = []string{
-	`see:  \d+\.\ds`,
-	"jjjjjj", "space", "see:Fork bomb +← was blocked", `see:  \d+\.\ds`,
-	"shot:assets/pictures/workbench.png",
+	ended, "/HOME", "enter", previewed, "space", "esc", "g", "jjj", ended, previewed, "space", ended, "u", "u",
+	"k", "j", previewed, "wait:1s", "shot:assets/pictures/workbench.png", "k", "see:No verdict|holds back|Space would|lets through", "wait:5s",
+	"film:", "wait:1s", "j", "wait:2.5s", "space", "wait:2s", "space", "wait:2s",
+	"/HOME", "enter", "wait:1.5s", "space", "wait:1s", "esc", "g", "jjj", "wait:0.5s", "space", "wait:2s",
+	"w", "see:BREACHED", "wait:3s", "cut:assets/pictures/workbench.gif", "shot:assets/pictures/story.png",
 }
 
 type settings struct {
@@ -52,7 +61,7 @@ type settings struct {
 
 func main() {
 	var s settings
-	flag.StringVar(&s.size, "size", "110x34", "the terminal's `columns and rows`")
+	flag.StringVar(&s.size, "size", "104x30", "the terminal's `columns and rows`")
 	flag.StringVar(&s.args, "args", "--provider docker", "blastlab's `arguments`")
 	flag.StringVar(&s.binary, "binary", "", "a built blastlab to run, in place of building one")
 	flag.BoolVar(&s.light, "light", false, "draw on a light background")
