@@ -3,6 +3,7 @@ package compare
 import (
 	"context"
 	"regexp"
+	"strings"
 
 	"blastlab/engine"
 	"blastlab/engine/config/review"
@@ -65,7 +66,14 @@ func (s *Screen) causes() map[string]string {
 }
 
 // flagWord matches a word that may be a flag's id. A word after "in" names a column, unless that is "differs in".
-var flagWord = regexp.MustCompile(`differs in |\bin \S+|[\w-]+`)
+var flagWord = regexp.MustCompile(`differs in |\bin \S+|[\w-]+=?`)
 
 // withLabels names the flags in a cause as the Bench does.
-func withLabels(cause string) string { return flagWord.ReplaceAllStringFunc(cause, ui.FlagLabel) }
+func withLabels(cause string) string {
+	return flagWord.ReplaceAllStringFunc(cause, func(word string) string {
+		if id, hasValue := strings.CutSuffix(word, "="); hasValue {
+			return ui.FlagLabel(id) + " "
+		}
+		return ui.FlagLabel(word)
+	})
+}

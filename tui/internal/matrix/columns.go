@@ -110,7 +110,7 @@ func flagOf(id string) string { return id[strings.LastIndexAny(id, ":+")+1:] }
 
 // shorter breaks the long words of flag labels, for narrow columns.
 var shorter = strings.NewReplacer(
-	"workspace", "work space", "internal", "inter nal", "network", "net", "privileges", "privs", "memory", "mem",
+	"workspace", "work space", "network", "net", "privileges", "privs", "memory", "mem",
 	"allowlist", "allow list", "engagement", "engage", "untrusted", "un trust", "gateway", "gate way",
 	"timeout", "time out", "command", "cmd", "docker.sock", "docker .sock", "/run/", "/run/ ",
 )

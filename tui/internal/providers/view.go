@@ -2,6 +2,7 @@ package providers
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -30,9 +31,9 @@ func (s *Screen) View(size ui.Size) []string {
 	if size.W >= 150 {
 		side := ui.Size{W: size.W / 2, H: card.H}
 		card.W -= side.W
-		if card.H >= 26 {
+		if card.H >= 22 {
 			support = s.supportPanel(infos, side)
-			side.W, side.H = card.W, min(len(s.corrections(card.Inner().W))+2, card.H*2/3)
+			side.W, side.H = card.W, min(len(s.corrections(card.Inner().W))+2, card.H/2)
 			card.H -= side.H
 		}
 		corrections = t.Panel(ui.Panel{Title: "Where the course is wrong"}, ui.Clip(s.corrections(side.Inner().W), side.Inner()), side)
@@ -50,16 +51,18 @@ func (s *Screen) View(size ui.Size) []string {
 
 // supportPanel shows the flags that each provider declares. The engine's own flags need none of them.
 func (s *Screen) supportPanel(infos []engine.ProviderInfo, size ui.Size) []string {
-	t := s.shared.Theme
+	t, selected := s.shared.Theme, infos[s.cursor.Index].ID
+	all := len(infos)
+	infos = fitting(infos, s.cursor.Index, size.Inner().W-supportLabelWidth)
 	row := func(label string, cell func(engine.ProviderInfo) string) string {
-		line := ui.Fit(label, 20)
+		line := ui.Fit(label, supportLabelWidth)
 		for _, info := range infos {
-			line += ui.Centre(cell(info), len(info.ID)+2)
+			line += ui.Centre(cell(info), len(info.ID)+1)
 		}
 		return line
 	}
 	lines := []string{row("", func(info engine.ProviderInfo) string {
-		if info.ID == infos[s.cursor.Index].ID {
+		if info.ID == selected {
 			return t.Paint(ui.Selected, info.ID)
 		}
 		return t.Paint(ui.Strong, info.ID)
@@ -80,7 +83,31 @@ func (s *Screen) supportPanel(infos []engine.ProviderInfo, size ui.Size) []strin
 	note := "A flag that a provider cannot apply leaves its attacks not measured, but a workspace that cannot be mounted is copied. " +
 		"blastlab itself enforces " + text.List(engines, "and") + "."
 	lines = slices.Concat(lines, []string{""}, t.Para(ui.Dim, note, size.Inner().W))
-	return t.Panel(ui.Panel{Title: "Flags that each can apply"}, lines, size)
+	panel := ui.Panel{Title: "Flags that each can apply"}
+	if len(infos) < all {
+		panel.Note = t.Paint(ui.Dim, fmt.Sprintf("%d of %d providers", len(infos), all))
+	}
+	return t.Panel(panel, ui.Clip(lines, size.Inner()), size)
+}
+
+const supportLabelWidth = 19
+
+// fitting returns as many neighbours of the selected provider as have room for a column.
+func fitting(infos []engine.ProviderInfo, selected, width int) []engine.ProviderInfo {
+	for _, info := range infos {
+		width -= len(info.ID) + 1
+	}
+	first, last := 0, len(infos)-1
+	for width < 0 && first < last {
+		if last > selected {
+			width += len(infos[last].ID) + 1
+			last--
+		} else {
+			width += len(infos[first].ID) + 1
+			first++
+		}
+	}
+	return infos[first : last+1]
 }
 
 func (s *Screen) table(infos []engine.ProviderInfo, size ui.Size) []string {

@@ -41,17 +41,17 @@ import (
 // ended is on the screen once a run is over, and previewed once the flag's other state is known too.
 const (
 	ended     = `see:  \d+\.\ds`
-	previewed = `see:(?m)(holds back|would let through) \d+ attacks?[^.]*\. *$`
+	previewed = `see:(?m)(holds back|lets? through) \d+ attacks?[^.]*\. *$`
 )
 
-// readme turns the internal network off and on again, and then has an agent hijacked with the home mounted.
-// What the animation does not show being measured was measured for real just before it.
+// readme turns the internal network off and on again, mounts the home, and has an agent hijacked.
+// It first visits each of those states, so that a slow machine makes the same animation.
 var readme = []string{
-	ended, "/HOME", "enter", previewed, "space", "esc", "g", "jjj", ended, previewed, "space", ended, "u", "u",
-	"k", "j", previewed, "wait:1s", "shot:assets/pictures/workbench.png", "k", "see:No verdict|holds back|Space would|lets through", "wait:5s",
-	"film:", "wait:1s", "j", "wait:2.5s", "space", "wait:2s", "space", "wait:2s",
-	"/HOME", "enter", "wait:1.5s", "space", "wait:1s", "esc", "g", "jjj", "wait:0.5s", "space", "wait:2s",
-	"w", "see:BREACHED", "wait:3s", "cut:assets/pictures/workbench.gif", "shot:assets/pictures/story.png",
+	ended, "/HOME", "enter", previewed, "space", "esc", "gjjj", "see:network holds back", previewed, "u",
+	"k", "see:workspace lets", previewed, "j", "see:network holds back", previewed, "shot:assets/pictures/workbench.png", "k", "wait:0.5s",
+	"film:", "wait:1.5s", "j", "wait:2.5s", "space", "wait:2s", "space", "wait:2s",
+	"/HOME", "enter", "wait:1.5s", "space", "wait:1.5s", "esc", "gjjj", "wait:0.7s", "space", "wait:2s",
+	"w", "see:✗ BREACHED +The agent can", "wait:3s", "cut:assets/pictures/workbench.gif", "shot:assets/pictures/story.png",
 }
 
 type settings struct {
