@@ -26,8 +26,10 @@ func layOut(size ui.Size) layout {
 		l.detail = ui.Size{W: width, H: 2}
 	}
 	if size.H >= 28 {
-		l.command.H = min(240/width+1, 3)
-		l.radius = ui.Size{W: width, H: 2}
+		l.command.H = min(240/max(width, 1)+1, 3)
+	}
+	if size.H >= 32 {
+		l.radius = ui.Size{W: width, H: l.command.H}
 	}
 	height := size.H - 1 - l.radius.H - l.detail.H - l.command.H
 	l.flags = ui.Size{W: min(max(size.W/4+7, 20), 31), H: height}
