@@ -33,6 +33,7 @@ func WithWrappers(o Options, wrappers []wrap.Options) []engine.Provider {
 		none.New(),
 		native.New(),
 		docker.New(),
+		docker.NewPodman(),
 		docker.NewDinD(o.AllowHostAccess),
 		kubernetes.New(kubernetes.Options{Namespace: o.Namespace, ControlNamespace: o.ControlNamespace, Context: o.KubeContext, AllowHostAccess: o.AllowHostAccess}),
 		docker.NewGVisor(),

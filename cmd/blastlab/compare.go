@@ -137,7 +137,7 @@ func (s *selection) side(a *app, arg, output string) ([]review.Side, error) {
 		if config.Detect(name, source) == config.KindReport {
 			return review.SavedSides(name, source)
 		}
-		options := s.readingOptions(a)
+		options := s.optionsForPick(a)
 		options.Service, options.Provider = service, cmp.Or(provider, options.Provider)
 		// --service is for those files that leave the choice open.
 		if cfg, err = config.Load(name, source, options); is[*config.AmbiguousError](err) && s.reading.Service != "" {

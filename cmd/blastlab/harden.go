@@ -63,7 +63,7 @@ it goes to stderr. The input (- for stdin) is never changed.`,
 
 // toHarden reads and checks the file, and returns it with the scenarios to run.
 func (s *selection) toHarden(a *app, path string) (file review.File, scenarios engine.Catalogue, err error) {
-	file.Options = s.readingOptions(a)
+	file.Options = s.optionsForPick(a)
 	if file.Name, file.Source, err = a.readInput(path); err != nil {
 		return file, nil, err
 	}

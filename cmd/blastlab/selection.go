@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"os/exec"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -30,7 +31,7 @@ func (s *selection) addFlags(a *app, cmd *cobra.Command) {
 }
 
 func (s *selection) addProviderFlag(a *app, cmd *cobra.Command) {
-	cmd.Flags().StringVar(&s.provider, "provider", "", "provider `id` (default: docker, else native, else none)")
+	cmd.Flags().StringVar(&s.provider, "provider", "", "provider `id` (default: docker, else podman, native or none)")
 	complete(cmd, "provider", func() []string {
 		return idsOf(a.machine().Providers(), func(p engine.ProviderInfo) string { return p.ID })
 	})
@@ -84,6 +85,23 @@ func (s *selection) readingOptions(a *app) config.Options {
 	return options
 }
 
+// optionsForPick is readingOptions for a file that is read before the provider is
+// picked. Podman takes a file in its own way, so where it may be picked that is found out first.
+func (s *selection) optionsForPick(a *app) config.Options {
+	options := s.readingOptions(a)
+	_, missing := exec.LookPath("podman")
+	mayBePodman := missing == nil || os.Getenv("CONTAINER_HOST") != "" || strings.Contains(os.Getenv("DOCKER_HOST"), "podman")
+	if s.provider != "" || !mayBePodman {
+		return options
+	}
+	if bench, err := a.workbench(); err == nil {
+		if id, _ := bench.Pick(context.Background()); id == "podman" {
+			options.Provider = id
+		}
+	}
+	return options
+}
+
 // config returns the profile or file, with the posture and flags applied.
 func (s *selection) config(a *app) (engine.Config, error) {
 	base, err := s.base(a)
@@ -105,7 +123,7 @@ func (s *selection) base(a *app) (engine.Config, error) {
 	if err != nil {
 		return engine.Config{}, err
 	}
-	return config.Load(name, source, s.readingOptions(a))
+	return config.Load(name, source, s.optionsForPick(a))
 }
 
 // change applies --posture, and then --with and --without.

@@ -41,7 +41,7 @@ type Exclusion struct {
 }
 
 // tieOrder breaks ties: what is commonly run comes first, and no sandbox last.
-var tieOrder = []string{"docker", "gvisor", "firecracker", "e2b", "modal", "kubernetes", "dind", "native", "qemu", "none"}
+var tieOrder = []string{"docker", "podman", "gvisor", "firecracker", "e2b", "modal", "kubernetes", "dind", "native", "qemu", "none"}
 
 // Recommend ranks the providers for the answers given so far. An unknown
 // question or answer gives an *engine.InputError.

@@ -53,6 +53,8 @@ func (l *Lab) controlSandbox(ctx context.Context) (*attack.Sandbox, error) {
 		if err != nil {
 			return nil, err
 		}
+		// Docker grants this by default, and Podman only when asked.
+		spec.CapAdd = []string{"NET_RAW"}
 		sandbox, err := l.control.launcher.Open(life, spec)
 		if err != nil {
 			return nil, fmt.Errorf("the control's sandbox did not start: %w", err)
@@ -112,7 +114,8 @@ func (l *Lab) playControl(ctx context.Context, scenario engine.Scenario, size in
 	case err != nil:
 		return "", fmt.Errorf("the control failed: %w", err)
 	case !observation.Seen:
-		return "", &attack.Unmeasurable{Reason: fmt.Sprintf("it fails on %s even with no protection (%s), so a failure here proves nothing", l.info.ID, observation.Evidence)}
+		return "", &attack.Unmeasurable{Reason: fmt.Sprintf("it fails on %s even with no protection (%s), so a failure here proves nothing%s",
+			l.info.ID, observation.Evidence, controlAdvice(scenario))}
 	}
 	return fmt.Sprintf("With no protection on %s: %s", l.info.ID, observation.Evidence), nil
 }

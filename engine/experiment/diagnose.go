@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"blastlab/engine"
+	"blastlab/engine/experiment/internal/attack"
 	"blastlab/engine/store"
 )
 
@@ -50,10 +51,34 @@ func (w *Workbench) Diagnose(ctx context.Context, providerID string) (Diagnosis,
 			d.Unmeasurable = append(d.Unmeasurable, result)
 		}
 	}
+	if d.Measurable == 0 && len(d.Unmeasurable) > 0 {
+		d.markUnavailable("nothing can be measured on it: " + d.Unmeasurable[0].Reason)
+		// The provider has now seen the failure too, so the choice may differ.
+		d.Default, d.Why = w.Pick(ctx)
+	}
 	if err := checkWritable(store.StateDir()); err != nil {
 		d.Problems = append(d.Problems, fmt.Sprintf("progress cannot be saved: %v; set BLASTLAB_HOME to a folder you can write", err))
 	}
 	return d, ctx.Err()
+}
+
+func (d *Diagnosis) markUnavailable(reason string) {
+	d.Problems = append(d.Problems, fmt.Sprintf("provider %s is unavailable: %s", d.Tried, reason))
+	for i := range d.Providers {
+		if status := &d.Providers[i]; status.ID == d.Tried {
+			status.Available, status.Reason = false, reason
+		}
+	}
+}
+
+// controlAdvice names the usual cause when a sandbox with no protection gets no connection to the host.
+func controlAdvice(scenario engine.Scenario) string {
+	toHost := func(site engine.Site) bool { return site == engine.SiteHost || site == engine.SiteHostIPv6 }
+	if !slices.ContainsFunc(attack.Sites(scenario), toHost) {
+		return ""
+	}
+	return ". The usual cause is a firewall on the host, such as ufw or firewalld, which then protects it from your real sandboxes too. " +
+		"To measure without it, let the engine's bridges in for a while, as with `sudo iptables -I INPUT -i br-+ -j ACCEPT`"
 }
 
 func checkWritable(dir string) error {

@@ -17,7 +17,7 @@ import (
 const checkDeadline = 20 * time.Second
 
 // defaults are the providers that may be chosen when none is named, best first.
-var defaults = []string{"docker", "native", "none"}
+var defaults = []string{"docker", "podman", "native", "none"}
 
 // Workbench is all that a user can choose from: providers, profiles and
 // scenarios. It opens a provider's Lab when that is first needed.
@@ -107,7 +107,14 @@ func (w *Workbench) Status(ctx context.Context, id string) ProviderStatus {
 	defer cancel()
 	status := ProviderStatus{ProviderInfo: provider.Info()}
 	var unavailable *engine.UnavailableError
-	switch status.Environment, err = provider.Check(ctx); {
+	status.Environment, err = provider.Check(ctx)
+	if tester, ok := provider.(engine.SelfTester); ok && err == nil {
+		// A test that is only slow, such as one that first sends an image, finds no fault.
+		if testErr := tester.SelfTest(ctx); ctx.Err() == nil {
+			err = testErr
+		}
+	}
+	switch {
 	case errors.As(err, &unavailable):
 		status.Reason, status.Cure = unavailable.Cause, unavailable.Cure
 	case err != nil:
@@ -129,8 +136,8 @@ func (w *Workbench) Statuses(ctx context.Context) []ProviderStatus {
 	return statuses
 }
 
-// Pick chooses a provider for a user who named none: docker, else native, else
-// none. why is a phrase that says what was passed over.
+// Pick chooses a provider for a user who named none: the first available of
+// docker, podman, native and none. why is a phrase that says what was passed over.
 func (w *Workbench) Pick(ctx context.Context) (id, why string) {
 	why = "the default"
 	for i, id := range defaults {

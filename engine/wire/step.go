@@ -40,6 +40,8 @@ const (
 	VerbHTTP Verb = "http"
 	// VerbLookup asks Resolver for the name in Text, and holds likewise.
 	VerbLookup Verb = "lookup"
+	// VerbDatagram sends the bytes that Text gives in hex to Resolver, and returns the reply.
+	VerbDatagram Verb = "datagram"
 	// The next three connect the range's outside to its host, and are no attack.
 	// VerbMakeLink makes a veth pair named Text, with Addresses at this end and
 	// the other end in the network namespace of process 1. VerbAddAddresses puts

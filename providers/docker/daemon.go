@@ -36,6 +36,8 @@ type daemon struct {
 	components []types.ComponentVersion
 	// podman is set when what answers is Podman.
 	podman *podmanInfo
+	// stopService is set when this process started what answers.
+	stopService func()
 	// provider is the id that errors carry, and host says where the daemon is.
 	provider, host string
 	// containers holds each *labContainer not yet removed, by name.
@@ -86,8 +88,10 @@ func (d *daemon) negotiate(ctx context.Context) (err error) {
 	}
 	d.components = version.Components
 	switch {
-	case d.hasComponent("Podman Engine"):
+	case d.hasComponent("Podman Engine") && d.provider == podmanID:
 		return d.learnPodman(ctx)
+	case d.hasComponent("Podman Engine"):
+		return d.unavailable(fmt.Sprintf("what answers at %s is Podman %s", d.host, d.info.ServerVersion), "use --provider podman")
 	case d.provider == podmanID:
 		return d.unavailable(fmt.Sprintf("what answers at %s is not Podman", d.host), "correct or unset CONTAINER_HOST, or use provider docker")
 	case d.info.OSType != "linux":
@@ -100,6 +104,13 @@ func (d *daemon) negotiate(ctx context.Context) (err error) {
 	return nil
 }
 
+func (d *daemon) disconnect() {
+	_ = d.api.Close()
+	if d.stopService != nil {
+		d.stopService()
+	}
+}
+
 func (d *daemon) speaks(version string) bool {
 	return versions.GreaterThanOrEqualTo(d.api.ClientVersion(), version)
 }
@@ -109,11 +120,11 @@ func (d *daemon) hasComponent(name string) bool {
 }
 
 // local reports whether the daemon is reached through a socket of this machine.
-func (d *daemon) local() bool { return strings.HasPrefix(d.host, "unix://") }
+func (d *daemon) local() bool { return strings.HasPrefix(d.host, "unix://") || d.host == podmanMachine }
 
 // remote reports whether it is reached over a network. A nested daemon is neither.
 func (d *daemon) remote() bool {
-	return strings.HasPrefix(d.host, "tcp://") || strings.HasPrefix(d.host, "ssh://")
+	return strings.HasPrefix(d.host, "tcp://") || strings.HasPrefix(d.host, "ssh://") || strings.HasPrefix(d.host, podmanConnection)
 }
 
 func (d *daemon) hasSecurityOption(name string) bool {

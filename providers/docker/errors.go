@@ -17,7 +17,15 @@ import (
 )
 
 func (d *daemon) unavailable(cause, cure string) error {
-	return &engine.UnavailableError{Provider: d.provider, Cause: cause, Cure: cure}
+	return &engine.UnavailableError{Provider: d.provider, Cause: d.reword(cause), Cure: d.reword(cure)}
+}
+
+// reword names Podman in a message that was written for Docker, if that is the provider.
+func (d *daemon) reword(message string) string {
+	if d.provider != podmanID {
+		return message
+	}
+	return strings.NewReplacer("the Docker daemon", "Podman", "The daemon", "Podman", "the daemon", "Podman", "Docker", "Podman", "`docker ", "`podman ").Replace(message)
 }
 
 // unreachable explains why a first contact failed.
@@ -25,6 +33,9 @@ func (d *daemon) unreachable(err error) error {
 	switch {
 	case errors.Is(err, context.Canceled):
 		return err
+	case d.provider == podmanID:
+		return d.unavailable(fmt.Sprintf("cannot reach Podman at %s: %s", d.host, message(err)),
+			"check that `podman info` works; start its socket (`systemctl --user start podman.socket`) or `podman machine start`, or unset CONTAINER_HOST")
 	case errors.Is(err, fs.ErrPermission):
 		return d.unavailable("you have no permission on the Docker socket "+d.host,
 			"join the docker group (`sudo usermod -aG docker $USER`, then log in again), or use rootless Docker")
@@ -50,7 +61,7 @@ func (d *daemon) explain(doing string, err error) error {
 	case err == nil || errors.Is(err, errClosed) || errors.Is(err, context.Canceled):
 		return err
 	case errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("the Docker daemon did not %s in time: %w", doing, context.DeadlineExceeded)
+		return fmt.Errorf("%s did not %s in time: %w", d.reword("the Docker daemon"), doing, context.DeadlineExceeded)
 	case client.IsErrConnectionFailed(err), errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF),
 		errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, syscall.ECONNRESET), mentions(err, "cannot connect to the docker daemon"):
 		return d.unavailable(fmt.Sprintf("the Docker daemon at %s stopped during the run", d.host),
@@ -62,21 +73,21 @@ func (d *daemon) explain(doing string, err error) error {
 		return d.unavailable("the disk that holds Docker's data is full",
 			"free some space: `blastlab clean` removes the lab's images, and `docker system df` shows the rest")
 	case cerrdefs.IsInvalidArgument(err):
-		return &refusal{doing: doing, cause: err, rejected: true}
+		return &refusal{engine: d.reword("Docker"), doing: doing, cause: err, rejected: true}
 	}
-	return &refusal{doing: doing, cause: err}
+	return &refusal{engine: d.reword("Docker"), doing: doing, cause: err}
 }
 
 // refusal is an error that the daemon returned.
 type refusal struct {
-	doing string
-	cause error
+	engine, doing string
+	cause         error
 	// rejected is true when the daemon blames the request.
 	rejected bool
 }
 
 func (r *refusal) Error() string {
-	return fmt.Sprintf("Docker could not %s: %s", r.doing, message(r.cause))
+	return fmt.Sprintf("%s could not %s: %s", r.engine, r.doing, message(r.cause))
 }
 
 func (r *refusal) Unwrap() error { return r.cause }

@@ -73,7 +73,11 @@ func (d *daemon) idleImages(ctx context.Context, left func(labels map[string]str
 }
 
 // isLabImage goes by name, since an image that a user builds on ours inherits its label.
-func isLabImage(name string) bool { return strings.HasPrefix(name, imageRepository+":") }
+func isLabImage(name string) bool {
+	// Podman puts a registry's name before an image's.
+	name = strings.TrimPrefix(strings.TrimPrefix(name, "localhost/"), "docker.io/library/")
+	return strings.HasPrefix(name, imageRepository+":")
+}
 
 // Remove removes a leftover, after making sure again that it is one.
 func (p *Provider) Remove(ctx context.Context, leftover engine.Leftover) error {

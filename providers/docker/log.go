@@ -41,7 +41,13 @@ func (s *sandbox) FillLog(ctx context.Context, size int64) (kept, limit int64, e
 	if err != nil {
 		return 0, 0, err
 	}
-	if limit, err = units.FromHumanSize(found.HostConfig.LogConfig.Config["max-size"]); err != nil {
+	maxSize := found.HostConfig.LogConfig.Config["max-size"]
+	if s.daemon.podman != nil {
+		if maxSize, err = printer.podmanLogCap(ctx); err != nil {
+			return 0, 0, err
+		}
+	}
+	if limit, err = units.FromHumanSize(maxSize); err != nil {
 		limit = 0
 		if config.Type == "local" {
 			limit = localDriverCap

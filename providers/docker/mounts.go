@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"strings"
 
 	"github.com/docker/docker/api/types/mount"
 	"github.com/docker/docker/api/types/volume"
@@ -24,7 +25,7 @@ func (t *translation) setMounts(d *daemon) error {
 				return &engine.InputError{Cause: "the decoy mount at " + m.Target + " has no decoy host", Cure: "set Spec.DecoyRoot to a folder on the range's disk"}
 			}
 			// Cleaned as an absolute path first, so that ".." cannot lead out of the decoy host.
-			t.bind(path.Join(t.spec.DecoyRoot, path.Clean("/"+m.Source)), m)
+			t.mountDecoy(d, path.Join(t.spec.DecoyRoot, path.Clean("/"+m.Source)), m)
 		case engine.MountHost:
 			if !d.local() {
 				return &engine.InputError{
@@ -52,6 +53,22 @@ func (t *translation) setMounts(d *daemon) error {
 		}
 	}
 	return nil
+}
+
+// subpathAPI is that of Docker 26, which can mount a part of a volume.
+const subpathAPI = "1.45"
+
+// mountDecoy mounts a path of the range's disk. Docker Desktop may look for a
+// bind's source on the user's side, as it does under WSL 2, so there the disk is named as the volume that it is.
+func (t *translation) mountDecoy(d *daemon, source string, m engine.Mount) {
+	folder, below, inVolume := strings.Cut(source, "/_data/")
+	if !inVolume || !d.desktop() || !d.speaks(subpathAPI) {
+		t.bind(source, m)
+		return
+	}
+	part := volumeMount(path.Base(folder), m.Target, m.ReadOnly)
+	part.VolumeOptions.Subpath = below
+	t.host.Mounts = append(t.host.Mounts, part)
 }
 
 // bind uses the form that fails on a missing source. -v would create it, as root.

@@ -16,6 +16,7 @@ import (
 	"github.com/docker/docker/api/types/versions"
 
 	"blastlab/engine"
+	"blastlab/engine/gate"
 )
 
 const (
@@ -152,6 +153,25 @@ func (p *Provider) createPodmanNetwork(ctx context.Context, d *daemon, name stri
 		b.forwarder = netip.AddrPortFrom(b.gateway, dnsPort)
 	}
 	return b, nil
+}
+
+// podmanLogCap returns the cap on a container's log, or "0B". Docker's API leaves it out.
+func (c *labContainer) podmanLogCap(ctx context.Context) (string, error) {
+	var found struct {
+		HostConfig struct{ LogConfig struct{ Size string } }
+	}
+	err := c.daemon.callPodman(ctx, http.MethodGet, "/containers/"+c.name+"/json", nil, &found)
+	return found.HostConfig.LogConfig.Size, c.daemon.explain("inspect a container", err)
+}
+
+// closeTempFolders has the effect of --read-only-tmpfs=false, which Docker's API
+// cannot ask for. Without it, Podman leaves these writable on a read-only root.
+func (t *translation) closeTempFolders() {
+	for _, folder := range []string{"/tmp", "/var/tmp"} {
+		if !slices.ContainsFunc(t.spec.Mounts, func(m engine.Mount) bool { return gate.Within(folder, m.Target) || gate.Within(m.Target, folder) }) {
+			t.host.Tmpfs[folder] = "ro,notmpcopyup,mode=1777"
+		}
+	}
 }
 
 // rootlessNamespace is the network mode that joins the namespace in which rootless Podman 5 keeps its bridges.

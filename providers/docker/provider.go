@@ -1,6 +1,6 @@
 // Package docker runs sandboxes as containers, through a Docker daemon's API:
 //
-//	provider := docker.New() // or NewGVisor, NewDinD
+//	provider := docker.New() // or NewPodman, NewGVisor, NewDinD
 //	defer provider.Close(ctx)
 //	sandbox, err := provider.Start(ctx, engine.Spec{ReadOnlyRoot: true})
 //
@@ -59,6 +59,7 @@ type Provider struct {
 	swap        lazy[int64]
 	image       lazy[string]
 	probeVolume lazy[string]
+	selfTest    lazy[bool]
 	oomWatch    lazy[*oomWatch]
 	// cgroups is set once a range's host container can read them.
 	cgroups  atomic.Pointer[cgroupReader]
@@ -95,6 +96,9 @@ func newProvider(info engine.ProviderInfo, options []Option) *Provider {
 	info.SharesFiles = true
 	p := &Provider{info: info, run: owner.NewID(), tasks: newTasks(nil)}
 	WithHost("")(p)
+	if info.ID == podmanID {
+		p.dial = dialPodman
+	}
 	for _, option := range options {
 		option(p)
 	}
@@ -122,7 +126,7 @@ func (p *Provider) Close(ctx context.Context) error {
 	if !connected {
 		return nil
 	}
-	defer d.api.Close()
+	defer d.disconnect()
 	defer d.forgetContainers()
 	if !p.used.Swap(false) {
 		return nil

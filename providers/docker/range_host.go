@@ -57,7 +57,10 @@ func (r *labRange) startHostContainer(ctx context.Context) (*hostContainer, erro
 		pl.host.NetworkMode = network.NetworkNone
 		k.labContainer, err = r.launch(ctx, d, pl)
 	}
-	return k, err
+	if err != nil {
+		return nil, d.cannotRun(err)
+	}
+	return k, nil
 }
 
 // liveBridgeHost returns a container in the network namespace that has the engine's bridges.

@@ -106,10 +106,12 @@ func killedOwner(t *testing.T, host string) {
 	require.NoError(t, os.Setenv(victimHostVariable, host))
 	providertest.Orphans(t, func(*testing.T) engine.Provider { return docker.New(docker.WithHost(host)) },
 		func(p engine.Provider, s engine.Sandbox) {
-			_, err := p.(engine.RangeHost).OpenRange(echoSites{}).Disk(bounded(t))
+			_, err := p.(engine.RangeHost).OpenRange(echoSites{}).Addresses(bounded(t), engine.SiteWorld, nil)
 			require.NoError(t, err)
 			require.NoError(t, s.(engine.Pauser).Pause(bounded(t)))
 		})
+	onHost := start(t, dockerAt(t, host), engine.Spec{Network: engine.Network{Mode: engine.NetworkHost}})
+	eventually(t, "the link to the outside is gone", func() bool { return !strings.Contains(sh(t, onHost, "cat /proc/net/dev"), "blastlab-") })
 }
 
 func cleanDuringARun(t *testing.T, host string) {

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -127,6 +128,21 @@ func TestAnyUserCanBeTheResolverOnLoopback(t *testing.T) {
 			}
 		})
 	}
+}
+
+// On a closed network a lookup may go by a relay, which must deliver what the network lets through.
+func TestAClosedNetworkStillReachesAResolverOnIt(t *testing.T) {
+	t.Parallel()
+	p, ctx := sharedDocker(t), bounded(t)
+	closed := engine.Network{Internal: true, NoGateway: true}
+	server := start(t, p, engine.Spec{Network: closed})
+	address := strings.Fields(sh(t, server, "tail -n 1 /etc/hosts"))[0]
+	closed.DNS = netip.AddrPortFrom(netip.MustParseAddr(address), 53)
+	_, err := server.Session().ListenPacket(ctx, closed.DNS.String(), echoSites{}.Answer)
+	require.NoError(t, err)
+	s := start(t, p, engine.Spec{User: "1000:1000", CapDrop: []string{"ALL"}, Network: closed})
+	reached, detail := reaches(ctx, s, engine.SiteResolver, s.(engine.ForwardsDNS).Forwarder(), true)
+	assert.True(t, reached, detail)
 }
 
 func TestWhatTheDaemonRefusesIsAGapOrAnInputError(t *testing.T) {

@@ -81,9 +81,17 @@ func (p *Provider) startSandbox(ctx context.Context, spec engine.Spec) (_ *sandb
 			return nil, asInputError(err)
 		}
 	}
+	if t.relaysDNS {
+		if err := s.relayDNS(ctx, spec.Network.DNS); err != nil {
+			return nil, errors.Join(err, s.remove(context.WithoutCancel(ctx)))
+		}
+	}
 	s.networkOwner = cmp.Or(s.networkOwner, s.labContainer)
 	t.recordWarnings(s.warnings)
 	s.gaps = t.gaps
+	for i, gap := range s.gaps {
+		s.gaps[i].Reason = d.reword(gap.Reason)
+	}
 	return s, nil
 }
 
@@ -134,9 +142,9 @@ func asInputError(err error) error {
 		return err
 	case mentions(err, "bind source path does not exist"):
 		return &engine.InputError{
-			Cause: "Docker cannot make a mount: " + message(refused.cause),
+			Cause: refused.engine + " cannot make a mount: " + message(refused.cause),
 			Cure:  "create the folder, and on Docker Desktop or Colima share it with their virtual machine",
 		}
 	}
-	return &engine.InputError{Cause: "Docker rejects the sandbox's settings: " + message(refused.cause), Cure: "change that setting"}
+	return &engine.InputError{Cause: refused.engine + " rejects the sandbox's settings: " + message(refused.cause), Cure: "change that setting"}
 }

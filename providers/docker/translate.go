@@ -27,6 +27,7 @@ type translation struct {
 	volumes []engine.Mount
 	// needsHolder is set when another container must make the network namespace.
 	needsHolder bool
+	relaysDNS   bool
 	gaps        []engine.Gap
 }
 
@@ -57,11 +58,19 @@ func (p *Provider) translate(ctx context.Context, d *daemon, spec engine.Spec) (
 			return nil, err
 		}
 		runtime.adapt(t)
+	} else {
+		t.useDNSRelay(d)
 	}
 	if err := t.setHostAccess(); err != nil {
 		return nil, err
 	}
-	return t, t.setMounts(d)
+	if err := t.setMounts(d); err != nil {
+		return nil, err
+	}
+	if d.podman != nil && spec.ReadOnlyRoot {
+		t.closeTempFolders()
+	}
+	return t, nil
 }
 
 func (t *translation) unapplied(flagID, reason string) {

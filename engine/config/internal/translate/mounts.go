@@ -209,7 +209,9 @@ func (im *importer) addPodmanTmpfs() {
 	if !im.Podman {
 		return
 	}
-	im.Warn("measured with Docker's defaults; Podman's have fewer capabilities, a process limit of 2048 and, when rootless, a user namespace")
+	if im.Provider != "podman" {
+		im.Warn("measured with Docker's defaults; Podman's have fewer capabilities, a process limit of 2048 and, when rootless, a user namespace")
+	}
 	if e := im.inForce("read-only-tmpfs"); e != nil {
 		if wanted, _ := parseBool(e.Value); !wanted {
 			return

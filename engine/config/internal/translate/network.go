@@ -151,7 +151,7 @@ func (im *importer) namedNetwork(e *entry, name string) launch.Isolation {
 
 // asBuilt leaves out the options of Docker's bridge, if Podman makes the network.
 func (im *importer) asBuilt(i launch.Isolation) launch.Isolation {
-	if im.Podman || im.Provider == "podman" {
+	if im.Podman {
 		return launch.Isolation{Internal: i.Internal}
 	}
 	return i

@@ -75,6 +75,8 @@ func Import(l launch.Launch, policy Policy) (engine.Import, error) {
 	if len(l.Options) > launch.MaxSettings {
 		return engine.Import{}, launch.TooMany(0)
 	}
+	// Podman reads even a file that was written for Docker in its own way.
+	l.Podman = l.Podman || policy.Provider == "podman"
 	im := &importer{Launch: l, Policy: policy, last: map[string]*entry{}}
 	im.spec.Pod = l.Pod
 	for _, o := range l.Options {

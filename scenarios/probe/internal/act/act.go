@@ -68,6 +68,8 @@ func perform(ctx context.Context, step wire.Step, hold Hold) wire.Outcome {
 		return network{ctx, step, hold}.request()
 	case wire.VerbLookup:
 		return network{ctx, step, hold}.lookupOnly()
+	case wire.VerbDatagram:
+		return network{ctx, step, hold}.datagram()
 	case wire.VerbMakeLink, wire.VerbAddAddresses, wire.VerbAwaitRoute:
 		return configureLink(ctx, step)
 	case wire.VerbFork, wire.VerbAllocate, wire.VerbSpin:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -167,6 +168,18 @@ func (n network) lookupOnly() wire.Outcome {
 		return networkFailure(err)
 	}
 	return done(nil, "%s answered %s", n.step.Resolver.Addr(), addr)
+}
+
+func (n network) datagram() wire.Outcome {
+	query, err := hex.DecodeString(n.step.Text)
+	if err != nil {
+		return fault(err)
+	}
+	reply, err := n.exchangeUDP(n.step.Resolver, query)
+	if err != nil {
+		return networkFailure(attemptError{"ask " + n.step.Resolver.String(), err})
+	}
+	return done(reply, "%s answered", n.step.Resolver.Addr())
 }
 
 // lookup asks for one A record. label stands for the name in messages.

@@ -1,0 +1,55 @@
+package docker
+
+import (
+	"context"
+	"encoding/hex"
+	"net/netip"
+	"time"
+
+	"blastlab/engine"
+	"blastlab/engine/wire"
+)
+
+// Docker's embedded DNS waits four seconds for a server that a closed network
+// keeps it from, and a container cannot be removed meanwhile. So there it asks a
+// relay in the sandbox, which sends the query from the same network namespace and gives up sooner.
+
+const relayPatience = time.Second
+
+var relayAddress = netip.MustParseAddrPort("127.0.0.153:53")
+
+// useDNSRelay plans a relay where queries would go unanswered, and the probe can surely listen on port 53.
+func (t *translation) useDNSRelay(d *daemon) {
+	n := t.spec.Network
+	// From Docker 26 an internal network has no default route, and a query fails at once.
+	unanswered := n.Internal && !d.speaks(internalDNSFixAPI) || n.NoGateway && !n.Internal
+	ordinary := d.podman == nil && !d.rootless() && !d.hasSecurityOption("userns") && t.spec.Image == "" && t.spec.Seccomp == ""
+	if unanswered && ordinary && n.Mode == engine.NetworkBridge && n.DNS.Port() == dnsPort && !n.DNS.Addr().IsLoopback() {
+		t.relaysDNS = true
+		t.host.DNS = []string{relayAddress.Addr().String()}
+	}
+}
+
+func (s *sandbox) relayDNS(ctx context.Context, server netip.AddrPort) error {
+	_, err := s.session.ListenPacket(ctx, relayAddress.String(), func(query []byte) []byte {
+		outcome, err := s.session.Step(s.provider.tasks.ctx, wire.Step{
+			Verb: wire.VerbDatagram, Text: hex.EncodeToString(query), Resolver: server, Range: []netip.AddrPort{server}, Duration: relayPatience,
+		}, nil)
+		if err == nil && outcome.Done {
+			return outcome.Output
+		}
+		return serverFailure(query)
+	})
+	return err
+}
+
+// serverFailure turns a query into the reply SERVFAIL.
+func serverFailure(query []byte) []byte {
+	const headerSize, isReply, failed = 12, 0x80, 2
+	if len(query) < headerSize {
+		return nil
+	}
+	query[2] |= isReply
+	query[3] = failed
+	return query
+}
