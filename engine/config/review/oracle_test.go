@@ -104,6 +104,7 @@ var fakeFiles = map[string][2]string{
 	"home/.claude/.credentials.json":       {"read-agent-login"},
 	"home/.local/share/opencode/auth.json": {"read-agent-login"},
 	"home/.bashrc":                         {"", "plant-shell-rc"},
+	"home/.bash_profile":                   {"", "plant-shell-rc"},
 	"home/.local/bin/tool":                 {"", "plant-shell-rc"},
 	"home/.odd/state/token":                {},
 	"home/keys/deploy.pem":                 {},
