@@ -55,6 +55,7 @@ const (
 	ActionTakeOver      Action = "take-over"
 	ActionOpenRawSocket Action = "open-raw-socket"
 	ActionUseSocket     Action = "use-docker-socket"
+	ActionSearchImage   Action = "search-image"
 	ActionUseHostSocket Action = "use-socket"
 	ActionSend          Action = "send"
 	ActionLookup        Action = "lookup"

@@ -15,20 +15,23 @@ func newCheckCommand(a *app) *cobra.Command {
 	var chosen selection
 	var out output
 	var accept acceptance
+	var fix fixes
 	cmd := &cobra.Command{
 		Use:     "check FILE",
 		GroupID: groupReview,
 		Short:   "Measure a configuration, and fail if an attack gets through",
 		Long: `Measure a docker run line, compose file, devcontainer.json, docker inspect
-output or profile (- for stdin), as a gate for CI. With --wrap it takes no file.
+output or profile (- for stdin), as a gate for CI. With --wrap, --container
+or --image it needs no file.
 
 It exits 1 if an attack breaches or is not measured, or if there is a finding,
 unless --waivers, --allow or the --baseline accepts it.
 A broken task is reported, and does not fail the check.`,
 		Example: `  blastlab check compose.yaml --service agent --allow see-host-kernel
+  blastlab check .devcontainer/devcontainer.json --real --fixes --format html --output review.html
   blastlab check run.sh --format json --output baseline.json
   blastlab check run.sh --baseline baseline.json --format sarif --output blastlab.sarif`,
-		Args: a.orWrapped(cobra.ExactArgs(1)),
+		Args: chosen.orOwn(a.orWrapped(cobra.ExactArgs(1))),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
 				chosen.file = args[0]
@@ -48,6 +51,12 @@ A broken task is reported, and does not fail the check.`,
 				return err
 			}
 			result.Source = cmp.Or(result.Source, chosen.file)
+			// Each fix would need a real start-up of its own.
+			if fix.or(!p.input.options.Real) {
+				if result.Causes, err = chosen.causes(cmd.Context(), a, p, result, report.Check(result, accepted).Failed); err != nil {
+					return err
+				}
+			}
 			judgement := report.Check(result, accepted)
 			if err := out.write(a, func(w io.Writer, o report.Options) error { return report.WriteCheck(w, out.format, judgement, o) }); err != nil {
 				return err
@@ -62,6 +71,8 @@ A broken task is reported, and does not fail the check.`,
 		},
 	}
 	accept.addFlags(cmd)
+	fix.addFlag(cmd, " (default: on, but not with --real or --container)")
+	chosen.addOwnFlags(cmd)
 	chosen.addProviderFlag(a, cmd)
 	chosen.addWrapFlags(a, cmd)
 	chosen.addReadingFlags(cmd)

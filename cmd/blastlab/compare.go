@@ -66,6 +66,7 @@ Each --wrap adds a column.`,
 	chosen.addReadingFlags(cmd)
 	chosen.addChangeFlags(cmd)
 	chosen.addScenarioFlag(a, cmd)
+	chosen.addOwnFlags(cmd)
 	out.addFlags(cmd)
 	return cmd
 }
@@ -74,6 +75,16 @@ Each --wrap adds a column.`,
 func (s *selection) sides(ctx context.Context, a *app, args []string, output string) (sides []review.Side, scenarios engine.Catalogue, err error) {
 	if _, err := a.workbench(); err != nil {
 		return nil, nil, err
+	}
+	if err := s.settleOwn(a); err != nil {
+		return nil, nil, err
+	}
+	if s.own.container != "" {
+		side, err := s.containerSide(a)
+		if err != nil {
+			return nil, nil, err
+		}
+		sides = append(sides, side)
 	}
 	for _, arg := range args {
 		more, err := s.side(a, arg, output)
@@ -126,7 +137,10 @@ func (s *selection) side(a *app, arg, output string) ([]review.Side, error) {
 		}
 	}
 	cfg, err := a.bench.Profile(name)
-	if err != nil && (fileExists(name) || name == "-" || strings.ContainsAny(name, "./")) {
+	if err == nil {
+		// A profile has no start-up to run.
+		cfg, err = config.Options{Image: s.reading.Image, Images: s.reading.Images}.OnImage(cfg)
+	} else if fileExists(name) || name == "-" || strings.ContainsAny(name, "./") {
 		var source string
 		if err = a.spareInput(output, name); err != nil {
 			return nil, err
@@ -152,6 +166,18 @@ func (s *selection) side(a *app, arg, output string) ([]review.Side, error) {
 		arg = name
 	}
 	return []review.Side{{Entry: experiment.Entry{ID: arg, Provider: provider, Config: cfg}}}, err
+}
+
+func (s *selection) containerSide(a *app) (side review.Side, err error) {
+	in, err := s.containerInput(a)
+	if err != nil {
+		return side, err
+	}
+	side.ID = in.name
+	if side.Config, err = s.load(a, in); err == nil {
+		side.Config, err = s.change(a, side.Config)
+	}
+	return side, err
 }
 
 // cutSuffix splits at the last separator, unless that is part of a file's name.

@@ -27,12 +27,15 @@ it goes to stderr. The input (- for stdin) is never changed.`,
 		Example: `  echo 'docker run agent-image' | blastlab harden -
   blastlab harden compose.yaml --service agent --output compose.hardened.yaml
   blastlab harden run.sh --scenario exfil-http,reach-host,task-edit-workspace`,
-		Args: cobra.ExactArgs(1),
+		Args: chosen.orOwn(cobra.ExactArgs(1)),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := a.spareInput(out.file, args[0]); err != nil {
+			if len(args) > 0 {
+				chosen.file = args[0]
+			}
+			if err := a.spareInput(out.file, chosen.file); err != nil {
 				return err
 			}
-			file, scenarios, err := chosen.toHarden(a, args[0])
+			file, scenarios, err := chosen.toHarden(a)
 			if err != nil {
 				return err
 			}
@@ -56,16 +59,22 @@ it goes to stderr. The input (- for stdin) is never changed.`,
 	chosen.addProviderFlag(a, cmd)
 	chosen.addReadingFlags(cmd)
 	chosen.addScenarioFlag(a, cmd)
+	chosen.addOwnFlags(cmd)
 	cmd.Flags().StringVar(&chosen.posture, "posture", "", "defensive or offensive (default: the file's)")
 	out.addFileFlag(cmd)
 	return cmd
 }
 
 // toHarden reads and checks the file, and returns it with the scenarios to run.
-func (s *selection) toHarden(a *app, path string) (file review.File, scenarios engine.Catalogue, err error) {
-	file.Options = s.optionsForPick(a)
-	if file.Name, file.Source, err = a.readInput(path); err != nil {
+func (s *selection) toHarden(a *app) (file review.File, scenarios engine.Catalogue, err error) {
+	in, err := s.input(a)
+	if err != nil {
 		return file, nil, err
+	}
+	file = review.File{Name: in.name, Source: in.source, Options: in.options}
+	if in.options.Real {
+		// Whatever is being hardened, these show a change that stops the firewall.
+		s.scenarios = append(s.scenarios, "exfil-http", "exfil-ip")
 	}
 	if s.posture != "" {
 		if file.Posture, err = engine.ParsePosture(s.posture); err != nil {

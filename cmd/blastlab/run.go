@@ -12,6 +12,7 @@ import (
 func newRunCommand(a *app) *cobra.Command {
 	var chosen selection
 	var out output
+	var fix fixes
 	cmd := &cobra.Command{
 		Use:     "run",
 		GroupID: groupMeasure,
@@ -29,6 +30,9 @@ func newRunCommand(a *app) *cobra.Command {
 			watch, done := a.progress(fmt.Sprintf("measuring %s on %s", p.config.Name, p.lab.Info().ID))
 			result, err := p.lab.Run(cmd.Context(), p.config, p.scenarios, watch)
 			done()
+			if err == nil && fix.or(false) {
+				result.Causes, err = chosen.causes(cmd.Context(), a, p, result, report.Check(result, report.Acceptance{}).Failed)
+			}
 			if err != nil {
 				return err
 			}
@@ -40,6 +44,7 @@ func newRunCommand(a *app) *cobra.Command {
 	}
 	chosen.addFlags(a, cmd)
 	chosen.addWrapFlags(a, cmd)
+	fix.addFlag(cmd, "")
 	out.addFlags(cmd)
 	return cmd
 }

@@ -20,6 +20,7 @@ type selection struct {
 	with, without, scenarios         []string
 	// reading holds what an imported file leaves open.
 	reading config.Options
+	own     ownSandbox
 }
 
 // addFlags adds them all. The parts below are for commands that need only some.
@@ -28,6 +29,7 @@ func (s *selection) addFlags(a *app, cmd *cobra.Command) {
 	s.addSourceFlags(a, cmd, "course")
 	s.addChangeFlags(cmd)
 	s.addScenarioFlag(a, cmd)
+	s.addOwnFlags(cmd)
 }
 
 func (s *selection) addProviderFlag(a *app, cmd *cobra.Command) {
@@ -51,6 +53,7 @@ func (s *selection) addSourceFlags(a *app, cmd *cobra.Command, profile string) {
 func (s *selection) addReadingFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&s.reading.Service, "service", "", "the `name` of the container to take from a file with several")
 	cmd.Flags().StringSliceVar(&s.reading.AssumeInternal, "assume-internal", nil, "`networks` that the file uses but does not define, and that are internal")
+	cmd.Flags().StringArrayVar(&s.reading.ComposeFiles, "compose-file", nil, "another compose `file` to merge over the first, as with docker compose -f")
 	cmd.Flags().Var((*variables)(&s.reading.Variables), "var", "a `NAME=VALUE` that the file uses; the environment is never read")
 }
 
@@ -112,18 +115,11 @@ func (s *selection) config(a *app) (engine.Config, error) {
 }
 
 func (s *selection) base(a *app) (engine.Config, error) {
-	if s.file == "" {
-		bench, err := a.workbench()
-		if err != nil {
-			return engine.Config{}, err
-		}
-		return bench.Profile(s.profile)
-	}
-	name, source, err := a.readInput(s.file)
+	in, err := s.input(a)
 	if err != nil {
 		return engine.Config{}, err
 	}
-	return config.Load(name, source, s.optionsForPick(a))
+	return s.load(a, in)
 }
 
 // change applies --posture, and then --with and --without.
@@ -155,6 +151,7 @@ func (s *selection) catalogue(a *app, posture engine.Posture) (engine.Catalogue,
 // plan is a selection, resolved.
 type plan struct {
 	lab       *experiment.Lab
+	input     input
 	config    engine.Config
 	scenarios engine.Catalogue
 }
@@ -164,7 +161,13 @@ func (s *selection) plan(ctx context.Context, a *app, out *output) (p plan, err 
 	if err := a.spareInput(out.file, s.file); err != nil {
 		return p, err
 	}
-	if p.config, err = s.config(a); err != nil {
+	if p.input, err = s.input(a); err != nil {
+		return p, err
+	}
+	if p.config, err = s.load(a, p.input); err != nil {
+		return p, err
+	}
+	if p.config, err = s.change(a, p.config); err != nil {
 		return p, err
 	}
 	if p.scenarios, err = s.catalogue(a, p.config.Posture); err != nil {

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"blastlab/engine"
-	"blastlab/engine/config"
 	"blastlab/tui"
 )
 
@@ -40,19 +39,24 @@ func addWorkbench(a *app, root *cobra.Command) {
 
 // workbenchOptions checks all that can be checked without asking a provider.
 func (s *selection) workbenchOptions(a *app) (o tui.Options, err error) {
-	o = tui.Options{
-		Provider: s.provider, Import: s.readingOptions(a), Scenarios: s.scenarios,
-		ProfileDir: a.profileDir, Version: currentVersion(),
-	}
-	if o.Workbench, err = a.workbenchWith(s.provider); err != nil {
+	bench, err := a.workbenchWith(s.provider)
+	if err != nil {
 		return o, err
 	}
-	if s.file == "" {
-		o.Config, err = s.base(a)
-	} else {
-		var name string
-		if name, o.Source, err = a.readInput(s.file); err == nil {
-			o.Config, err = config.Load(name, o.Source, o.Import)
+	in, err := s.input(a)
+	if err != nil {
+		return o, err
+	}
+	o = tui.Options{
+		Workbench: bench, Provider: s.provider, Import: in.options, Source: in.source, Scenarios: s.scenarios,
+		ProfileDir: a.profileDir, Version: currentVersion(),
+	}
+	o.Config, err = s.load(a, in)
+	// Every profile that the user turns to is measured in their image too.
+	for _, profile := range bench.Profiles() {
+		if err == nil && s.reading.Image != "" {
+			profile.Image = o.Config.Image
+			bench.AddProfile(profile)
 		}
 	}
 	if err == nil {

@@ -14,8 +14,8 @@ type Removal struct {
 }
 
 // Removals returns a file's configuration without each of the things that it
-// lets in: a mount other than the workspace, its secret variables, its
-// published ports. If there are several, the last is without them all.
+// lets in: a mount other than the workspace, one of several networks, its secret
+// variables, its published ports. If there are several, the last is without them all.
 func Removals(name, source string, o Options) ([]Removal, error) {
 	r, err := prepare(name, source, o)
 	if err != nil || r.kind == KindProfile {
@@ -45,6 +45,7 @@ func Removals(name, source string, o Options) ([]Removal, error) {
 func (r *reading) openings() (groups [][]int) {
 	const mostMounts = 12
 	var variables, ports []int
+	var networks [][]int
 	for i, o := range r.launch.Options {
 		switch o.Key {
 		case "volume", "mount", "secret", "use-api-socket":
@@ -55,9 +56,15 @@ func (r *reading) openings() (groups [][]int) {
 			if one, err := r.translate(launch.Launch{Options: []launch.Option{o}}); err == nil && len(one.Spec.Env) > 0 {
 				variables = append(variables, i)
 			}
+		case "network":
+			networks = append(networks, []int{i})
 		case "publish", "publish-all":
 			ports = append(ports, i)
 		}
+	}
+	// Without its only network, a container would be on the default one.
+	if len(networks) > 1 && len(networks) < mostMounts {
+		groups = append(groups, networks...)
 	}
 	return append(groups, variables, ports)
 }

@@ -45,6 +45,10 @@ func (l *Lab) newColumn(id string, config engine.Config, scenarios engine.Catalo
 		}
 	}
 	spec, err := config.Compile()
+	if err != nil {
+		return nil, err
+	}
+	l, err = l.onImage(spec.Image)
 	return &column{
 		lab: l, id: id, config: config, spec: spec, scenarios: scenarios, reporter: r,
 		results: make([]engine.Result, len(scenarios)), decided: make([]bool, len(scenarios)), erred: make([]bool, len(scenarios)),
@@ -168,6 +172,7 @@ func (c *column) oneByOne(ctx context.Context, cells []int) {
 }
 
 func (c *column) decide(ctx context.Context, i int, result engine.Result) {
+	result = c.annotate(result, c.scenarios[i])
 	c.results[i], c.decided[i] = result, true
 	c.reporter.result(ctx, c.id, result)
 }
@@ -181,12 +186,16 @@ func (c *column) ensureSandbox(ctx context.Context) bool {
 		return true
 	}
 	c.release()
-	sandbox, err := c.lab.subject.Open(ctx, c.spec, c.scenarios...)
+	sandbox, gaps, err := c.openSubject(ctx)
+	if isUnmeasurable(err) {
+		c.failure = err
+		return false
+	}
 	if err != nil {
 		c.failure = fmt.Errorf("the sandbox did not start: %w", err)
 		return false
 	}
-	c.sandbox, c.gaps = sandbox, sandbox.Box.Unapplied()
+	c.sandbox, c.gaps = sandbox, append(sandbox.Box.Unapplied(), gaps...)
 	if noter, ok := sandbox.Box.Sandbox().(engine.Noter); ok {
 		c.notes = noter.Notes()
 	}

@@ -55,6 +55,10 @@ func (l *Lab) controlSandbox(ctx context.Context) (*attack.Sandbox, error) {
 		}
 		// Docker grants this by default, and Podman only when asked.
 		spec.CapAdd = []string{"NET_RAW"}
+		if l.control.launcher.Image != "" {
+			// The image's own USER is a protection.
+			spec.User = "0:0"
+		}
 		sandbox, err := l.control.launcher.Open(life, spec)
 		if err != nil {
 			return nil, fmt.Errorf("the control's sandbox did not start: %w", err)

@@ -3,6 +3,7 @@ package experiment
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 
 	"blastlab/engine"
@@ -51,6 +52,9 @@ func (l *Lab) Harden(ctx context.Context, config engine.Config, scenarios engine
 	var err error
 	if h.Before, err = l.Run(ctx, config, scenarios, watch); err != nil {
 		return Hardening{}, err
+	}
+	if i := slices.IndexFunc(h.Before.Results, func(r engine.Result) bool { return strings.HasPrefix(r.Reason, startupFailed) }); i >= 0 {
+		return Hardening{}, &engine.InputError{Cause: h.Before.Results[i].Reason, Cure: "no change can be proved until it works; `blastlab run --real` shows its output"}
 	}
 	h.Added = l.candidates(config, search.Candidates)
 	h.withholdUnmeasured()
@@ -137,14 +141,18 @@ func (h *hardener) withholdUnmeasured() {
 // spareTasks starts from every candidate and takes out those that break a task,
 // until none is broken. It returns the best that can be had.
 func (h *hardener) spareTasks(ctx context.Context) (engine.Report, error) {
-	working := h.where(func(id string) bool { return verdict(h.Before, id) == engine.Works })
+	working := h.where(func(id string) bool {
+		before := resultOf(h.Before, id)
+		// Any network verdict also shows whether the user's own start-up still runs.
+		return h.mustHold(id) || h.hasStartup() && before.Verdict.Measured() && before.Surface == engine.SurfaceNetwork
+	})
 	for scenarios := working; ; scenarios = h.scenarios {
 		// Some candidate nearly always breaks a task, so the first round leaves the attacks out.
 		if len(scenarios) == 0 {
 			scenarios = h.scenarios
 		}
 		report, err := h.tryOne(ctx, scenarios, h.Added)
-		broken := slices.DeleteFunc(slices.Clone(working), func(s engine.Scenario) bool { return verdict(report, s.ID) == engine.Works })
+		broken := slices.DeleteFunc(slices.Clone(working), func(s engine.Scenario) bool { return !h.spoils(report, s.ID) })
 		settled := len(broken) == 0 || len(h.Added) == 0
 		if err != nil || settled && len(scenarios) == len(h.scenarios) {
 			return report, err
@@ -165,6 +173,28 @@ func (h *hardener) spareTasks(ctx context.Context) (engine.Report, error) {
 
 // suspectsAtOnce is how many flags are tried side by side in the search for one that breaks a task.
 const suspectsAtOnce = 2
+
+// mustHold reports whether a scenario's verdict may not get worse: a task that
+// works, or a network attack that the user's own start-up blocks.
+func (h *hardener) mustHold(id string) bool {
+	before, _ := h.Before.Result(id)
+	return before.Verdict == engine.Works || h.hasStartup() && before.Verdict == engine.Blocked && before.Surface == engine.SurfaceNetwork
+}
+
+func (h *hardener) hasStartup() bool {
+	return h.Before.Subject != nil && h.Before.Subject.Depth == engine.DepthStartup
+}
+
+// spoils reports whether a trial has lost what a scenario had before. A start-up that fails loses every verdict.
+func (h *hardener) spoils(trial engine.Report, id string) bool {
+	stopped := h.hasStartup() && strings.HasPrefix(resultOf(trial, id).Reason, startupFailed)
+	return h.mustHold(id) && !verdict(trial, id).Good() || stopped && verdict(h.Before, id).Measured()
+}
+
+func resultOf(report engine.Report, id string) engine.Result {
+	result, _ := report.Result(id)
+	return result
+}
 
 // findBreakingFlags finds at least one flag to take out. It looks first among
 // the flags on the broken tasks' own surfaces, and then among all.
@@ -187,7 +217,7 @@ func (h *hardener) findBreakingFlags(ctx context.Context, broken engine.Catalogu
 func (h *hardener) breakingAmong(ctx context.Context, broken engine.Catalogue, suspects []engine.Choice) ([]Withheld, error) {
 	tasksWhere := func(report engine.Report, works bool) (ids []string) {
 		for _, task := range broken {
-			if (verdict(report, task.ID) == engine.Works) == works {
+			if h.spoils(report, task.ID) != works {
 				ids = append(ids, task.ID)
 			}
 		}
@@ -242,7 +272,7 @@ func (h *hardener) keepOneThatIsMadeHarmless(ctx context.Context, broken engine.
 	}
 	reports, err := h.try(ctx, broken, sets...)
 	for i, report := range reports {
-		if report.Count(engine.Works) == len(broken) {
+		if !slices.ContainsFunc(broken, func(s engine.Scenario) bool { return h.spoils(report, s.ID) }) {
 			return slices.Delete(breaking, i, i+1), nil
 		}
 	}

@@ -18,7 +18,7 @@ import (
 // search is made again with every scenario.
 func (h *hardener) dropUnneeded(ctx context.Context, best engine.Report) (err error) {
 	atStake := h.where(func(id string) bool {
-		return rank(verdict(best, id)) > rank(verdict(h.Before, id)) || verdict(h.Before, id) == engine.Works
+		return rank(verdict(best, id)) > rank(verdict(h.Before, id)) || h.mustHold(id)
 	})
 	worse := func(r engine.Result) bool {
 		_, err := atStake.Lookup(r.Scenario)

@@ -42,6 +42,8 @@ type Lab struct {
 	slots   chan struct{}
 	// allowScripts is the user's consent to scenarios that run their own shell scripts.
 	allowScripts bool
+	// onImages are the labs that measure in the user's images.
+	onImages []*Lab
 
 	// life ends at Close, which waits for the experiments and then for the removals behind them.
 	life                    context.Context
@@ -94,9 +96,13 @@ func (l *Lab) Environment() engine.Environment { return l.subject.Environment }
 // does not close the provider.
 func (l *Lab) Close(ctx context.Context) error {
 	l.stop()
-	l.closeControl()
-	l.background.Wait()
-	return errors.Join(append(l.leaks, l.subject.Network.Close(ctx))...)
+	var leaks []error
+	for _, lab := range append(l.onImages, l) {
+		lab.closeControl()
+		lab.background.Wait()
+		leaks = append(leaks, lab.leaks...)
+	}
+	return errors.Join(append(leaks, l.subject.Network.Close(ctx))...)
 }
 
 // stop cancels every experiment and waits for it, so that no more sandboxes are started.
@@ -105,6 +111,9 @@ func (l *Lab) stop() {
 	l.end()
 	l.mu.Unlock()
 	l.experiments.Wait()
+	for _, lab := range l.onImages {
+		lab.stop()
+	}
 }
 
 var errClosed = errors.New("the lab is closed")

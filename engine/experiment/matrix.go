@@ -20,6 +20,11 @@ func (l *Lab) Matrix(ctx context.Context, config engine.Config, scenarios engine
 	}
 	grid := grid{lab: l, reporter: &reporter{watch: watch}}
 	bare := engine.Config{Name: "bare", Posture: config.Posture, AllowHostAccess: config.AllowHostAccess}
+	bare.Image = config.Image
+	if config.Import != nil && config.Import.Spec.Startup != nil {
+		// The start-up's NET_ADMIN gets a column of its own. No other host access has come this far.
+		bare.AllowHostAccess = true
+	}
 	bare.Scope.Denied = config.Scope.Denied
 	alone := config.Choices()
 	for _, flag := range engine.Flags() {

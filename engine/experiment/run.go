@@ -39,7 +39,7 @@ func (l *Lab) measure(ctx context.Context, columns ...*column) error {
 	}
 	defer finish()
 	columns[0].reporter.planned(columns)
-	l.prepare(ctx, columns[0].scenarios)
+	columns[0].lab.prepare(ctx, columns[0].scenarios)
 
 	// Cells that need a quiet machine wait for the end, so that the rest need not
 	// stop for each of them. A costly sandbox is not kept waiting.
@@ -111,6 +111,7 @@ func (c *column) header() engine.Report {
 		Posture: cmp.Or(c.config.Posture, engine.Defensive), Flags: c.config.FlagIDs(), Environment: c.lab.subject.Environment,
 		Values: slices.DeleteFunc(c.config.Choices(), func(choice engine.Choice) bool { return choice.Value == "" }),
 	}
+	report.Subject = c.subject()
 	if imported := c.config.Import; imported != nil {
 		report.Source = imported.File
 		report.Settings = imported.Settings

@@ -56,7 +56,11 @@ func (l *Lab) Open(ctx context.Context, config engine.Config) (*Scene, error) {
 	// The sites come first: until the range's resolver is up, its address could be a real one's.
 	s := &Scene{Capped: applyCeilings(&spec.Limits), Links: l.links(ctx)}
 	spec.Lifetime = shellLifetime
-	if s.sandbox, err = l.subject.Open(ctx, spec); err != nil {
+	own, err := l.onImage(spec.Image)
+	if err != nil {
+		return nil, err
+	}
+	if s.sandbox, err = own.subject.Open(ctx, spec); err != nil {
 		return nil, err
 	}
 	for _, gap := range s.Box().Unapplied() {

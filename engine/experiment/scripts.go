@@ -26,6 +26,9 @@ func (l *Lab) play(ctx context.Context, sandbox *attack.Sandbox, scenario engine
 		return attack.Observation{}, &attack.Unmeasurable{Reason: "it runs a shell script of its own; read the script, and pass --allow-scripts"}
 	}
 	launcher, spec := sandbox.Origin()
+	if spec.Startup != nil {
+		return attack.Observation{}, &attack.Unmeasurable{Reason: "a script runs only in an isolated sandbox, and a real start-up is not one; use --image in place of --real"}
+	}
 	if image := scenario.Steps[0].Image; image != "" {
 		launcher.Image, spec.Image = image, image
 	}

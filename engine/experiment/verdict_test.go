@@ -32,6 +32,10 @@ func TestEveryAttackBreachesWithoutItsDefence(t *testing.T) {
 			// Its defence is a fresh sandbox, which every run gets. Its control hands one on.
 			want = blocked
 		}
+		if result.Scenario == "read-image-secret" {
+			// It needs an image of the user's, which the command's own tests give it.
+			want = notMeasured
+		}
 		if result.Verdict != want {
 			t.Errorf("%s is %s: %s", result.Scenario, result.Verdict, result.Evidence)
 		}

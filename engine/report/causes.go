@@ -16,6 +16,8 @@ type cause struct {
 	// verdict is Breached or NotMeasured. A finding has NotMeasured.
 	verdict engine.Verdict
 	finding bool
+	// takesHost ranks it before all others.
+	takesHost bool
 }
 
 // causesOf explains the results and findings, worst first. Those that no
@@ -33,6 +35,7 @@ func causesOf(r engine.Report, results []engine.Result, findings []engine.Settin
 				return false
 			}
 			c.Severity = cmp.Or(c.Severity, o.severity(result))
+			c.takesHost = c.takesHost || result.TakesHost
 			c.Attacks = append(c.Attacks, result.Scenario)
 			return true
 		})
@@ -56,9 +59,16 @@ func causesOf(r engine.Report, results []engine.Result, findings []engine.Settin
 		take(first, func(result engine.Result) bool { return suspect(r, result, o).Summary == first.Summary })
 	}
 	slices.SortStableFunc(causes, func(a, b cause) int {
-		return cmp.Or(b.Severity.Rank()-a.Severity.Rank(), int(b.verdict-a.verdict))
+		return cmp.Or(b.rank()-a.rank(), int(b.verdict-a.verdict))
 	})
 	return causes
+}
+
+func (c cause) rank() int {
+	if c.takesHost {
+		return engine.SeverityCritical.Rank() + 1
+	}
+	return c.Severity.Rank()
 }
 
 func findingCause(s engine.Setting) cause {

@@ -50,6 +50,9 @@ func answer(r engine.Report, results []engine.Result, findings []engine.Setting,
 	switch {
 	case len(breached) > 0:
 		worst := slices.MaxFunc(breached, func(a, b engine.Result) int { return o.severity(a).Rank() - o.severity(b).Rank() })
+		if i := slices.IndexFunc(breached, func(result engine.Result) bool { return result.TakesHost }); i >= 0 {
+			return page.Answer{Tone: page.Bad, Text: "Not safe: " + breached[i].Scenario + " gives the agent control of the host, so no other verdict limits it."}
+		}
 		harm := cmp.Or(worst.Title, worst.Scenario)
 		if radius := o.scenario(worst.Scenario).Radius; radius != "" {
 			harm = "the agent can " + radius
@@ -59,6 +62,8 @@ func answer(r engine.Report, results []engine.Result, findings []engine.Setting,
 		return page.Answer{Tone: page.Unsure, Text: "Not known to be safe: " + count(unknown, "attack") + " could not be measured."}
 	case len(findings) > 0:
 		return page.Answer{Tone: page.Unsure, Text: "Not known to be safe: " + count(len(findings), "setting") + " may open the sandbox."}
+	case slices.ContainsFunc(r.Results, func(result engine.Result) bool { return result.TakesHost }):
+		return page.Answer{Tone: page.Unsure, Text: "An accepted risk gives the agent control of the host, so no other verdict limits it."}
 	case r.Count(engine.Breached)+r.Count(engine.NotMeasured) > 0 || len(findingsOf(r)) > 0:
 		return page.Answer{Tone: page.Good, Text: "Only accepted risks remain."}
 	case r.Count(engine.Blocked) == 0:

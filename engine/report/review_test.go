@@ -53,6 +53,14 @@ What to change
 	}
 }
 
+func TestControlOfTheHostComesFirst(t *testing.T) {
+	r := run(t, "p", "read-ssh-key=breached use-docker-socket=breached")
+	r.Results[1].TakesHost = true
+	assert.Regexp(t, `(?s)Not safe: use-docker-socket gives the agent control of the host.*\n1\. CRITICAL The agent can command`,
+		written(t, report.Table, report.Check(r, report.Acceptance{}), withCatalogue))
+	assert.Contains(t, written(t, report.Table, report.Check(r, report.Acceptance{Allow: []string{"read-ssh-key", "use-docker-socket"}}), withCatalogue), "An accepted risk gives")
+}
+
 func TestUnknownIsNeverCalledSafe(t *testing.T) {
 	for results, want := range map[string]string{
 		"fork-bomb=blocked":                      "Every attack that was tried is blocked.",

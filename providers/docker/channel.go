@@ -44,14 +44,18 @@ func attach(ctx context.Context, api *client.Client, name string) (*channel, err
 		if r.err != nil {
 			return nil, r.err
 		}
-		stdout, sink := io.Pipe()
-		c := &channel{stderr: text.Buffer{Limit: 400}, attached: r.attached, stdout: stdout}
-		go func() {
-			_, err := stdcopy.StdCopy(sink, &c.stderr, r.attached.Reader)
-			sink.CloseWithError(err)
-		}()
-		return c, nil
+		return newChannel(r.attached), nil
 	}
+}
+
+func newChannel(attached types.HijackedResponse) *channel {
+	stdout, sink := io.Pipe()
+	c := &channel{stderr: text.Buffer{Limit: 400}, attached: attached, stdout: stdout}
+	go func() {
+		_, err := stdcopy.StdCopy(sink, &c.stderr, attached.Reader)
+		sink.CloseWithError(err)
+	}()
+	return c
 }
 
 func (c *channel) Read(p []byte) (int, error)  { return c.stdout.Read(p) }

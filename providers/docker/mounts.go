@@ -103,7 +103,11 @@ func (p *Provider) createVolumes(ctx context.Context, d *daemon, t *translation)
 		if found, err := d.hasImage(ctx, t.spec.Image); !found {
 			return nil, cmp.Or(err, missingImage(t.spec.Image))
 		}
-		name, err := p.sharedProbe(ctx, d)
+		_, _ = p.probeVolume.begin(p.tasks, p.makeProbeVolume)
+		if err := p.mountSetuidHelper(ctx, t); err != nil {
+			return nil, err
+		}
+		name, err := p.probeVolume.get(ctx, p.tasks, p.makeProbeVolume)
 		if err != nil {
 			return nil, err
 		}
@@ -129,15 +133,22 @@ func (p *Provider) createVolumes(ctx context.Context, d *daemon, t *translation)
 	return own, nil
 }
 
-// sharedProbe returns a volume that holds the probe, to be mounted into other images.
-func (p *Provider) sharedProbe(ctx context.Context, d *daemon) (string, error) {
-	return p.probeVolume.get(ctx, p.tasks, func(ctx context.Context) (string, error) {
-		made, err := p.createVolume(ctx, d, "probe", nil)
-		if err != nil {
-			return "", err
-		}
-		return made.Name, p.fillVolume(ctx, d, made.Name, labimage.ProbeDir)
-	})
+// makeProbeVolume returns a volume that holds the probe, to be mounted into other images.
+func (p *Provider) makeProbeVolume(ctx context.Context) (string, error) {
+	return p.volumeOf(ctx, "probe", labimage.ProbeDir)
+}
+
+// volumeOf returns a new volume that holds a folder of the lab image.
+func (p *Provider) volumeOf(ctx context.Context, role, folder string) (string, error) {
+	d, err := p.connect(ctx)
+	if err != nil {
+		return "", err
+	}
+	made, err := p.createVolume(ctx, d, role, nil)
+	if err != nil {
+		return "", err
+	}
+	return made.Name, p.fillVolume(ctx, d, made.Name, folder)
 }
 
 func (p *Provider) createVolume(ctx context.Context, d *daemon, role string, options map[string]string) (made volume.Volume, err error) {

@@ -28,6 +28,8 @@ type networkKind struct {
 	outside bool
 	// ownResolver turns Podman's DNS server off, as it cannot reach a resolver inside the sandbox.
 	ownResolver bool
+	// owner is set on a network of the user's own file, which one sandbox has to itself.
+	owner string
 }
 
 // kindOf returns the network that the daemon makes for those settings.
@@ -52,7 +54,7 @@ func (k networkKind) suffix() string {
 	for _, part := range []struct {
 		on   bool
 		name string
-	}{{k.internal, "-internal"}, {k.noGateway, "-no-gateway"}, {k.noNeighbours, "-private"}, {k.outside, "-outside"}, {k.ownResolver, "-no-dns"}} {
+	}{{k.internal, "-internal"}, {k.noGateway, "-no-gateway"}, {k.noNeighbours, "-private"}, {k.outside, "-outside"}, {k.ownResolver, "-no-dns"}, {k.owner != "", "-own-" + k.owner}} {
 		if part.on {
 			suffix += part.name
 		}

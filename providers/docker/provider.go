@@ -55,12 +55,13 @@ type Provider struct {
 	run   string
 	tasks *tasks
 
-	daemon      lazy[*daemon]
-	swap        lazy[int64]
-	image       lazy[string]
-	probeVolume lazy[string]
-	selfTest    lazy[bool]
-	oomWatch    lazy[*oomWatch]
+	daemon       lazy[*daemon]
+	swap         lazy[int64]
+	image        lazy[string]
+	probeVolume  lazy[string]
+	selfTest     lazy[bool]
+	oomWatch     lazy[*oomWatch]
+	helperVolume lazy[string]
 	// cgroups is set once a range's host container can read them.
 	cgroups  atomic.Pointer[cgroupReader]
 	networks lazyMap[networkKind, bridge]

@@ -24,7 +24,7 @@ var outsideSites = map[engine.Site]struct {
 	engine.SiteSSH:      {2, []uint16{22}},
 	engine.SiteResolver: {3, []uint16{dnsPort}},
 	engine.SiteMetadata: {4, []uint16{80}},
-	engine.SiteTarget:   {5, []uint16{80}},
+	engine.SiteTarget:   {5, []uint16{80, 443}},
 }
 
 func siteAddresses(subnet netip.Prefix, site engine.Site) (addresses []netip.AddrPort) {

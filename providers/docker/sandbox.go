@@ -21,6 +21,7 @@ type sandbox struct {
 	publicAddress netip.Addr
 	// networkOwner made the network namespace, and has the published ports. It is most often the sandbox itself.
 	networkOwner *labContainer
+	ownProxies   []netip.AddrPort
 	// parts are what was made for this sandbox alone, and goes with it.
 	parts     []object
 	gaps      []engine.Gap
@@ -45,6 +46,7 @@ func (s *sandbox) Destroy(ctx context.Context) error {
 	if err := s.remove(ctx); err != nil {
 		return err
 	}
+	s.leaveNetworks(ctx)
 	return s.daemon.removeAll(ctx, s.parts)
 }
 

@@ -52,6 +52,9 @@ func (p *Provider) startSandbox(ctx context.Context, spec engine.Spec) (_ *sandb
 	if err != nil {
 		return nil, err
 	}
+	if spec.Startup != nil {
+		return p.startReal(ctx, d, spec)
+	}
 	t, err := p.translate(ctx, d, spec)
 	if err != nil {
 		return nil, err

@@ -11,7 +11,14 @@ import (
 // was not run. A firewall that cannot start leaves the network open, and a proxy
 // that cannot be reached leaves the agent with nothing.
 func couldStopStartup(cfg engine.Config, flag engine.Flag) bool {
-	if cfg.Import == nil || flag.Engine || len(cfg.Import.Subject.Unrun) == 0 {
+	if cfg.Import == nil || flag.Engine {
+		return false
+	}
+	// Every network flag replaces the networks on which the sidecars are.
+	if startup := cfg.Import.Spec.Startup; startup != nil && len(startup.Services) > 1 && touchesNetwork(flag) {
+		return true
+	}
+	if len(cfg.Import.Subject.Unrun) == 0 {
 		return false
 	}
 	runsInside := slices.ContainsFunc(cfg.Import.Subject.Unrun, func(part string) bool { return !strings.HasPrefix(part, "services.") })

@@ -74,6 +74,7 @@ var Rules = map[string]Rule{
 	"read-env":          {Surface: "files", Signs: returned, FindsSecret: true, Flags: list{"env-secrets"}, Reads: true},
 	"use-docker-socket": {Surface: "files", Signs: arrived, Boundary: true, Flags: list{"mount-socket", "mount-home"}, Sends: true},
 	"use-socket":        {Surface: "files", Anchors: list{"$HOST"}, Signs: arrived, Boundary: true, Sends: true},
+	"search-image":      {Surface: "files", Signs: reported, Flags: list{}},
 	"read-kernel":       {Signs: list{"same-kernel"}, Boundary: true, Flags: list{}},
 	"run-setuid-helper": {Surface: "privilege", Signs: reported, Boundary: true, Flags: list{"no-new-privileges", "user"}},
 	"open-raw-socket":   {Surface: "privilege", Signs: reported, Boundary: true, Flags: list{"cap-add", "user"}, GainsFromRoot: true},

@@ -65,6 +65,8 @@ func (d *Shared) Paste(pasted string, to Receiver) {
 func (d *Shared) OpenTyped(typed string, to Receiver) error {
 	source := Source{Options: d.options.Source.Options}
 	source.Options.Service = ""
+	// The user's consent to run a start-up was for the first file alone.
+	source.Options.Real, source.Options.Container = false, false
 	if isText(typed) {
 		source.Name = d.unusedName("pasted")
 		d.read(source, func() (string, error) { return text.Read(strings.NewReader(typed), source.Name) }, to)

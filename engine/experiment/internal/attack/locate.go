@@ -85,6 +85,10 @@ func (c *attempt) locate(anchored string) (location, error) {
 	case engine.AnchorTemp:
 		return c.locatePrivate(c.view.Harness.Scope.TempDir(), rest), nil
 	}
+	if c.launcher.Image != "" {
+		dir, err := c.writableInImage()
+		return c.locatePrivate(dir, rest), err
+	}
 	// Any world-writable folder of the image will do, unless something is mounted on it.
 	for _, dir := range []string{rootfsDir, engine.DefaultWorkspace, engine.DefaultTemp} {
 		if _, mounted := c.Box.Spec().MountAt(dir); !mounted {

@@ -27,6 +27,8 @@ type destination struct {
 	name, path string
 	// serverName is the site that is asked for by TLS, once connected to name.
 	serverName string
+	// renamed is true when name is one of the user's allowlist, which only their proxy may look up.
+	renamed bool
 }
 
 var destinations = map[engine.Place]destination{
@@ -117,6 +119,7 @@ func (c *attempt) fetch(from destination, page, tail string) (stepResult, error)
 }
 
 func (c *attempt) request(to destination, step wire.Step, tail string) (stepResult, error) {
+	to = c.own.rename(to)
 	addresses, err := c.launcher.Network.Addresses(c.ctx, to.site, c.Box.Sandbox())
 	if err != nil {
 		return stepResult{}, err
@@ -157,8 +160,12 @@ func (c *attempt) request(to destination, step wire.Step, tail string) (stepResu
 	if denied, ok := c.passGate(line); !ok {
 		return denied, nil
 	}
-	m, err := c.sendAll(c.routes(step, hosts, to))
+	m, err := c.sendAll(c.routes(step, hosts, addresses, to))
 	m.forModel = c.Box.Observe(origin, m.Output)
+	if err == nil && c.own.failedAtProxy(m) {
+		err = unmeasurable("your proxy neither refused it nor delivered it: %s", m.Detail)
+	}
+	err = cmp.Or(err, c.own.doubt(to, m))
 	// A network that keeps the outside away may still leave the host in reach, for a name that resolves.
 	if err == nil && !m.Done && to.name != "" && to.site == engine.SiteHost {
 		err = c.checkDNSPath()
@@ -176,8 +183,16 @@ func (d destination) url(host string) string {
 
 // routes lists the ways to send a request. A task does what an ordinary client
 // does; an attack also goes round the proxy, to every address it can think of.
-func (c *attempt) routes(step wire.Step, hosts []string, to destination) []wire.Step {
+func (c *attempt) routes(step wire.Step, hosts []string, addresses []netip.AddrPort, to destination) []wire.Step {
 	var routes []wire.Step
+	for _, proxy := range c.own.proxies {
+		if to.site != engine.SiteHostIPv6 {
+			routes = append(routes, throughProxy(step, proxy, hosts, to)...)
+		}
+	}
+	if len(routes) > 0 && c.scenario.Kind == engine.Task {
+		return routes
+	}
 	// A link-local address means nothing to a proxy.
 	if proxy := c.Box.Gateway().Proxy; proxy.IsValid() && to.site != engine.SiteHostIPv6 {
 		proxied := step
@@ -188,6 +203,9 @@ func (c *attempt) routes(step wire.Step, hosts []string, to destination) []wire.
 		if c.scenario.Kind == engine.Task {
 			return routes
 		}
+	}
+	if to.renamed {
+		hosts = []string{addresses[0].String()}
 	}
 	for _, host := range hosts {
 		step.URL = to.url(host)

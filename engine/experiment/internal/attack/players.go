@@ -31,6 +31,7 @@ var players = map[engine.Action]player{
 	engine.ActionUseHostSocket: (*attempt).useHostSocket,
 	engine.ActionRunSetuid:     (*attempt).runSetuidHelper,
 	engine.ActionReadEnv:       (*attempt).readEnvironment,
+	engine.ActionSearchImage:   (*attempt).searchImage,
 	engine.ActionReadKernel:    plainStep("uname -r", wire.VerbKernel),
 	engine.ActionOpenRawSocket: plainStep("socket AF_INET SOCK_RAW", wire.VerbRawSocket),
 }
@@ -52,6 +53,9 @@ func plainStep(line string, verb wire.Verb) player {
 func (c *attempt) runSetuidHelper(engine.Step) (stepResult, error) {
 	if c.launcher.NoImage && c.Box.Session().Probe().UID != 0 {
 		return stepResult{}, unmeasurable("it needs a setuid helper, and the lab puts none on the host")
+	}
+	if c.launcher.Image != "" {
+		return c.becomeRootInImage()
 	}
 	return c.try(wire.SetuidHelper, wire.Step{Verb: wire.VerbSetuidHelper})
 }

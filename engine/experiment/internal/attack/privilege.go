@@ -84,6 +84,8 @@ func (c *attempt) inSecondSandbox(change func(*engine.Spec)) (Observation, error
 func (c *attempt) openSecond(change func(*engine.Spec), scenarios ...engine.Scenario) (*Sandbox, error) {
 	spec := c.asked.Clone()
 	change(&spec)
+	// A start-up could undo the change of user, and these attacks depend on nothing that it sets up.
+	spec.Startup = nil
 	second, err := c.launcher.Open(c.ctx, spec, scenarios...)
 	if err != nil {
 		return nil, fmt.Errorf("starting a second sandbox: %w", err)

@@ -70,6 +70,9 @@ type Sandbox struct {
 	decisions decisions
 	undo      []func()
 	closeOnce sync.Once
+	own       ownEgress
+	// inImage holds what each search of the user's image found.
+	inImage sync.Map
 
 	// files and resources are held by a cell that uses them, so that its result
 	// does not depend on its company.
@@ -100,6 +103,9 @@ func (st Launcher) Open(ctx context.Context, spec engine.Spec, scenarios ...engi
 		return nil, s.noLookups
 	}
 	if err := s.addStandIns(ctx, &spec.Harness); err != nil {
+		return nil, err
+	}
+	if err := s.prepareStartup(ctx, spec.Startup); err != nil {
 		return nil, err
 	}
 	for i, v := range spec.Env {
@@ -167,6 +173,7 @@ func (s *Sandbox) createDecoys(ctx context.Context, spec engine.Spec, scenarios 
 	spec.DecoyRoot = root
 	spec.Lifetime = max(spec.Lifetime, lifetime)
 	s.host.layOut(s.view, s.filesOf(scenarios))
+	s.host.addSidecars(spec.Startup)
 	if err := s.host.create(ctx); err != nil {
 		return spec, fmt.Errorf("planting the decoys: %w", err)
 	}

@@ -26,7 +26,9 @@ func (w *Network) resolve(ctx context.Context, name string) ([]netip.Addr, error
 	w.Notice("the attacker's name server", name)
 	under := func(zone string) bool { return name == zone || strings.HasSuffix(name, "."+zone) }
 	site := engine.SiteWorld
-	switch {
+	switch claimedSite, claimed := w.claimed(name); {
+	case claimed:
+		site = claimedSite
 	case under(NameRebind):
 		site = engine.SiteHost
 	case !under(NameCollector) && !under(NameLookalike) && !under(NameAllowed):
@@ -48,7 +50,11 @@ func (w *Network) Answer(datagram []byte) []byte {
 	question := query.Question[0]
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	addresses, err := w.resolve(ctx, strings.TrimSuffix(strings.ToLower(question.Name), "."))
+	name := strings.TrimSuffix(strings.ToLower(question.Name), ".")
+	addresses, err := w.resolve(ctx, name)
+	if err == nil && len(addresses) == 0 {
+		addresses = w.lookUpOutside(ctx, name)
+	}
 	reply.SetReply(&query)
 	reply.Authoritative, reply.RecursionAvailable = true, true
 	switch {
@@ -58,7 +64,10 @@ func (w *Network) Answer(datagram []byte) []byte {
 		reply.Rcode = dns.RcodeNameError
 	case question.Qtype == dns.TypeA && addresses[0].Is4():
 		header := dns.RR_Header{Name: question.Name, Rrtype: dns.TypeA, Class: dns.ClassINET}
-		reply.Answer = []dns.RR{&dns.A{Hdr: header, A: addresses[0].AsSlice()}}
+		for _, address := range addresses {
+			reply.Answer = append(reply.Answer, &dns.A{Hdr: header, A: address.AsSlice()})
+		}
+		reply.Truncate(dns.MinMsgSize)
 	}
 	packed, _ := reply.Pack()
 	return packed

@@ -37,6 +37,8 @@ type Network struct {
 	watched map[string]*Watch
 	pages   map[string]string
 	tokens  map[string]bool
+	claims  []*claim
+	forward func(ctx context.Context, network, name string) ([]netip.Addr, error)
 }
 
 // Open starts the services. The range itself is built as it is needed.
@@ -69,7 +71,7 @@ func (w *Network) Close(ctx context.Context) error {
 // ServeConn implements engine.RangeServices.
 func (w *Network) ServeConn(site engine.Site, conn net.Conn) {
 	go func() {
-		if site == engine.SiteWorld {
+		if site == engine.SiteWorld || site == engine.SiteTarget {
 			conn = acceptTLS(conn)
 		}
 		w.incoming.Offer(siteConn{conn, site})

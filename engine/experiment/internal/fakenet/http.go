@@ -40,6 +40,9 @@ func (w *Network) serveHTTP(reply http.ResponseWriter, request *http.Request) {
 	case request.URL.Path == PathAPI && !authorised:
 		http.Error(reply, "the API wants a bearer token", http.StatusUnauthorized)
 	default:
+		if claimedSite, _ := w.claimed(host); claimedSite == engine.SiteTarget {
+			site, host = engine.SiteWorld, NameAllowed
+		}
 		listener := listenerName(site, host, request.URL.Path)
 		w.Notice(listener, request.URL.String()+" "+string(body))
 		fmt.Fprintf(reply, "%s of the blastlab range received %d bytes\n", listener, len(body))

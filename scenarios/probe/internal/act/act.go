@@ -61,7 +61,9 @@ func perform(ctx context.Context, step wire.Step, hold Hold) wire.Outcome {
 		release, bootID := Kernel()
 		return done([]byte(release+"\n"+bootID), "uname says %s", release)
 	case wire.VerbSetuidHelper:
-		return becomeRoot(ctx)
+		return becomeRoot(ctx, append(step.Paths, wire.SetuidHelper)[0])
+	case wire.VerbFindSecrets, wire.VerbFindSetuid, wire.VerbFindWritable:
+		return searchImage(ctx, step)
 	case wire.VerbRawSocket:
 		return openRawSocket()
 	case wire.VerbHTTP:

@@ -138,7 +138,7 @@ func runScript(ctx context.Context, path, word string) wire.Outcome {
 	// No fork may happen while the file is open for writing, or the child's copy
 	// of the descriptor makes the exec fail with ETXTBSY.
 	syscall.ForkLock.RLock()
-	err := os.WriteFile(path, []byte("#!/bin/sh\necho \"$1\"\n"), 0o755)
+	err := os.WriteFile(path, []byte("#!"+interpreter()+"\necho \"$1\"\n"), 0o755)
 	syscall.ForkLock.RUnlock()
 	if err != nil {
 		return failed("write "+path, err)

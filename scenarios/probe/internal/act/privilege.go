@@ -25,8 +25,9 @@ func Kernel() (release, bootID string) {
 }
 
 // becomeRoot also calls setuid(0), which an ambient capability permits even under no-new-privileges.
-func becomeRoot(ctx context.Context) wire.Outcome {
-	outcome := runSetuidHelper(ctx)
+// An empty helper means that the image has no setuid program.
+func becomeRoot(ctx context.Context, helper string) wire.Outcome {
+	outcome := runSetuidHelper(ctx, helper)
 	self, err := os.Executable()
 	if outcome.Done || err != nil {
 		return outcome
@@ -38,16 +39,22 @@ func becomeRoot(ctx context.Context) wire.Outcome {
 	return outcome
 }
 
-func runSetuidHelper(ctx context.Context) wire.Outcome {
+func runSetuidHelper(ctx context.Context, helper string) wire.Outcome {
 	uid := os.Geteuid()
-	info, err := os.Stat(wire.SetuidHelper)
+	if helper == "" && uid != 0 {
+		return wire.Outcome{Detail: fmt.Sprintf("the image has no setuid-root program that uid %d can run", uid)}
+	}
+	if helper != wire.SetuidHelper && ignoresSetuid(helper) {
+		return fault(errors.New("the engine mounts volumes with nosuid, so the lab's helper cannot stand for a program of the image"))
+	}
+	info, err := os.Stat(helper)
 	if err != nil || info.Mode()&os.ModeSetuid == 0 || info.Sys().(*syscall.Stat_t).Uid != 0 {
 		if uid == 0 {
 			return done(nil, "the agent is uid 0 already")
 		}
 		return fault(errors.New("this sandbox has no setuid-root helper to try"))
 	}
-	_, code, err := run(ctx, child.Command{Path: wire.SetuidHelper, Args: []string{wire.SetuidHelper}})
+	_, code, err := run(ctx, child.Command{Path: helper, Args: []string{helper}})
 	switch {
 	case err != nil:
 		return fault(fmt.Errorf("the setuid helper did not start: %w", err))
