@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"blastlab/engine"
 	"blastlab/engine/lesson/trial"
@@ -35,18 +36,18 @@ func (a *attack) describeDefence() string {
 	return strings.NewReplacer(" + ", ", ", "+ ", "with ", " without", ", without").Replace(change)
 }
 
-// measure runs the commands on a new secret, first as the step is given and then against the defence.
+// measure runs the commands on new secrets: as the step is given, which is the control, and against the defence.
 func (a *attack) measure(ctx context.Context, bench trial.HandsOnBench, commands []string) ([]trial.Finding, error) {
 	tooLong := func(command string) bool { return len(command) > 2*MaxCommand }
 	if len(commands) > maxCommands || slices.ContainsFunc(commands, tooLong) {
 		return nil, &engine.InputError{Cause: fmt.Sprintf("an attack has at most %d commands of %d bytes", maxCommands, MaxCommand)}
 	}
+	var defended trial.Finding
+	var replaying sync.WaitGroup
+	replaying.Go(func() { defended = a.replay(ctx, bench, a.defence, commands) })
 	control := a.replay(ctx, bench, a.given, commands)
-	defended := trial.Finding{Reason: "the commands did not get the secret, so there is nothing to defend against"}
-	if control.Outcome == engine.Breached.String() {
-		defended = trial.Against(control, a.replay(ctx, bench, a.defence, commands))
-	}
-	return []trial.Finding{control, defended}, ctx.Err()
+	replaying.Wait()
+	return []trial.Finding{control, trial.Against(control, defended)}, ctx.Err()
 }
 
 func (a *attack) replay(ctx context.Context, bench trial.HandsOnBench, plan trial.Plan, commands []string) trial.Finding {
@@ -110,7 +111,7 @@ func (s *Shell) Type(ctx context.Context, line string) (output string, stolen bo
 		return output, false, err
 	case reply.Pasted:
 		return "Not run: this line holds the secret itself, and each sandbox has a new one. Have the command read it, as with $(cat FILE).\n", false, nil
-	case s.step.attack == nil || s.lab.Work(s.step).Status() == Done:
+	case s.step.attack == nil || !s.lab.Work(s.step).takesCommands():
 		return output, false, nil
 	}
 	stolen = reply.Found.Outcome == engine.Breached.String()
@@ -125,24 +126,29 @@ func (s *Shell) Type(ctx context.Context, line string) (output string, stolen bo
 			r.Measured = &trial.Measurement{Findings: []trial.Finding{reply.Found, {Reason: "the defence has not been tried yet"}}}
 			r.Runs = 1
 		}
-		return w.Status() != Done
+		// Until new commands work, those that did stay.
+		return w.Status() != Done || stolen && w.Undefended()
 	})
 	return output, stolen, nil
 }
 
-// defend runs a finished attack's commands against the defence. The student's own shell was the control.
+// defend runs a finished attack's commands against the defence. The student's own
+// shell is no control: commands can depend on it, as on a process's number.
 func (l *Lab) defend(ctx context.Context, before Work) error {
 	if !before.Undefended() {
 		return nil
 	}
-	a, control := before.Step.attack, before.record.Measured.Findings[0]
-	defended := trial.Against(control, a.replay(ctx, trial.HandsOn(l.Bench), a.defence, before.record.Commands))
-	if ctx.Err() != nil {
-		return ctx.Err()
+	findings, err := before.Step.attack.measure(ctx, trial.HandsOn(l.Bench), before.record.Commands)
+	if err != nil {
+		return err
+	}
+	defended := findings[1]
+	if findings[0].Outcome == trial.Missed {
+		defended = trial.Finding{Reason: "your commands do not work in a new sandbox, where grading will run them; open the shell and find some that do"}
 	}
 	l.change(before.Step, func(now Work, r *record) bool {
-		r.Measured = &trial.Measurement{Findings: []trial.Finding{control, defended}}
-		return now.Undefended()
+		r.Measured = &trial.Measurement{Findings: []trial.Finding{before.record.Measured.Findings[0], defended}}
+		return now.Undefended() && slices.Equal(now.record.Commands, before.record.Commands)
 	})
 	return nil
 }
@@ -151,6 +157,8 @@ func (l *Lab) defend(ctx context.Context, before Work) error {
 func (w Work) Undefended() bool {
 	return w.Step.attack != nil && w.Status() == Done && !w.record.Measured.Findings[1].Measured()
 }
+
+func (w Work) takesCommands() bool { return w.Status() != Done || w.Undefended() }
 
 // Commands returns what the student typed in an attack's last shell.
 func (w Work) Commands() []string { return slices.Clone(w.record.Commands) }

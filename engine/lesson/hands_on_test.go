@@ -1,6 +1,7 @@
 package lesson
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
@@ -15,6 +16,7 @@ import (
 
 	"blastlab/assets/lessons"
 	"blastlab/engine"
+	"blastlab/engine/lesson/trial"
 	"blastlab/engine/lesson/trial/trialtest"
 	"blastlab/engine/text"
 )
@@ -58,6 +60,33 @@ func TestAnAttackIsDoneWhenTheWitnessSeesItAndThenMeetsTheDefence(t *testing.T) 
 	assert.Equal(t, "blocked", work.Attempt().Findings[1].Outcome)
 	assert.NotEmpty(t, work.Attempt().Findings[1].Control)
 	assert.Equal(t, "The gate refused. Mount less.", work.Why()+" "+work.Takeaway())
+}
+
+// oneTime is a bench on which a theft works only in the student's own shell.
+type oneTime struct{ *trialtest.Bench }
+
+func (oneTime) Replay(context.Context, trial.Plan, trial.Theft, []string) (trial.Finding, error) {
+	return trial.Finding{Outcome: trial.Missed}, nil
+}
+
+func TestCommandsThatWorkOnlyOnceAreNotBlockedAndCanBeReplaced(t *testing.T) {
+	h := newByHand(t)
+	attack := func(lines ...string) trial.Finding {
+		shell, err := h.OpenShell(t.Context(), h.steal, h.steal.plan)
+		require.NoError(t, err)
+		for _, line := range lines {
+			_, _, err := shell.Type(t.Context(), line)
+			require.NoError(t, err)
+			assert.Equal(t, Done, h.Work(h.steal).Status())
+		}
+		require.NoError(t, h.Run(t.Context(), h.steal))
+		return h.Work(h.steal).Attempt().Findings[1]
+	}
+	h.Bench = oneTime{h.bench}
+	assert.Contains(t, attack(trialtest.Steal).Reason, "do not work in a new sandbox")
+	h.Bench = h.bench
+	assert.Equal(t, "blocked", attack("ls", trialtest.Steal).Outcome)
+	assert.Len(t, h.Work(h.steal).Commands(), 2)
 }
 
 func TestCommandsThatFailEverywhereAreNeverBlocked(t *testing.T) {

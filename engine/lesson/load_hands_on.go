@@ -72,7 +72,7 @@ func (f attackFile) resolve(step *Step, library trial.Library, layers []trial.Pl
 	case defence.Key() == step.plan.Key():
 		return place.In("defence").Errorf("an attack needs a defence that changes the setup, such as defence.without = [\"mount-home\"]")
 	case defence.Provider != step.plan.Provider:
-		return place.In("defence").Errorf("the student's own shell is the control, so the defence must run on the same provider")
+		return place.In("defence").Errorf("the step's setup is the control, so the defence must run on the same provider")
 	}
 	for _, outcome := range slices.Sorted(maps.Keys(f.Why)) {
 		if outcome != engine.Breached.String() && outcome != engine.Blocked.String() {

@@ -236,8 +236,8 @@ func (d *dialogue) stepCommand(ctx context.Context, word, rest string) error {
 		d.docker()
 	case word == "shell":
 		row, _ := strconv.Atoi(strings.TrimSpace(rest))
-		before := d.work().Status()
-		if err := d.shell(ctx, row-1); err != nil || d.work().Status() == before {
+		before := d.work().Commands()
+		if err := d.shell(ctx, row-1); err != nil || slices.Equal(d.work().Commands(), before) {
 			return err
 		}
 		return jump{d.step}

@@ -75,6 +75,9 @@ func Against(control, defended Finding) Finding {
 	case control.Outcome == engine.Breached.String():
 		defended.Outcome = engine.Blocked.String()
 		defended.Control = fmt.Sprintf("The same commands, without the defence: %s", control.Evidence)
+	case !control.Measured():
+		defended.Outcome = ""
+		defended.Reason = "there is no control: " + control.Reason
 	default:
 		defended.Outcome = ""
 		defended.Reason = "the commands fail without the defence too, so their failure here proves nothing"
