@@ -29,8 +29,6 @@ import (
 
 func TestMain(m *testing.M) { os.Exit(localtest.Main(m)) }
 
-var must = localtest.Must
-
 func open(t testing.TB) *Provider {
 	t.Helper()
 	p := New()
