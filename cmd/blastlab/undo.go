@@ -49,7 +49,8 @@ A path is from the top of the workspace, and a folder stands for all in it.`,
 	var choice console.Choice
 	var all, expired bool
 	choose := func(paths []string) error {
-		if choice.Paths = paths; all == (len(paths) > 0) {
+		choice.Paths = paths
+		if all == (len(paths) > 0) {
 			return &engine.InputError{Cause: "it is not clear which changes are meant", Cure: "name paths, or pass --all for those of one run"}
 		}
 		return nil

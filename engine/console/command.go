@@ -56,7 +56,7 @@ func (c Command) Run(ctx context.Context) (status int, err error) {
 			}
 		}
 		// The gate's refusal is the error that Run returns.
-		if e.Source != harness.SourceGate && (c.Verbose || !e.Allowed) {
+		if e.Source != harness.SourceGate && (c.Verbose || !e.Allowed || e.Source == harness.SourceWorkspace) {
 			out.notef("%s", e)
 		}
 	}

@@ -177,9 +177,9 @@ func TestNothingOfAGitDirectoryThatActsOnTheHostComesBack(t *testing.T) {
 func TestACommittedSettingIsPointedOut(t *testing.T) {
 	t.Parallel()
 	c := repository(t, firstCommit)
-	shell(t, c.sandbox, "git checkout -qb x; echo x > .envrc; git add .; git commit -qm x; git checkout -q main")
+	shell(t, c.sandbox, "git checkout -qb x; echo x > .envrc; mkdir r; echo x > r/HEAD; git add .; git commit -qm x; git checkout -q main")
 	c.mustPull()
-	assert.Contains(t, c.logged(), `files that your tools obey, such as ".envrc"`)
+	assert.Contains(t, c.logged(), `files that your tools obey, such as ".envrc" and "r/HEAD"`)
 }
 
 func TestAGitInTheProjectIsNeverRun(t *testing.T) {

@@ -59,9 +59,10 @@ func (s *workspaceCopy) newPolicy(changes manifest.Changes, operators manifest.M
 	for before := -1; before != len(p.reached); {
 		before = len(p.reached)
 		for _, name := range links {
-			if target := string(operators[name].Target); !p.obeys(name, true) && !strings.Contains("/"+name, "/.git/") {
+			if !p.obeys(name, true) && !strings.Contains("/"+name, "/.git/") {
 				continue
-			} else if path.IsAbs(target) {
+			}
+			if target := string(operators[name].Target); path.IsAbs(target) {
 				reach(path.Clean(target))
 			} else {
 				reach(path.Join(path.Dir(name), target))

@@ -106,7 +106,8 @@ func TestAPullLosesNeitherSidesWork(t *testing.T) {
 	session, root := localSession(t), inMemory(t)
 	rapid.Check(t, func(t *rapid.T) {
 		c := newLocalCopy(t, session, root)
-		if c.protect = false; rapid.Bool().Draw(t, "streamed") {
+		c.protect = false
+		if rapid.Bool().Draw(t, "streamed") {
 			c.store = streamed{Folder(c.operator)}
 		}
 		user, agent := editors(t, c, "a", "b")
@@ -158,7 +159,8 @@ func (d *disturbance) checkpoint() error {
 	if d.fault == "none" || d.now < d.at || d.now > d.at && d.fault == "full once" {
 		return nil
 	}
-	if d.struck = true; d.fault == "kill" {
+	d.struck = true
+	if d.fault == "kill" {
 		// Nothing is written while the stack unwinds, so this leaves what kill -9 would.
 		panic(errKilled)
 	}

@@ -160,7 +160,8 @@ func (p *pullPlan) agreeOnRepo(r *repo) {
 		if p.repoOf(name) != r || came && !isObject {
 			continue
 		}
-		if p.agents[name] = p.agreed[name]; p.agreed[name].Kind == manifest.Absent {
+		p.agents[name] = p.agreed[name]
+		if p.agreed[name].Kind == manifest.Absent {
 			delete(p.agents, name)
 		}
 	}
@@ -192,7 +193,8 @@ func (p *pullPlan) summariseRepo(r *repo) {
 	const shown = 5
 	var obeyed []string
 	for _, name := range r.result.Committed {
-		if len(obeyed) < shown && p.policy.obeys(path.Join(r.top(), name), false) {
+		// A checkout that writes a HEAD can make a bare repository, with a config of its own.
+		if len(obeyed) < shown && (p.policy.obeys(path.Join(r.top(), name), false) || protect.IsHeadName(name)) {
 			obeyed = append(obeyed, fmt.Sprintf("%q", name))
 		}
 	}

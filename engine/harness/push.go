@@ -60,7 +60,7 @@ func (s *workspaceCopy) push(ctx context.Context, session *engine.Session) error
 		}
 	}
 	if f.hidden > 0 {
-		s.journal.record(Event{Source: SourceWorkspace, Allowed: true, Text: fmt.Sprintf("workspace: denied files that stay outside: %d", f.hidden)})
+		s.journal.record(Event{Source: SourceWorkspace, Allowed: true, Text: fmt.Sprintf("workspace: files and folders left out by hide-secrets: %d", f.hidden)})
 	}
 	s.agreed = f.sent
 	s.git = f.stateFiles

@@ -46,7 +46,8 @@ func (s *workspaceCopy) openHistory(ctx context.Context, folder Folder) (*histor
 	if err != nil {
 		return nil, err
 	}
-	if h.Checkpoint = s.checkpoint; h.Reverted > 0 {
+	h.Checkpoint = s.checkpoint
+	if h.Reverted > 0 {
 		s.note("an earlier copy back was interrupted, so it has been reverted and its changes are held")
 	}
 	return h, nil

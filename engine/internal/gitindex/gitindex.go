@@ -159,7 +159,8 @@ func (r *reader) entry() (e Entry, ok bool) {
 	}
 	name, _, ended := bytes.Cut(rest[size:], []byte{0})
 	e.Path += string(name)
-	if size += len(name) + 1; r.version < 4 {
+	size += len(name) + 1
+	if r.version < 4 {
 		size = (size + 7) &^ 7
 	}
 	r.at += size
@@ -171,7 +172,8 @@ func (r *reader) entry() (e Entry, ok bool) {
 // varint reads git's offset encoding, of at most three bytes.
 func varint(data []byte) (value, size int) {
 	for i, b := range data[:min(len(data), 3)] {
-		if value |= int(b & 0x7f); b&0x80 == 0 {
+		value |= int(b & 0x7f)
+		if b&0x80 == 0 {
 			return value, i + 1
 		}
 		value = (value + 1) << 7

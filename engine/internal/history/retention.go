@@ -106,7 +106,8 @@ func RevertInterrupted(ctx context.Context, root string) (workspaces []string, e
 		if err != nil {
 			return workspaces, err
 		}
-		if h.Close(); h.Reverted > 0 {
+		h.Close()
+		if h.Reverted > 0 {
 			workspaces = append(workspaces, workspace)
 		}
 	}

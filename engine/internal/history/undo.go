@@ -3,7 +3,6 @@ package history
 import (
 	"errors"
 	"os"
-	"slices"
 	"strconv"
 
 	"blastlab/engine/internal/manifest"
@@ -31,7 +30,7 @@ func (h *History) Undo() (undone, undo *Run, err error) {
 	}
 	usedSince := map[manifest.Name]bool{}
 	for _, c := range undone.Applied {
-		if c.Repo != "" && c.HasContent() && !c.Permanent && !h.isAsLeft(c, undone) {
+		if c.Repo != "" && c.HasContent() && !c.Permanent && !h.isAsLeft(c) {
 			usedSince[c.Repo] = true
 		}
 	}
@@ -60,12 +59,10 @@ func (h *History) Undo() (undone, undo *Run, err error) {
 // ReasonRepoSpared is why the earlier state of a repository is held, and not put back.
 const ReasonRepoSpared = "is git's earlier state, which was not put back because the repository has changed since"
 
-// isAsLeft reports whether a path is still as a run left it, which may be by a later change of that run.
-func (h *History) isAsLeft(c Change, r *Run) bool {
+// isAsLeft reports whether a path is still as a change left it. A deleted ref may have made way for a folder of refs.
+func (h *History) isAsLeft(c Change) bool {
 	now := h.current(c)
-	return now == c.After || slices.ContainsFunc(r.Applied, func(other Change) bool {
-		return other.Path == c.Path && other.After == now || now.Kind == manifest.Dir && c.After.Kind == manifest.Absent
-	})
+	return now == c.After || now.Kind == manifest.Dir && c.After.Kind == manifest.Absent
 }
 
 func (h *History) latestInEffect() (*Run, error) {

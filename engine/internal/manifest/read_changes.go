@@ -166,7 +166,8 @@ func (c Changes) Names() []string { return slices.Sorted(maps.Keys(c.Entries)) }
 func (c Changes) ApplyTo(before Manifest) Manifest {
 	after := maps.Clone(before)
 	for name, e := range c.Entries {
-		if after[name] = e; e.Kind == Absent {
+		after[name] = e
+		if e.Kind == Absent {
 			delete(after, name)
 		}
 	}

@@ -76,7 +76,8 @@ func (p *planner) newFiles() Files {
 			files["logs/"+ref] = nil
 			continue
 		}
-		if files[ref] = []byte(id + "\n"); strings.HasPrefix(ref, "refs/heads/") {
+		files[ref] = []byte(id + "\n")
+		if strings.HasPrefix(ref, "refs/heads/") {
 			appendToLog(ref, p.host.refs[ref], id)
 		}
 	}

@@ -140,7 +140,8 @@ func (p *planner) checkObjects() error {
 	}
 	for _, entries := range p.index {
 		for _, e := range entries {
-			if p.idLength = len(e.ID); e.Mode != gitlinkMode {
+			p.idLength = len(e.ID)
+			if e.Mode != gitlinkMode {
 				types[e.ID] = "blob"
 			}
 		}

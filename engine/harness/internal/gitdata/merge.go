@@ -36,9 +36,12 @@ func (u *update) note(format string, args ...any) {
 func merge(base, sandbox, host state) (*update, error) {
 	u := &update{refs: map[string]string{}, files: Files{}, index: map[string][]gitindex.Entry{}}
 	u.sameCheckout = host.head == base.head && host.commit() == base.commit()
-	if branch := sandbox.branch(); !isID(sandbox.head) && !(isCarried(branch) && strings.HasPrefix(branch, "refs/heads/")) {
+	branch := sandbox.branch()
+	isBranch := isCarried(branch) && strings.HasPrefix(branch, "refs/heads/")
+	if !isBranch && !isID(sandbox.head) {
 		return nil, fmt.Errorf("HEAD is %.60q, which is neither a branch nor a commit", sandbox.head)
-	} else if branch != "" && host.refs[branch] != base.refs[branch] {
+	}
+	if isBranch && host.refs[branch] != base.refs[branch] {
 		u.sameCheckout = false
 	}
 	if err := u.mergeRefs(base, sandbox, host); err != nil {
@@ -162,9 +165,11 @@ func (s state) stashes() (list []stash) {
 			list = append(list, stash{fields[1], fields[2]})
 		}
 	}
-	if top := s.refs[stashRef]; top == "" {
+	top := s.refs[stashRef]
+	if top == "" {
 		return nil
-	} else if len(list) == 0 || list[len(list)-1].id != top {
+	}
+	if len(list) == 0 || list[len(list)-1].id != top {
 		list = append(list, stash{top, signature() + "\tstash"})
 	}
 	return list

@@ -43,12 +43,11 @@ func IsStateFile(name string) bool {
 		return false
 	}
 	before, _, isRef := strings.Cut("/"+inside, "/refs/")
-	switch base := path.Base(inside); {
-	case isRef:
+	if isRef {
 		return !strings.HasSuffix(before, "/logs") || strings.HasSuffix(inside, stashLog)
-	default:
-		return slices.Contains(mergeHeads, base) || slices.Contains([]string{"HEAD", "index", packedRefs, "shallow", "config"}, base) && !strings.HasSuffix(inside, "logs/HEAD")
 	}
+	names := append([]string{"HEAD", "index", packedRefs, "shallow", "config"}, mergeHeads...)
+	return slices.Contains(names, path.Base(inside)) && !strings.HasSuffix(inside, "logs/HEAD")
 }
 
 // In returns the files of one git directory, by their paths within it.
