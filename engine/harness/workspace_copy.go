@@ -2,6 +2,7 @@ package harness
 
 import (
 	"archive/tar"
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -89,7 +90,8 @@ func pipe(write func(io.Writer) error, read func(io.Reader) error) error {
 		_ = w.CloseWithError(err)
 		written <- err
 	}()
-	readErr := read(r)
+	// Without a buffer, each of tar's small reads would wait for the writer to be scheduled.
+	readErr := read(bufio.NewReaderSize(r, 256<<10))
 	_ = r.CloseWithError(errNotRead)
 	if err := <-written; err != nil && !errors.Is(err, errNotRead) {
 		return err

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 )
 
@@ -33,6 +34,8 @@ type Message interface{ Request | Reply | Accepted }
 type Stream struct {
 	conn    io.ReadWriter
 	writing sync.Mutex
+	// frame is reused, since a large tree would otherwise keep the garbage collector busy.
+	frame []byte
 }
 
 // NewStream frames conn. It never reads past the frame it is asked for.
@@ -40,17 +43,21 @@ func NewStream(conn io.ReadWriter) *Stream { return &Stream{conn: conn} }
 
 // WriteFrame sends one frame.
 func (s *Stream) WriteFrame(kind FrameKind, payload []byte) error {
-	frame := make([]byte, headerSize, headerSize+len(payload))
-	frame[0] = byte(kind)
-	binary.BigEndian.PutUint32(frame[1:], uint32(len(payload)))
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	_, err := s.conn.Write(append(frame, payload...))
+	s.frame = binary.BigEndian.AppendUint32(append(s.frame[:0], byte(kind)), uint32(len(payload)))
+	s.frame = append(s.frame, payload...)
+	_, err := s.conn.Write(s.frame)
+	if err != nil {
+		s.frame = nil // the connection may still be reading it
+	}
 	return err
 }
 
 // ReadFrame receives one frame.
-func (s *Stream) ReadFrame() (FrameKind, []byte, error) {
+func (s *Stream) ReadFrame() (FrameKind, []byte, error) { return s.readFrameInto(nil) }
+
+func (s *Stream) readFrameInto(buffer []byte) (FrameKind, []byte, error) {
 	var header [headerSize]byte
 	if _, err := io.ReadFull(s.conn, header[:]); err != nil {
 		return 0, nil, err
@@ -59,7 +66,7 @@ func (s *Stream) ReadFrame() (FrameKind, []byte, error) {
 	if size > maxFrame {
 		return 0, nil, fmt.Errorf("a frame of %d bytes is over the limit of %d", size, maxFrame)
 	}
-	payload := make([]byte, size)
+	payload := slices.Grow(buffer[:0], int(size))[:size]
 	_, err := io.ReadFull(s.conn, payload)
 	return FrameKind(header[0]), payload, err
 }
@@ -117,9 +124,10 @@ func (w frameWriter) Write(p []byte) (int, error) {
 func (s *Stream) Reader() io.Reader { return &frameReader{stream: s} }
 
 type frameReader struct {
-	stream  *Stream
-	pending []byte
-	ended   bool
+	stream *Stream
+	// pending is the part of frame that has not been read.
+	frame, pending []byte
+	ended          bool
 }
 
 func (r *frameReader) Read(p []byte) (int, error) {
@@ -127,11 +135,13 @@ func (r *frameReader) Read(p []byte) (int, error) {
 		if r.ended {
 			return 0, io.EOF
 		}
-		kind, payload, err := r.stream.ReadFrame()
+		kind, payload, err := r.stream.readFrameInto(r.frame)
 		if err != nil {
 			return 0, io.ErrUnexpectedEOF
 		}
-		r.pending, r.ended = payload, kind == FrameEnd
+		r.frame = payload
+		r.pending = payload
+		r.ended = kind == FrameEnd
 	}
 	n := copy(p, r.pending)
 	r.pending = r.pending[n:]
