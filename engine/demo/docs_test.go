@@ -22,7 +22,7 @@ func TestTheManualsExamplesLoadAndItListsEveryExperiment(t *testing.T) {
 	if len(examples) != 3 {
 		t.Fatalf("%d examples, want a course, a lesson and a script", len(examples))
 	}
-	folder := fstest.MapFS{"course.toml": {Data: examples[0][1]}, "lesson.toml": {Data: examples[1][1]}}
+	folder := fstest.MapFS{"course.toml": {Data: examples[0][1]}, "processes.toml": {Data: examples[1][1]}}
 	if _, err := lesson.Load(folder, "manual", trialtest.Library(t)); err != nil {
 		t.Error(err)
 	}

@@ -37,7 +37,7 @@ func (b *Bench) openScreen(ctx context.Context, args ...string) (*screen, error)
 	s := &screen{cmd: command(ctx, b.self, args...), drew: make(chan struct{}, 1)}
 	s.cmd.Env = append(os.Environ(), "TERM=tmux-256color", "BLASTLAB_HOME="+b.scratch)
 	var err error
-	if s.terminal, err = pty.StartWithSize(s.cmd, &pty.Winsize{Rows: 24, Cols: 80}); err != nil {
+	if s.terminal, err = pty.StartWithSize(s.cmd, &pty.Winsize{Rows: 24, Cols: 120}); err != nil {
 		return nil, err
 	}
 	go func() {

@@ -17,7 +17,7 @@ const pause = 2 * time.Second
 // What the workbench draws at the end of a run, at the end of a preview, and at the first verdict that a toggle flips.
 var (
 	runEnded     = regexp.MustCompile(`  \d+\.\ds`)
-	previewEnded = regexp.MustCompile(`(?s)  \d+\.\ds.*(\d attacks?[^\x1b]*|\(2\))\. *\x1b`)
+	previewEnded = regexp.MustCompile(`(?s)  \d+\.\ds.*(\d (attack|task)[^.\x1b]*|\(2\))\.( No verdict[^\x1b]*)?\x1b`)
 	flipped      = regexp.MustCompile(`(let through|stopped) \d+ attack`)
 )
 
@@ -71,8 +71,8 @@ func (b *Bench) timeToggles(ctx context.Context, provider, start, flag string) (
 	toFlag := "g" + strings.Repeat("j", slices.IndexFunc(engine.Flags(), func(f engine.Flag) bool { return f.ID == flag }))
 	timed := func(wait time.Duration) func() (time.Duration, error) {
 		return func() (time.Duration, error) {
-			// On the last flag, undo the last toggle and forget every result.
-			if _, err := s.press("Gur", previewEnded); err != nil {
+			// Undo the last toggle, forget every result, and go to the last flag.
+			if _, err := s.press("urG", previewEnded); err != nil {
 				return 0, err
 			}
 			// A person reads the result before the next key, by when the sandbox is gone.
@@ -105,7 +105,7 @@ func (b *Bench) idle(ctx context.Context) ([]Figure, error) {
 	_, err = s.press("", runEnded)
 	for range b.Rounds {
 		if err == nil {
-			_, err = s.press("jr", previewEnded)
+			_, err = s.press("rj", previewEnded)
 		}
 	}
 	if err != nil {
