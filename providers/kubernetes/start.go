@@ -20,6 +20,10 @@ func (p *Provider) start(ctx context.Context, namespace string, spec engine.Spec
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
+	if spec.Image != "" && spec.DecoyRoot != "" {
+		// A node would pull whatever its registry has under that name.
+		return nil, &engine.InputError{Cause: fmt.Sprintf("a cluster cannot measure the local image %q", spec.Image), Cure: "use provider docker"}
+	}
 	s := &sandbox{provider: p, spec: spec, gaps: inexpressible(spec), reached: map[*rangePod]bool{}}
 	object, err := s.plan(ctx, namespace)
 	if err != nil {

@@ -85,7 +85,7 @@ func remedyFixes(cfg engine.Config, before engine.Report) (fixes []fix) {
 				added = append(added, engine.Choice{ID: id, Value: flag.Default})
 			}
 		}
-		f := fix{config: cfg.With(added...), on: r.on}
+		f := fix{config: withFlags(cfg, added), on: r.on}
 		if _, err := f.config.Compile(); err != nil || len(added) == 0 {
 			continue
 		}

@@ -58,3 +58,26 @@ func (h *Hardened) whyMissing(v config.Violation) string {
 	}
 	return "harden only adds settings, so make this change by hand"
 }
+
+// withFlags returns the configuration that a fix would give. In a manifest some
+// flags are weaker than the lab's own, so what only those would block stays in doubt.
+func withFlags(cfg engine.Config, added []engine.Choice) engine.Config {
+	if !isManifest(cfg) || cfg.Import.Spec.Pod.OnCluster {
+		return cfg.With(added...)
+	}
+	imported := *cfg.Import
+	imported.Gaps = slices.Clone(imported.Gaps)
+	for _, choice := range added {
+		flag, _ := engine.LookupFlag(choice.ID)
+		gap := engine.Unapplied(choice.ID, "only a cluster can show what a pod gets of this")
+		gap.Widens = true
+		if choice.ID == "tmpfs" {
+			gap.Only = []string{string(engine.ActionRunScript)}
+		}
+		if choice.ID == "tmpfs" || choice.ID == "pids-limit" || touchesNetwork(flag) && !flag.Engine {
+			imported.Gaps = append(imported.Gaps, gap)
+		}
+	}
+	cfg.Import = &imported
+	return cfg.With(added...)
+}

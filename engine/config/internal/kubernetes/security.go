@@ -77,6 +77,7 @@ func (r reader) readSeccomp() {
 		r.launch.Rule(unset, r.container().Line, applied("leaves the choice to the node, which as a rule applies no filter"))
 	default:
 		r.add("security-opt", "seccomp=unconfined", unset, r.container().Line)
+		r.launch.Warn("to turn the seccomp filter on, set securityContext.seccompProfile.type to RuntimeDefault")
 	}
 }
 
