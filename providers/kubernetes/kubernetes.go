@@ -60,9 +60,9 @@ type Provider struct {
 
 	starts, sandboxes running.Set
 	flights           singleflight.Group
-	// created is true once anything may exist on the cluster, and unenforced
-	// once a policy has been seen to have no effect.
-	created, unenforced atomic.Bool
+	// created is true once anything may exist on the cluster. enforced and
+	// unenforced are true once a policy has been seen to act, and not to.
+	created, enforced, unenforced atomic.Bool
 	// columns is how many configurations the quota has room for, once Check has asked.
 	columns atomic.Int64
 

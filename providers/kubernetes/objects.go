@@ -149,6 +149,7 @@ type explanation struct {
 type podStatus struct {
 	explanation
 	Phase             string            `json:"phase"`
+	PodIP             string            `json:"podIP"`
 	Conditions        []explanation     `json:"conditions"`
 	ContainerStatuses []containerStatus `json:"containerStatuses"`
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/netip"
 	"slices"
 	"strings"
@@ -205,16 +206,19 @@ func (s *sandbox) tryNetwork(ctx context.Context) ([]engine.Gap, error) {
 	if s.spec.Network.Open() {
 		closedOff, witness = witness, closedOff
 	}
-	wait := p.policyWait
-	if p.unenforced.Load() {
-		wait /= 5
+	wait := p.waitForPolicy(s.spec.Network)
+	enforced, err := awaitPath(ctx, s.pod, closedOff, false, 0)
+	if err == nil && !enforced {
+		// Some plugins learn of a pod only from its status, which a busy node reports late.
+		if err = s.pod.awaitAddress(ctx); err == nil {
+			enforced, err = awaitPath(ctx, s.pod, closedOff, false, wait)
+		}
 	}
-	enforced, err := awaitPath(ctx, s.pod, closedOff, false, wait)
 	if err != nil {
 		return nil, err
 	}
-	p.unenforced.Store(!enforced)
 	if !enforced {
+		p.unenforced.Store(true)
 		const reason = "the cluster accepted the NetworkPolicy, but it is not enforced: the pod still connected %s after it started; the network plugin must support policies"
 		return s.networkGaps(fmt.Sprintf(reason, wait), true), nil
 	}
@@ -223,7 +227,33 @@ func (s *sandbox) tryNetwork(ctx context.Context) ([]engine.Gap, error) {
 		return s.networkGaps("its NetworkPolicy cannot be tried, since the range's pods cannot reach each other", true), err
 	}
 	s.enforced = true
+	p.enforced.Store(true)
 	return nil, nil
+}
+
+// waitForPolicy is long where a policy is known to act, and for a sandbox
+// with no network, as real commands have: they are refused if it does not.
+func (p *Provider) waitForPolicy(network engine.Network) time.Duration {
+	switch {
+	case p.unenforced.Load() && !p.enforced.Load():
+		return p.policyWait / 5
+	case p.enforced.Load(), network.Mode == engine.NetworkNone:
+		return 6 * p.policyWait
+	}
+	return p.policyWait
+}
+
+// awaitAddress waits until the pod's status has its address.
+func (p *pod) awaitAddress(ctx context.Context) error {
+	for {
+		var object podObject
+		if err := p.api.call(ctx, http.MethodGet, p.path(), nil, &object); err != nil || object.Status.PodIP != "" {
+			return err
+		}
+		if err := pause(ctx, 200*time.Millisecond); err != nil {
+			return err
+		}
+	}
 }
 
 // confirmOpen returns an *engine.NoSiteError if something other than the

@@ -262,7 +262,7 @@ func (n *standInNode) status(ctx context.Context, pod *standInPod) string {
 		}
 		statuses = append(statuses, fmt.Sprintf(`{"name":%q,"state":{%s}}`, c.Name, state))
 	}
-	return `{"containerStatuses":[` + strings.Join(statuses, ",") + `]}`
+	return `{"podIP":"known","containerStatuses":[` + strings.Join(statuses, ",") + `]}`
 }
 
 func (n *standInNode) exec(ctx context.Context, name string, command []string, stdin io.Reader, stdout, stderr io.Writer) error {
