@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"slices"
 	"strings"
@@ -113,6 +114,8 @@ func removePods(ctx context.Context, api *client, namespace string, match url.Va
 			if name := pod.Metadata.Name; !deleted[name] {
 				deleted[name] = true
 				err = errors.Join(err, api.delete(ctx, podsPath(namespace)+"/"+name))
+			} else if time.Since(began) > 3*time.Second && pod.Status.Phase == "Pending" {
+				endHost(ctx, api, podsPath(namespace)+"/"+name)
 			}
 		}
 		if err != nil {
@@ -121,6 +124,16 @@ func removePods(ctx context.Context, api *client, namespace string, match url.Va
 		if err := pause(ctx, 100*time.Millisecond+time.Since(began)/20); err != nil {
 			return fmt.Errorf("pod %s is deleted, but not yet gone: %w", pods[0].Metadata.Name, err)
 		}
+	}
+}
+
+// endHost ends the hook of a pod whose start was given up. The kubelet deletes the pod only then.
+func endHost(ctx context.Context, api *client, podPath string) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	if shell, err := api.exec(ctx, podPath, hostContainer, "sh", "-c", "kill 1"); err == nil {
+		context.AfterFunc(ctx, func() { _ = shell.Close() })
+		_, _ = io.Copy(io.Discard, shell)
 	}
 }
 

@@ -2,9 +2,11 @@ package kubernetes
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"os"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -101,6 +103,26 @@ func TestLiveAKilledRunIsCleaned(t *testing.T) {
 		_, err := victim.Start(t.Context(), engine.Spec{Network: engine.Network{Mode: engine.NetworkNone}})
 		require.NoError(t, err)
 	})
+}
+
+func TestLiveAPodThatNeverGotItsProbeIsRemoved(t *testing.T) {
+	p := open(t, liveOptions(t))
+	api, err := p.connect()
+	require.NoError(t, err)
+	object, err := p.sandboxPod(engine.Spec{}, false, "")
+	require.NoError(t, err)
+	waiting := &pod{api: api, namespace: p.options.Namespace, name: object.Metadata.Name}
+	require.NoError(t, p.create(t.Context(), waiting, object))
+	require.Eventually(t, func() bool {
+		shell, err := api.exec(t.Context(), waiting.path(), hostContainer, "sh", "-c", "echo here")
+		if err != nil {
+			return false
+		}
+		defer shell.Close()
+		said, _ := io.ReadAll(shell)
+		return len(said) > 0
+	}, time.Minute, 200*time.Millisecond)
+	assert.NoError(t, p.Close(t.Context()))
 }
 
 func TestLiveAHardenedDeploymentIsAdmittedAsRestricted(t *testing.T) {

@@ -110,7 +110,8 @@ func (p *Provider) sandboxPod(spec engine.Spec, rootHost bool, firstJob string) 
 	}
 	host := pod.Spec.Containers[0]
 	host.VolumeMounts = append(host.VolumeMounts, volumeMount{Name: decoyVolume, MountPath: decoyDir})
-	host.Lifecycle.PostStart.Exec.Command = []string{"sh", "-c", "until [ -e " + readyFile + " ]; do sleep 0.05; done"}
+	// The hook gives up after some minutes, since a kubelet ends no pod while one runs.
+	host.Lifecycle.PostStart.Exec.Command = []string{"sh", "-c", "for try in $(seq 4000); do [ -e " + readyFile + " ] && exit; sleep 0.05; done; exit 1"}
 
 	security, err := securityOf(spec)
 	if err != nil {
