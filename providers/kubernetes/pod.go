@@ -156,7 +156,7 @@ func securityOf(spec engine.Spec) (securityContext, error) {
 	wanted := spec.Capabilities()
 	if slices.Contains(spec.CapDrop, "ALL") {
 		security.Capabilities = capabilities{Drop: []string{"ALL"}, Add: wanted}
-	} else if len(spec.CapDrop)+len(spec.CapAdd) > 0 {
+	} else {
 		security.Capabilities = capabilities{Drop: without(engine.DefaultCapabilities(), wanted), Add: without(wanted, engine.DefaultCapabilities())}
 	}
 	if spec.User == "" {
@@ -169,8 +169,14 @@ func securityOf(spec engine.Spec) (securityContext, error) {
 	return security, err
 }
 
-func without(names, removed []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(removed, name) })
+// without returns nil if nothing is left, which is how a cluster stores an empty list.
+func without(names, removed []string) (left []string) {
+	for _, name := range names {
+		if !slices.Contains(removed, name) {
+			left = append(left, name)
+		}
+	}
+	return left
 }
 
 func environmentOf(spec engine.Spec) (env []envVar) {
