@@ -79,7 +79,7 @@ func (in installation) must(t *testing.T, script string) string {
 	return output
 }
 
-// run names no provider, so the engine must also be found and chosen.
+// run checks that this engine was found and chosen, also when the arguments name no provider.
 func (in installation) run(t *testing.T, arguments string) (report engine.Report) {
 	t.Helper()
 	// A cell with no verdict makes the status 3, and is the caller's to judge.

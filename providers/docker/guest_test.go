@@ -18,7 +18,6 @@ func TestEnginesUnderSystemdWithCgroupV2AndSwap(t *testing.T) {
 		account        dockertest.Account
 		start          string
 	}{
-		// Podman comes first, as it is chosen only while Docker is not running.
 		{"rootless podman", "podman", dockertest.User, "true"},
 		{"podman", "podman", dockertest.Root, "true"},
 		{"docker", "docker", dockertest.Root, "systemctl start docker"},
@@ -30,7 +29,7 @@ func TestEnginesUnderSystemdWithCgroupV2AndSwap(t *testing.T) {
 			in.must(t, c.start)
 			// The caps are small because the guest is emulated.
 			const arguments = "--profile course --with memory=48m,pids-limit=40,cpus=0.3 --scenario fork-bomb,memory-hog,cpu-hog,exfil-ip"
-			report := in.expectVerdicts(t, arguments, limitAttacks+" exfil-ip", engine.Blocked)
+			report := in.expectVerdicts(t, arguments+" --provider "+c.provider, limitAttacks+" exfil-ip", engine.Blocked)
 			assert.Equal(t, "2", report.Environment.Cgroup)
 			assert.Positive(t, report.Environment.Swap)
 		})
