@@ -57,6 +57,15 @@ func helperPlan(d *daemon, role string) *plan {
 	return helper
 }
 
+// keepIPv6On also asks for IPv6 on the interface itself, where Docker 28 would
+// turn it off again after setting the container's own parameters.
+func (pl *plan) keepIPv6On(d *daemon) {
+	if pl.host.Sysctls[disableIPv6] == "0" && d.hasGatewayModes() && pl.endpoints.EndpointsConfig == nil {
+		options := map[string]string{"com.docker.network.endpoint.sysctls": "net.ipv6.conf.IFNAME.disable_ipv6=0"}
+		pl.endpoints.EndpointsConfig = map[string]*network.EndpointSettings{string(pl.host.NetworkMode): {DriverOpts: options}}
+	}
+}
+
 // labContainer is a container that the provider made.
 type labContainer struct {
 	provider *Provider
@@ -72,6 +81,7 @@ type labContainer struct {
 func (p *Provider) create(ctx context.Context, d *daemon, pl *plan) (*labContainer, error) {
 	c := &labContainer{provider: p, daemon: d, name: newName(pl.role)}
 	config := pl.config
+	pl.keepIPv6On(d)
 	for attempt := 0; ; attempt++ {
 		var err error
 		if pl.config.Image == "" {
