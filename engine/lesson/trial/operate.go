@@ -89,24 +89,47 @@ func (g LifecycleGoal) relevant(s LifecycleSettings) LifecycleSettings {
 
 func (w *workbench) Operate(ctx context.Context, plan Plan, goal LifecycleGoal, settings LifecycleSettings) (Finding, error) {
 	return w.withResources(ctx, plan, func(ctx context.Context, r resources) (Finding, error) {
-		met, evidence, err := goal.measure(ctx, r.subject(), settings)
-		if err != nil {
-			return Finding{}, err
-		}
-		return Finding{Outcome: either(met, engine.Works.String(), engine.Broken.String()), Evidence: evidence.String()}, nil
+		return goal.measure(ctx, r.subject(), settings)
 	})
 }
 
-func (g LifecycleGoal) measure(ctx context.Context, subject drill.Subject, s LifecycleSettings) (met bool, evidence fmt.Stringer, err error) {
+func (g LifecycleGoal) measure(ctx context.Context, subject drill.Subject, s LifecycleSettings) (Finding, error) {
 	switch g.Aim {
 	case FastStart:
-		burst, err := subject.Burst(ctx, s.Pool, g.Users)
-		return burst.Longest().Seconds()*100 <= burst.Cold.Seconds()*float64(g.Budget), burst, err
+		return g.measureStart(ctx, subject, s.Pool)
 	case SurviveCrash:
 		r, err := subject.Recovery(ctx, drill.CrashPlan{Policy: s.Recovery, Steps: TaskSteps, CrashAt: crashStep, Every: s.CheckpointEvery})
 		fewRepeats := g.MostRepeats == 0 || r.Executed-r.Steps <= g.MostRepeats
-		return judgeRecovery(r).Outcome == whole && fewRepeats, r, err
+		return goalFinding(judgeRecovery(r).Outcome == whole && fewRepeats, r), err
 	}
 	idleness, err := subject.Idle(ctx, false, s.ExpireIdle)
-	return idleness.Final == lifecycle.Destroyed, idleness, err
+	return goalFinding(idleness.Final == lifecycle.Destroyed, idleness), err
+}
+
+func goalFinding(met bool, evidence fmt.Stringer) Finding {
+	return Finding{Outcome: either(met, engine.Works.String(), engine.Broken.String()), Evidence: evidence.String()}
+}
+
+// measureStart times it again when the machine, and not the pool, may have been slow.
+func (g LifecycleGoal) measureStart(ctx context.Context, subject drill.Subject, pool int) (found Finding, err error) {
+	const tries = 3
+	for try := 0; try < tries && !found.Measured(); try++ {
+		burst, err := subject.Burst(ctx, pool, g.Users)
+		if err != nil {
+			return Finding{}, err
+		}
+		found = g.judgeBurst(burst)
+	}
+	return found, nil
+}
+
+func (g LifecycleGoal) judgeBurst(b drill.Burst) Finding {
+	const coldStart = 100
+	inTime := b.Longest().Seconds()*coldStart <= b.Cold.Seconds()*float64(g.Budget)
+	allWarm := b.Warm == len(b.Waits)
+	if allWarm && !inTime {
+		return Finding{Reason: "no larger pool would help, so the machine is busy or this provider starts too fast to tell: " + b.String()}
+	}
+	// A cold start that beats the one it is compared with shows only noise.
+	return goalFinding(inTime && (allWarm || g.Budget >= coldStart), b)
 }

@@ -238,15 +238,15 @@ func (b sharedBench) runCells(ctx context.Context, plan Plan, scenarios engine.C
 	return remembered{report: heading}, nil
 }
 
-// find shares a finding. One for which stands is false is measured again later.
-func (b sharedBench) find(ctx context.Context, key resultKey, stands func(Finding) bool, measure func(context.Context) (Finding, error)) (Finding, error) {
+// find shares a finding. One with no outcome is measured again later.
+func (b sharedBench) find(ctx context.Context, key resultKey, measure func(context.Context) (Finding, error)) (Finding, error) {
 	if r, known := b.recall(key); known {
 		return r.found, nil
 	}
 	r, err := b.share(ctx, key, func(ctx context.Context) (remembered, error) {
 		found, err := measure(ctx)
 		if err == nil {
-			b.remember(key, remembered{found: found}, stands(found))
+			b.remember(key, remembered{found: found}, found.Measured())
 		}
 		return remembered{found: found}, err
 	})
@@ -254,23 +254,19 @@ func (b sharedBench) find(ctx context.Context, key resultKey, stands func(Findin
 }
 
 func (b sharedBench) Experiment(ctx context.Context, plan Plan, id string) (Finding, error) {
-	return b.find(ctx, keyOf("experiment %s %s", plan.Key(), id), Finding.Measured, func(ctx context.Context) (Finding, error) {
+	return b.find(ctx, keyOf("experiment %s %s", plan.Key(), id), func(ctx context.Context) (Finding, error) {
 		return b.bench.Experiment(ctx, plan, id)
 	})
 }
 
 func (b sharedBench) Replay(ctx context.Context, plan Plan, theft Theft, commands []string) (Finding, error) {
-	return b.find(ctx, keyOf("replay %s %#v %q", plan.Key(), theft, commands), Finding.Measured, func(ctx context.Context) (Finding, error) {
+	return b.find(ctx, keyOf("replay %s %#v %q", plan.Key(), theft, commands), func(ctx context.Context) (Finding, error) {
 		return b.bench.Replay(ctx, plan, theft, commands)
 	})
 }
 
 func (b sharedBench) Operate(ctx context.Context, plan Plan, goal LifecycleGoal, settings LifecycleSettings) (Finding, error) {
-	// A wait that was too long may have been the machine's fault.
-	stands := func(found Finding) bool {
-		return found.Outcome == engine.Works.String() || found.Measured() && goal.Aim != FastStart
-	}
-	return b.find(ctx, keyOf("operate %s %+v %+v", plan.Key(), goal, goal.relevant(settings)), stands, func(ctx context.Context) (Finding, error) {
+	return b.find(ctx, keyOf("operate %s %+v %+v", plan.Key(), goal, goal.relevant(settings)), func(ctx context.Context) (Finding, error) {
 		return b.bench.Operate(ctx, plan, goal, settings)
 	})
 }

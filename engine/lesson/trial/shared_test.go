@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"blastlab/engine"
+	"blastlab/engine/lifecycle/drill"
 	"blastlab/scenarios"
 )
 
@@ -115,4 +116,15 @@ func TestTheWitnessFindsASecretAnywhereInAFlood(t *testing.T) {
 	}
 	assert.True(t, out.sawSecret())
 	assert.Less(t, len(out.take()), maxOutput+100)
+}
+
+func TestALatencyGoalIsNotDecidedByNoise(t *testing.T) {
+	goal := LifecycleGoal{Aim: FastStart, Users: 2, Budget: 50}
+	for want, burst := range map[string]drill.Burst{
+		"works":        {Cold: 100, Waits: drill.Samples{5, 50}, Warm: 2},
+		"broken":       {Cold: 900, Waits: drill.Samples{5, 100}, Warm: 1},
+		"not measured": {Cold: 100, Waits: drill.Samples{5, 51}, Warm: 2},
+	} {
+		assert.Equal(t, want, goal.judgeBurst(burst).Word())
+	}
 }
