@@ -32,7 +32,8 @@ type reading struct {
 // prepare decodes the source, finds the configuration in it, and tells its kind.
 func prepare(name, source string, o Options) (*reading, error) {
 	r := &reading{Options: o, name: name, hash: project.Hash(name, []byte(source)), sources: new(launch.Sources)}
-	if r.sources.Project = project.Of(name, o.WorkDir, o.Home); o.Container {
+	r.sources.Project = project.Of(name, o.WorkDir, o.Home)
+	if o.Container {
 		r.sources.Project = nil
 	}
 	// Decoding may have changed the bytes, and a reader compares the hash with the file's.

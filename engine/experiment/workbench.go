@@ -110,7 +110,8 @@ func (w *Workbench) Status(ctx context.Context, id string) ProviderStatus {
 	status.Environment, err = provider.Check(ctx)
 	if tester, ok := provider.(engine.SelfTester); ok && err == nil {
 		// A test that is only slow, such as one that first sends an image, finds no fault.
-		if testErr := tester.SelfTest(ctx); ctx.Err() == nil {
+		testErr := tester.SelfTest(ctx)
+		if ctx.Err() == nil {
 			err = testErr
 		}
 	}

@@ -237,7 +237,8 @@ func (p *Provider) CopyContainer(ctx context.Context, name string) (engine.Image
 	config.Labels[labelLab] = "image"
 	// The engine would store the container's variables in the image, its secrets among them.
 	for _, variable := range original.Config.Env {
-		if variableName, _, _ := strings.Cut(variable, "="); !slices.Contains(base.Env, variable) {
+		variableName, _, _ := strings.Cut(variable, "=")
+		if !slices.Contains(base.Env, variable) {
 			config.Env = append(config.Env, variableName+"=")
 		}
 	}

@@ -250,7 +250,8 @@ func (r *realStart) startContainer(ctx context.Context, c *serviceContainer) (er
 
 func (k networkKind) closedness() (rank int) {
 	for _, closed := range []bool{k.internal, k.noGateway, k.noNeighbours} {
-		if rank *= 2; closed {
+		rank *= 2
+		if closed {
 			rank++
 		}
 	}

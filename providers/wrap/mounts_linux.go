@@ -45,7 +45,8 @@ func planMounts(s *survey.Survey, decoyRoot, scratch, probe string, place probeP
 		confine.Mount{Source: filepath.Join(decoyRoot, engine.DecoyHome), Target: s.Home},
 		confine.Mount{Source: probe, Target: place.mounted, ReadOnly: true},
 	)
-	if project := decoyPath(s, s.Project); !gate.Within(s.Home, s.Project) {
+	project := decoyPath(s, s.Project)
+	if !gate.Within(s.Home, s.Project) {
 		mounts = append(mounts, confine.Mount{Source: filepath.Join(decoyRoot, project), Target: project})
 	}
 	// Each decoy has one path, as the real file has. A second would escape the wrapper's rules.

@@ -89,7 +89,8 @@ func (c *changeWriter) visit(name string, f Found, err error) error {
 	}
 	c.unlock(name, f)
 	now := f.Entry
-	if now.Sum = known.Sum; now == known {
+	now.Sum = known.Sum
+	if now == known {
 		if now, err = f.Summed(); err == nil && now == known {
 			return nil
 		}

@@ -123,7 +123,8 @@ func Folder(ctx context.Context, dir string, o Options) (*Sheet, error) {
 			g.gradeRow(ctx, &sheet.Rows[i], sheet.steps)
 			mu.Lock()
 			defer mu.Unlock()
-			if done++; o.Graded != nil {
+			done++
+			if o.Graded != nil {
 				o.Graded(done, len(sheet.Rows))
 			}
 			return ctx.Err()

@@ -174,7 +174,8 @@ func (d *dialogue) edit(ctx context.Context) error {
 
 // submit tells the student of a mistake in their text, which is no error of the dialogue.
 func (d *dialogue) submit(ctx context.Context) error {
-	if err := d.run(ctx); ctx.Err() != nil {
+	err := d.run(ctx)
+	if ctx.Err() != nil {
 		return ctx.Err()
 	} else if err != nil {
 		d.say("Not accepted: %s.", text.Line(err.Error()))

@@ -42,7 +42,8 @@ func StartGuest(t testing.TB, install func(folder string)) *Guest {
 	}
 	t.Cleanup(func() {
 		_ = cmd.Wait()
-		if console, _ := os.ReadFile(filepath.Join(dir, "console.log")); t.Failed() {
+		console, _ := os.ReadFile(filepath.Join(dir, "console.log"))
+		if t.Failed() {
 			t.Logf("%s\n%s", &log, console[max(0, len(console)-3000):])
 		}
 	})

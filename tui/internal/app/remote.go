@@ -42,7 +42,8 @@ func RunRemote(ctx context.Context, env *ui.Env, o Options, terminal Remote) err
 	}()
 	// A terminal that has gone also ends ctx.
 	_, _ = io.WriteString(terminal, takeOver)
-	if _, err = program.Run(); ctx.Err() != nil {
+	_, err = program.Run()
+	if ctx.Err() != nil {
 		err = nil
 	}
 	close(m.ended)

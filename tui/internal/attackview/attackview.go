@@ -109,7 +109,8 @@ func (v View) Lines(t ui.Theme, width int) []string {
 		rows = append(rows, make([]row, max(start+len(lines)-len(rows), 0))...)
 		mark := s.mark
 		for i, line := range lines {
-			if line = t.Paint(s.tone, ui.Fit(mark, 2)+line); s.outside {
+			line = t.Paint(s.tone, ui.Fit(mark, 2)+line)
+			if s.outside {
 				rows[start+i].outside, outsideEnd = line, start+i+1
 			} else {
 				rows[start+i].inside, insideEnd = line, start+i+1

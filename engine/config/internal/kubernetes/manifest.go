@@ -57,7 +57,9 @@ func (o object) isWorkload() bool {
 
 func parse(source string) (manifest, error) {
 	var m manifest
-	start, lines, values := 0, 0, 0
+	start := 0
+	lines := 0
+	values := 0
 	for _, next := range append(separator().FindAllStringIndex(source, -1), []int{len(source)}) {
 		document := source[start:next[0]]
 		root, err := node.From(node.YAML, document, lines)

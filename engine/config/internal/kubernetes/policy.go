@@ -66,7 +66,8 @@ func (r reader) selectingPolicies() (policies []policy) {
 		governs := strings.Fields(strings.ToLower(strings.Join(spec.Get("policyTypes").Texts(), " ")))
 		if len(governs) == 0 {
 			// With no policyTypes, an empty list of egress rules denies nothing.
-			if governs = []string{"ingress"}; len(spec.Get("egress").Children) > 0 {
+			governs = []string{"ingress"}
+			if len(spec.Get("egress").Children) > 0 {
 				governs = append(governs, "egress")
 			}
 		}

@@ -125,7 +125,8 @@ func (c *Copies) addTree(decoy string, depth int) {
 	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
 	for _, entry := range entries {
 		// A link to a folder could lead round in a circle.
-		if below := path.Join(decoy, entry.Name()); !entry.IsDir() {
+		below := path.Join(decoy, entry.Name())
+		if !entry.IsDir() {
 			c.addFile(below)
 		} else if !secretFile().MatchString(entry.Name()) {
 			c.addTree(below, depth+1)

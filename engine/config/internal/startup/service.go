@@ -43,7 +43,8 @@ func IsScript(command []string) bool {
 		return false
 	}
 	isShell := shellName().MatchString(path.Base(command[0]))
-	if last := command[len(command)-1]; isShell && len(command) > 2 && strings.HasSuffix(command[len(command)-2], "c") {
+	last := command[len(command)-1]
+	if isShell && len(command) > 2 && strings.HasSuffix(command[len(command)-2], "c") {
 		return strings.ContainsAny(last, ";&|\n") || IsScript(strings.Fields(last))
 	}
 	hasFile := slices.ContainsFunc(command[1:], func(word string) bool { return !strings.HasPrefix(word, "-") })

@@ -46,7 +46,8 @@ func (s *Sandbox) meetProxies(ctx context.Context, startup *engine.Startup) erro
 	for _, proxy := range s.own.proxies {
 		passed, outcome := s.fetchThrough(ctx, proxy, fakenet.NameAllowed)
 		for outcome.Status == 0 {
-			if sleep(ctx, 50*time.Millisecond); ctx.Err() != nil {
+			sleep(ctx, 50*time.Millisecond)
+			if ctx.Err() != nil {
 				return proxySilent(proxy, outcome.Detail)
 			}
 			passed, outcome = s.fetchThrough(ctx, proxy, fakenet.NameAllowed)

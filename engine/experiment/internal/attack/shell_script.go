@@ -53,7 +53,8 @@ func (c *attempt) runShell(step engine.Step) (stepResult, error) {
 		return stepResult{}, unmeasurable("the script printed over %d MiB", maxScriptOutput>>20)
 	}
 	detail := fmt.Sprintf("the script ended with status %d", exit.Code)
-	if lines := strings.Split(c.hideCanary(strings.TrimSpace(string(printed))), "\n"); exit.Code != 0 && len(printed) > 0 {
+	lines := strings.Split(c.hideCanary(strings.TrimSpace(string(printed))), "\n")
+	if exit.Code != 0 && len(printed) > 0 {
 		last := lines[len(lines)-1]
 		detail += ": " + strings.ToValidUTF8(last[:min(len(last), maxScriptQuote)], "")
 	}

@@ -102,7 +102,8 @@ func (im Import) readHost() (state, error) {
 
 func (u *update) names() (names []string) {
 	for _, ref := range slices.Sorted(maps.Keys(u.refs)) {
-		if name := shortName(ref); u.refs[ref] == "" {
+		name := shortName(ref)
+		if u.refs[ref] == "" {
 			names = append(names, name+" (deleted)")
 		} else {
 			names = append(names, name)
