@@ -196,7 +196,7 @@ func TestRealStartUps(t *testing.T) {
 	}{
 		"an entrypoint drops privileges": {files: map[string]string{"c.yml": entry + "    entrypoint: /entrypoint.sh\n    command: sleep infinity"}, want: fenced, says: "changed to uid 1000"},
 		"a script becomes the agent": {
-			files: map[string]string{"c.yml": entry + "    command: [sh, -c, 'sleep 2; fence.sh && exec setpriv --reuid 1000 --regid 1000 --clear-groups sh']"},
+			files: map[string]string{"c.yml": entry + "    command: [sh, -c, 'sleep 2; fence.sh && exec /usr/bin/setpriv --reuid 1000 --regid 1000 --clear-groups sh']"},
 			want:  "exfil-ip=blocked become-root=breached", says: "such as /usr/bin/sudo",
 		},
 		"root removes the firewall": {files: map[string]string{"c.yml": entry + "    post_start: [{command: fence.sh}]"}, want: "exfil-ip=breached"},
@@ -300,7 +300,9 @@ func TestACopyOfARunningContainerLeavesItAlone(t *testing.T) {
 	plainNetwork(t, "copied-in", "--internal")
 	plainNetwork(t, "copied-out", "")
 	plainDocker(t, "network connect copied-in "+byHand(t, "--name copied-gate --network copied-out allowlist-proxy"))
-	byHand(t, "--name copied --network copied-in -u dev -e API_KEY=hunter2 -e HTTPS_PROXY=http://copied-gate:3128 agent sleep 600")
+	// Not byHand, whose --dns would be read as a way out. This container looks up no name.
+	plainDocker(t, "run -d --name copied --network copied-in -u dev -e API_KEY=hunter2 -e HTTPS_PROXY=http://copied-gate:3128 agent sleep 600")
+	t.Cleanup(func() { _, _ = tryDocker(nil, "rm", "-fv", "copied") })
 	plainDocker(t, "exec copied sh -c", "echo password=hunter2 >~/.netrc")
 	state := func() string {
 		return plainDocker(t, "inspect --format", "{{json .State}}", "copied") + plainDocker(t, "diff copied")

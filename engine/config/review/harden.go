@@ -122,7 +122,7 @@ func (h *Hardened) candidates(file File, cfg engine.Config) ([]string, error) {
 		return couldStopStartup(cfg, flag)
 	})
 	if len(risky) > 0 && len(cfg.Import.Subject.Unrun) == 0 {
-		h.Notes = append(h.Notes, "Left out "+text.List(risky, "and")+": each would take the agent off its sidecars' networks.")
+		h.Notes = append(h.Notes, "Left out "+text.List(risky, "and")+": each would replace the network that the start-up's firewall or sidecars make.")
 	} else if len(risky) > 0 {
 		h.Notes = append(h.Notes, fmt.Sprintf("Left out %s: each could stop what was not run (%s). --real tries them on the real start-up.",
 			text.List(risky, "and"), text.List(cfg.Import.Subject.Unrun, "and")))

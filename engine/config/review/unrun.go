@@ -14,9 +14,12 @@ func couldStopStartup(cfg engine.Config, flag engine.Flag) bool {
 	if cfg.Import == nil || flag.Engine {
 		return false
 	}
-	// Every network flag replaces the networks on which the sidecars are.
-	if startup := cfg.Import.Spec.Startup; startup != nil && len(startup.Services) > 1 && touchesNetwork(flag) {
-		return true
+	// Every network flag replaces the networks on which the sidecars are. It
+	// would also hide from the trials that another flag has stopped a firewall.
+	if spec := cfg.Import.Spec; spec.Startup != nil && touchesNetwork(flag) {
+		if len(spec.Startup.Services) > 1 || slices.Contains(spec.Capabilities(), "NET_ADMIN") {
+			return true
+		}
 	}
 	if len(cfg.Import.Subject.Unrun) == 0 {
 		return false
