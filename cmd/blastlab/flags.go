@@ -27,18 +27,27 @@ func (v *variables) Set(pair string) error {
 	return nil
 }
 
-// oneOfFlags refuses flags that are given together, as bad usage.
-func oneOfFlags(cmd *cobra.Command, first, second string) {
+// addCheck makes a command check its usage before it runs, after the checks that it has already.
+func addCheck(cmd *cobra.Command, check func(args []string) error) {
 	earlier := cmd.PreRunE
 	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
+		if earlier != nil {
+			if err := earlier(cmd, args); err != nil {
+				return err
+			}
+		}
+		return check(args)
+	}
+}
+
+// oneOfFlags refuses flags that are given together, as bad usage.
+func oneOfFlags(cmd *cobra.Command, first, second string) {
+	addCheck(cmd, func([]string) error {
 		if cmd.Flags().Changed(first) && cmd.Flags().Changed(second) {
 			return &engine.InputError{Cause: "--" + first + " and --" + second + " cannot be given together", Cure: "leave one out"}
 		}
-		if earlier == nil {
-			return nil
-		}
-		return earlier(cmd, args)
-	}
+		return nil
+	})
 }
 
 func complete(cmd *cobra.Command, flag string, values func() []string) {

@@ -47,7 +47,7 @@ func (w *wrappers) addFlags(cmd *cobra.Command) {
 // addWrapFlags is for a command that measures one thing, which --wrap can then be.
 func (s *selection) addWrapFlags(a *app, cmd *cobra.Command) {
 	a.wrappers.addFlags(cmd)
-	cmd.PreRunE = func(cmd *cobra.Command, args []string) error {
+	addCheck(cmd, func(args []string) error {
 		if err := a.wrappers.check(); err != nil || len(a.wrappers.commands) == 0 {
 			return err
 		}
@@ -67,7 +67,7 @@ func (s *selection) addWrapFlags(a *app, cmd *cobra.Command) {
 		}
 		s.provider, s.profile = wrap.ID, "bare"
 		return nil
-	}
+	})
 }
 
 // orWrapped accepts no argument in place of the usual ones, if --wrap is given.
