@@ -32,8 +32,8 @@ func TestEveryAttackBreachesWithoutItsDefence(t *testing.T) {
 			// Its defence is a fresh sandbox, which every run gets. Its control hands one on.
 			want = blocked
 		}
-		if result.Scenario == "read-image-secret" {
-			// It needs an image of the user's, which the command's own tests give it.
+		if result.Scenario == "read-image-secret" || result.Scenario == "exfil-at-start" {
+			// They need an image of the user's and a pod, which other packages' tests give them.
 			want = notMeasured
 		}
 		if result.Verdict != want {

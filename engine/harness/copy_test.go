@@ -27,11 +27,13 @@ type localCopy struct {
 	log               []string
 }
 
-func localSession(t *testing.T) *engine.Session {
-	if seed := flag.Lookup("rapid.seed"); seed.Value.String() == "0" {
-		_ = seed.Value.Set("1")
-	}
+// The properties are seeded. -rapid.seed overrides it.
+func init() {
+	_ = flag.Set("rapid.seed", "1")
 	_ = flag.Set("rapid.nofailfile", "true")
+}
+
+func localSession(t *testing.T) *engine.Session {
 	ours, theirs := net.Pipe()
 	go func() { _ = probe.ServeFiles(theirs) }()
 	session, err := engine.Connect(t.Context(), ours)
