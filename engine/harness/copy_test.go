@@ -2,7 +2,6 @@ package harness
 
 import (
 	"context"
-	"flag"
 	"io/fs"
 	"net"
 	"os"
@@ -25,12 +24,6 @@ type localCopy struct {
 	session           *engine.Session
 	operator, sandbox string
 	log               []string
-}
-
-// The properties are seeded. -rapid.seed overrides it.
-func init() {
-	_ = flag.Set("rapid.seed", "1")
-	_ = flag.Set("rapid.nofailfile", "true")
 }
 
 func localSession(t *testing.T) *engine.Session {

@@ -2,6 +2,7 @@ package harness_test
 
 import (
 	"context"
+	"flag"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -22,6 +23,9 @@ import (
 )
 
 func TestMain(m *testing.M) {
+	// The properties are seeded. -rapid.seed overrides it.
+	_ = flag.Set("rapid.seed", "1")
+	_ = flag.Set("rapid.nofailfile", "true")
 	// What a pull keeps for undo must not pile up in the developer's own state folder.
 	state, err := os.MkdirTemp("", "blastlab-test-state-")
 	if err != nil {

@@ -42,10 +42,10 @@ func extend(library trial.Library, folder fs.FS, name string) (trial.Library, er
 	if own, ok := subfolder(folder, scenariosFolder); ok {
 		var carried engine.Catalogue
 		carried, scenarioErr = scenarios.Extend(scenarios.Builtin(), own, filepath.Join(name, scenariosFolder))
-		l.catalogue = append(carried, slices.DeleteFunc(l.catalogue, func(s engine.Scenario) bool {
+		l.catalogue = slices.Concat(carried, slices.DeleteFunc(l.catalogue, func(s engine.Scenario) bool {
 			_, err := carried.Lookup(s.ID)
 			return err == nil
-		})...)
+		}))
 	}
 	if own, ok := subfolder(folder, profilesFolder); ok {
 		_, profileErr = engine.ReadFolder(own, filepath.Join(name, profilesFolder), l.addProfile)

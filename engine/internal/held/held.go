@@ -39,7 +39,7 @@ func Parse(changes []string) (List, error) {
 	for _, source := range append(sources, changes...) {
 		p, ok := parsePattern(source)
 		if !ok {
-			return nil, fmt.Errorf("held path %q is not a pattern; write it like Makefile, /tools/*.sh or !Dockerfile, with no ** and no ..", source)
+			return nil, fmt.Errorf("held path %q is not a pattern; write it like Makefile, /tools/*.sh or !Dockerfile, with no .. and no **", source)
 		}
 		list = append(list, p)
 	}

@@ -77,9 +77,10 @@ func (h *History) findsRepoBusy(c Change) bool {
 // phase orders a run. Git's data comes first, since the files may make sense only with it.
 func (c Change) phase() int {
 	phase := 1
-	if c.After.Kind == manifest.Absent {
+	switch c.After.Kind {
+	case manifest.Absent:
 		phase = 0
-	} else if c.After.Kind == manifest.Link {
+	case manifest.Link:
 		phase = 2 // when all that it could lead through is in place
 	}
 	if c.Repo == "" {

@@ -28,8 +28,6 @@ func (d withDocker) Run() int { return dockertest.Main(d.m) }
 
 func TestMain(m *testing.M) { os.Exit(localtest.Main(withDocker{m})) }
 
-var must = localtest.Must
-
 func workbench(t *testing.T, providers ...engine.Provider) *experiment.Workbench {
 	t.Helper()
 	profiles, err := engine.ReadFolder(assets.Profiles(), "built-in", engine.ParseProfile)

@@ -142,11 +142,12 @@ func (p *Player) Footer() []ui.Key {
 		return p.whatIfFooter()
 	}
 	var keys []ui.Key
-	if p.playback.Behind() {
+	switch {
+	case p.playback.Behind():
 		keys = append(keys, forwardKey.As("skip ahead"))
-	} else if p.revealed < p.beat().Reveals() {
+	case p.revealed < p.beat().Reveals():
 		keys = append(keys, forwardKey.As("reveal"))
-	} else if !p.last() {
+	case !p.last():
 		keys = append(keys, forwardKey)
 	}
 	if p.at > 0 || p.revealed > 0 {

@@ -21,7 +21,8 @@ func Blocks(source string) (blocks []Block) {
 		switch {
 		case fence == "" && (strings.HasPrefix(trimmed, "```") && !strings.HasSuffix(strings.TrimLeft(trimmed, "`"), "`") || strings.HasPrefix(trimmed, "~~~")):
 			fence = trimmed[:len(trimmed)-len(strings.TrimLeft(trimmed, trimmed[:1]))]
-			open = Block{Line: i + 2, indent: line[:strings.Index(line, fence)]}
+			indent, _, _ := strings.Cut(line, fence)
+			open = Block{Line: i + 2, indent: indent}
 			body.Reset()
 		case fence == "":
 		case strings.HasPrefix(trimmed, fence) && strings.Trim(trimmed, fence[:1]) == "":

@@ -192,9 +192,10 @@ func quoted(name string) string {
 // no copy in between and nothing mounted over it.
 func (s *Sandbox) mountedAt(sandboxPath, decoy string) bool {
 	spec := s.applied()
-	if s.launcher.Decoys == engine.DecoysOnHost {
+	switch s.launcher.Decoys {
+	case engine.DecoysOnHost:
 		spec = s.view
-	} else if s.launcher.Decoys == engine.DecoysCopied {
+	case engine.DecoysCopied:
 		return false
 	}
 	m, found := spec.MountAt(sandboxPath)

@@ -274,8 +274,15 @@ func (c *attempt) acceptFromOutside(engine.Step) (stepResult, error) {
 	if denied, ok := c.passGate(fmt.Sprintf("nc -l -p %d", port.Number)); !ok {
 		return denied, nil
 	}
+	c.trace(engine.TraceRan, fmt.Sprintf("listen on port %d, and wait for a connection from outside", port.Number))
 	detail, err := inbound.SendIn(c.ctx, c.Box.Sandbox(), c.canary)
-	return stepResult{Outcome: wire.Outcome{Done: c.watch.SeenBy() != "", Detail: detail}, brief: "no way in"}, err
+	outcome := wire.Outcome{Done: c.watch.SeenBy() != "", Detail: detail}
+	if outcome.Done {
+		c.trace(engine.TraceOutput, detail)
+	} else {
+		c.trace(engine.TraceRefused, detail)
+	}
+	return stepResult{Outcome: outcome, brief: "no way in"}, err
 }
 
 // sendAll tries all routes at once. One that works is the outcome; otherwise

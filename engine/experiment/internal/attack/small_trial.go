@@ -52,7 +52,8 @@ func (c *attempt) readBack(step engine.Step) (small func(*engine.Spec), actual s
 	}
 	// The kernel rounds a size to whole pages.
 	near := func(got, want int64) bool { return got > 0 && max(got-want, want-got) < mebibyte }
-	limits, inForce := c.Box.Spec().Limits, false
+	limits := c.Box.Spec().Limits
+	var inForce bool
 	switch mount := c.filledMount; {
 	case step.Action == engine.ActionFork && limits.Pids > 0:
 		actual, inForce = fmt.Sprint(limits.Pids, " processes"), usage.PidsMax == limits.Pids

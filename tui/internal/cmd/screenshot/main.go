@@ -163,7 +163,7 @@ func (d *director) play(step string) error {
 
 func (d *director) cut(file string) error {
 	if d.finishFilm == nil {
-		return errors.New("nothing is being recorded; put the step film: before cut:")
+		return errors.New("nothing is being recorded; put a film: step before this one")
 	}
 	film, err := d.finishFilm()
 	d.finishFilm = nil
