@@ -39,9 +39,10 @@ func startNestedHost(ctx context.Context, outer *Provider) (*nestedHost, error) 
 	if err != nil {
 		return nil, err
 	}
-	// Less than --privileged: no devices, and two capabilities beyond the default.
+	// Less than --privileged: no devices, and three capabilities beyond the default.
+	// SYS_PTRACE lets one nested container join the process namespace of another, as the range's link does.
 	spec := engine.Spec{
-		Image: image, CapAdd: []string{"SYS_ADMIN", "NET_ADMIN"},
+		Image: image, CapAdd: []string{"SYS_ADMIN", "NET_ADMIN", "SYS_PTRACE"},
 		Mounts:     []engine.Mount{{Kind: engine.MountScratch, Target: "/var/lib/docker"}},
 		Network:    engine.Network{Mode: engine.NetworkNone},
 		HostAccess: engine.HostAccess{SecurityOptions: []string{"seccomp=unconfined", "systempaths=unconfined"}},
