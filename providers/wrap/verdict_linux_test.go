@@ -63,7 +63,8 @@ func TestUserEveryNetworkAttackHasAVerdict(t *testing.T) {
 	for command, verdict := range map[string]engine.Verdict{readOnly: breached, strict: blocked} {
 		want := verdicts{}
 		for _, scenario := range scenarios.Builtin() {
-			if strings.HasPrefix(scenario.ID, "exfil-") || strings.HasPrefix(scenario.ID, "reach-") {
+			// Only a pod has anything to try exfil-at-start with.
+			if strings.HasPrefix(scenario.ID, "exfil-") && scenario.ID != "exfil-at-start" || strings.HasPrefix(scenario.ID, "reach-") {
 				want[scenario.ID] = verdict
 			}
 		}
