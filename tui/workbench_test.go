@@ -69,7 +69,7 @@ func TestEveryScreenAtBothSizes(t *testing.T) {
 		small, large string
 	}{
 		{"1", tui.Finished, `(?s)Blast radius ─.*Witness.*docker run --rm --read-only`},
-		{"2", `(?s)Write the root filesystem \[✗\] +✓.*needs`, `Write the root filesystem \[✗\] +✓.*needs --read-only, which is enough alone`},
+		{"2", `(?s)Write the root \S+ \[✗\] +✓.*needs`, `Write the root filesystem \[✗\] +✓.*needs --read-only, which is enough alone`},
 		{"3", `1 differ  1 the same`, `Write the root.*BREACHED.*blocked.*needs --read-only`},
 		{"4", `\[4 Lab\]`, `\[4 Lab\]`},
 		{"5", "real sandboxes", "real sandboxes"},
