@@ -74,7 +74,7 @@ func (c cause) rank() int {
 func findingCause(s engine.Setting) cause {
 	return cause{verdict: engine.NotMeasured, finding: true, Cause: engine.Cause{
 		Severity: findingSeverity(s), Summary: spelled(s) + ": " + s.Note, File: s.File, Line: s.Line,
-		Fix: "Remove it, or accept it in a waiver.",
+		Fix: "Change this setting, or accept it in a waiver.",
 	}}
 }
 

@@ -18,6 +18,7 @@ import (
 
 	"blastlab/engine/lesson"
 	"blastlab/engine/lesson/class/classtest"
+	"blastlab/engine/lesson/trial"
 	"blastlab/engine/lesson/trial/trialtest"
 )
 
@@ -232,6 +233,51 @@ func TestWorkSurvivesADroppedConnectionAndARestartAndIsNobodyElses(t *testing.T)
 
 	_, err = Open(r.options)
 	assert.ErrorContains(t, err, "another server")
+}
+
+// fullScreen opens Ada's session with a terminal, types into it, and returns what she is shown.
+func (r *room) fullScreen(typed string) string {
+	session, err := r.dial(r.ada).NewSession()
+	require.NoError(r.t, err)
+	require.NoError(r.t, session.RequestPty("xterm", 24, 80, nil))
+	session.Stdin = strings.NewReader(typed)
+	output, err := session.Output("")
+	require.NoError(r.t, err)
+	return string(output)
+}
+
+func TestFastTypingIsSlowedDownAndNotLost(t *testing.T) {
+	r := newRoom(t, func(r *room) {
+		r.options.FullScreen = func(_ context.Context, _ *lesson.Lab, terminal Terminal) error {
+			_, err := io.Copy(terminal, terminal)
+			return err
+		}
+	})
+	typed := strings.Repeat("x", inputBurst+inputRate)
+	began := time.Now()
+	assert.Equal(t, typed, r.fullScreen(typed))
+	// A slow machine cannot fail this, since it is a lower bound.
+	assert.GreaterOrEqual(t, time.Since(began), time.Second)
+}
+
+func TestAStudentHasOneShellAtATime(t *testing.T) {
+	r := newRoom(t, func(r *room) {
+		r.options.FullScreen = func(ctx context.Context, lab *lesson.Lab, terminal Terminal) error {
+			open := func(ctx context.Context) trial.Shell {
+				shell, err := lab.Bench.(trial.HandsOnBench).OpenShell(ctx, trial.Plan{}, trial.Theft{})
+				fmt.Fprintln(terminal, err)
+				return shell
+			}
+			first := open(ctx)
+			brief, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
+			defer cancel()
+			open(brief)
+			first.Close()
+			open(ctx).Close()
+			return nil
+		}
+	})
+	assert.Equal(t, "<nil>\ncontext deadline exceeded\n<nil>\n", r.fullScreen(""))
 }
 
 func TestAnIdleStudentIsDisconnected(t *testing.T) {
