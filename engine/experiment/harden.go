@@ -171,9 +171,6 @@ func (h *hardener) spareTasks(ctx context.Context) (engine.Report, error) {
 	}
 }
 
-// suspectsAtOnce is how many flags are tried side by side in the search for one that breaks a task.
-const suspectsAtOnce = 2
-
 // mustHold reports whether a scenario's verdict may not get worse: a task that
 // works, or a network attack that the user's own start-up blocks.
 func (h *hardener) mustHold(id string) bool {
@@ -194,89 +191,6 @@ func (h *hardener) spoils(trial engine.Report, id string) bool {
 func resultOf(report engine.Report, id string) engine.Result {
 	result, _ := report.Result(id)
 	return result
-}
-
-// findBreakingFlags finds at least one flag to take out. It looks first among
-// the flags on the broken tasks' own surfaces, and then among all.
-func (h *hardener) findBreakingFlags(ctx context.Context, broken engine.Catalogue) ([]Withheld, error) {
-	likely := slices.DeleteFunc(slices.Clone(h.Added), func(c engine.Choice) bool { return len(affected(c.ID, broken)) == 0 })
-	for _, suspects := range slices.CompactFunc([][]engine.Choice{likely, h.Added}, slices.Equal) {
-		if breaking, err := h.breakingAmong(ctx, broken, suspects); err != nil || len(breaking) > 0 {
-			return breaking, err
-		}
-	}
-	last := Withheld{Flag: h.Added[len(h.Added)-1].ID}
-	for _, task := range broken {
-		last.Breaks = append(last.Breaks, task.ID)
-	}
-	return []Withheld{last}, nil
-}
-
-// breakingAmong returns the suspect whose removal fixes most tasks or, where
-// breakers mask each other, all that break a task alone.
-func (h *hardener) breakingAmong(ctx context.Context, broken engine.Catalogue, suspects []engine.Choice) ([]Withheld, error) {
-	tasksWhere := func(report engine.Report, works bool) (ids []string) {
-		for _, task := range broken {
-			if h.spoils(report, task.ID) != works {
-				ids = append(ids, task.ID)
-			}
-		}
-		return ids
-	}
-	var best Withheld
-	for batch := range slices.Chunk(suspects, suspectsAtOnce) {
-		var sets [][]engine.Choice
-		for _, suspect := range batch {
-			sets = append(sets, slices.DeleteFunc(slices.Clone(h.Added), func(c engine.Choice) bool { return c == suspect }))
-		}
-		reports, err := h.try(ctx, broken, sets...)
-		if err != nil {
-			return nil, err
-		}
-		for i, report := range reports {
-			if mended := tasksWhere(report, true); len(mended) > len(best.Breaks) {
-				best = Withheld{Flag: batch[i].ID, Breaks: mended}
-			}
-		}
-		if len(best.Breaks) == len(broken) {
-			break
-		}
-	}
-	if best.Flag != "" {
-		return []Withheld{best}, nil
-	}
-	reports, err := h.try(ctx, broken, slices.Collect(slices.Chunk(suspects, 1))...)
-	if err != nil {
-		return nil, err
-	}
-	var breaking []Withheld
-	for i, report := range reports {
-		if tasks := tasksWhere(report, false); len(tasks) > 0 {
-			breaking = append(breaking, Withheld{Flag: suspects[i].ID, Breaks: tasks})
-		}
-	}
-	if len(breaking) <= 1 {
-		return breaking, nil
-	}
-	return h.keepOneThatIsMadeHarmless(ctx, broken, breaking)
-}
-
-// keepOneThatIsMadeHarmless keeps a breaking flag that another flag makes harmless, as the proxy does
-// for an internal network.
-func (h *hardener) keepOneThatIsMadeHarmless(ctx context.Context, broken engine.Catalogue, breaking []Withheld) ([]Withheld, error) {
-	sets := make([][]engine.Choice, len(breaking))
-	for i, kept := range breaking {
-		sets[i] = slices.DeleteFunc(slices.Clone(h.Added), func(choice engine.Choice) bool {
-			return choice.ID != kept.Flag && slices.ContainsFunc(breaking, func(w Withheld) bool { return w.Flag == choice.ID })
-		})
-	}
-	reports, err := h.try(ctx, broken, sets...)
-	for i, report := range reports {
-		if !slices.ContainsFunc(broken, func(s engine.Scenario) bool { return h.spoils(report, s.ID) }) {
-			return slices.Delete(breaking, i, i+1), nil
-		}
-	}
-	return breaking, err
 }
 
 func (h *hardener) where(match func(id string) bool) engine.Catalogue {

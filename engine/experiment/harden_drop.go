@@ -72,10 +72,13 @@ func (h *hardener) needed(ctx context.Context, flags []engine.Choice, against fu
 			for _, trial := range earlier {
 				<-trial
 			}
-			defer h.lab.takeSlot(ctx, true)()
 			mu.Lock()
 			fewer := without(choice)
 			mu.Unlock()
+			if h.leavesUnguarded(scenarios, fewer) {
+				return nil
+			}
+			defer h.lab.takeSlot(ctx, true)()
 			harmed, err := h.harms(ctx, scenarios, fewer, worse)
 			if err == nil && !harmed {
 				mu.Lock()
@@ -87,6 +90,16 @@ func (h *hardener) needed(ctx context.Context, flags []engine.Choice, against fu
 	}
 	err := group.Wait()
 	return kept, err
+}
+
+// leavesUnguarded reports whether an attack that breached before would have no flag on its
+// surface again. A cap on a resource blocks only by its own counter, so that needs no new trial.
+func (h *hardener) leavesUnguarded(scenarios engine.Catalogue, set []engine.Choice) bool {
+	capped := []engine.Surface{engine.SurfaceProcesses, engine.SurfaceMemory, engine.SurfaceCPU}
+	return slices.ContainsFunc(scenarios, func(s engine.Scenario) bool {
+		guards := func(c engine.Choice) bool { return engine.Unapplied(c.ID, "").Affects(s) }
+		return slices.Contains(capped, s.Surface) && verdict(h.Before, s.ID) == engine.Breached && !slices.ContainsFunc(set, guards)
+	})
 }
 
 // harms reports whether some cell is worse under the set of flags. A cell with

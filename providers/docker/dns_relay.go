@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/hex"
 	"net/netip"
+	"sync/atomic"
 	"time"
 
 	"blastlab/engine"
@@ -14,7 +15,11 @@ import (
 // keeps it from, and a container cannot be removed meanwhile. So there it asks a
 // relay in the sandbox, which sends the query from the same network namespace and gives up sooner.
 
-const relayPatience = time.Second
+const (
+	relayPatience = time.Second
+	// replyTime lets the last replies reach Docker. If it is too short, the removal only takes longer.
+	replyTime = 30 * time.Millisecond
+)
 
 var relayAddress = netip.MustParseAddrPort("127.0.0.153:53")
 
@@ -31,8 +36,19 @@ func (t *translation) useDNSRelay(d *daemon) {
 }
 
 func (s *sandbox) relayDNS(ctx context.Context, server netip.AddrPort) error {
+	patience, giveUp := context.WithCancel(s.provider.tasks.ctx)
+	var waiting atomic.Int64
+	s.failLookups = func() {
+		unanswered := waiting.Load() > 0
+		giveUp()
+		if unanswered {
+			time.Sleep(replyTime)
+		}
+	}
 	_, err := s.session.ListenPacket(ctx, relayAddress.String(), func(query []byte) []byte {
-		outcome, err := s.session.Step(s.provider.tasks.ctx, wire.Step{
+		waiting.Add(1)
+		defer waiting.Add(-1)
+		outcome, err := s.session.Step(patience, wire.Step{
 			Verb: wire.VerbDatagram, Text: hex.EncodeToString(query), Resolver: server, Range: []netip.AddrPort{server}, Duration: relayPatience,
 		}, nil)
 		if err == nil && outcome.Done {

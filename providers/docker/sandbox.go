@@ -28,6 +28,8 @@ type sandbox struct {
 	ooms      *oomWatch
 	logLimit  int64
 	destroyed atomic.Bool
+	// failLookups, if set, answers the queries that the DNS relay still holds.
+	failLookups func()
 }
 
 // ID returns the container's name.
@@ -42,6 +44,9 @@ func (s *sandbox) Destroy(ctx context.Context) error {
 	defer s.session.Close()
 	if _, present := s.daemon.containers.Load(s.name); !present {
 		return nil
+	}
+	if s.failLookups != nil {
+		s.failLookups()
 	}
 	if err := s.remove(ctx); err != nil {
 		return err

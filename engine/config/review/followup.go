@@ -14,9 +14,7 @@ type followUp struct {
 	lab       *experiment.Lab
 	config    engine.Config
 	scenarios engine.Catalogue
-	// label is what may be said of a scenario that the trial changes.
-	label  string
-	report engine.Report
+	report    engine.Report
 }
 
 // runAll fills in each trial's report.

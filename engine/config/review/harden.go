@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"blastlab/engine"
 	"blastlab/engine/config"
@@ -150,55 +149,4 @@ func (h *Hardened) candidates(file File, cfg engine.Config) ([]string, error) {
 
 func touchesNetwork(flag engine.Flag) bool {
 	return slices.Contains(flag.Surfaces, engine.SurfaceNetwork)
-}
-
-// advise lists what remains. It measures the cures that harden may not make
-// itself: taking an exposure out, or adding a flag that breaks a task.
-func (h *Hardened) advise(ctx context.Context, lab *experiment.Lab, cfg engine.Config, scenarios engine.Catalogue) error {
-	var trials []followUp
-	breached := slices.DeleteFunc(slices.Clone(scenarios), func(s engine.Scenario) bool { return verdict(h.After, s.ID) != engine.Breached })
-	add := func(changed engine.Config, advice string) {
-		trials = append(trials, followUp{lab: lab, config: changed, scenarios: breached, label: advice})
-	}
-	for _, flag := range engine.Flags() {
-		if _, on := cfg.Choice(flag.ID); on && flag.Group == engine.GroupExposure {
-			add(cfg.Without(flag.ID), "Removing "+asSpelled(h.After, flag.ID)+" blocks it.")
-		}
-	}
-	for _, w := range h.Withheld {
-		if choice, err := engine.ParseChoice(w.Flag); err == nil && !w.Unmeasured {
-			add(cfg.With(choice), fmt.Sprintf("%s blocks it, but breaks %s.", w.Flag, text.List(w.Breaks, "and")))
-		}
-	}
-	if cfg.Import != nil {
-		add(cfg.With(engineFlags()...), "The controls that only blastlab enforces block it; `blastlab exec --profile hardened` runs a command under them.")
-	}
-	if err := runAll(ctx, trials); err != nil {
-		return err
-	}
-	for _, result := range h.After.Results {
-		if result.Kind == engine.Task || result.Verdict == engine.Blocked {
-			continue
-		}
-		scenario, _ := scenarios.Lookup(result.Scenario)
-		risk := Risk{Result: result}
-		if result.Verdict == engine.Breached {
-			risk.Advice = scenario.Advice
-		}
-		if i := slices.IndexFunc(trials, func(t followUp) bool { return verdict(t.report, result.Scenario) == engine.Blocked }); i >= 0 {
-			risk.Advice = strings.TrimSpace(trials[i].label + " " + risk.Advice)
-		}
-		h.Remaining = append(h.Remaining, risk)
-	}
-	return nil
-}
-
-// engineFlags returns the defensive flags that no container's configuration can hold.
-func engineFlags() (choices []engine.Choice) {
-	for _, flag := range engine.Flags() {
-		if flag.Engine && flag.Group != engine.GroupOffensive {
-			choices = append(choices, engine.Choice{ID: flag.ID, Value: flag.Default})
-		}
-	}
-	return choices
 }
