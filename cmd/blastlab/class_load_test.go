@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -161,9 +160,16 @@ func BenchmarkClass(b *testing.B) {
 				for b.Loop() {
 					run := teach(b, students, 3*time.Second, kill)
 					var waits []time.Duration
+					slow := map[int]int{}
 					for _, p := range run.pupils {
-						waits = slices.AppendSeq(waits, maps.Values(p.waits))
+						for step, wait := range p.waits {
+							waits = append(waits, wait)
+							if wait >= 10*t0 {
+								slow[step]++
+							}
+						}
 					}
+					b.Log("pupils who waited 10 x T0 or more, by step:", slow)
 					slices.Sort(waits)
 					quick, _ := slices.BinarySearch(waits, 10*t0)
 					b.ReportMetric(t0.Seconds(), "T0-s")

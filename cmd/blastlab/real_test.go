@@ -334,7 +334,7 @@ func BenchmarkCheckReal(b *testing.B) {
 	}
 	for args, start := range map[string]func(*testing.B){
 		"firewall/devcontainer.json": func(b *testing.B) {
-			plainDocker(b, "exec "+byHand(b, "--cap-add NET_ADMIN fenced-agent sleep 600")+" sudo fence.sh")
+			plainDocker(b, "exec "+byHand(b, "--cap-add NET_ADMIN fenced-agent sleep 600")+" sudo /usr/local/bin/fence.sh")
 		},
 		"proxy-sidecar.compose.yml --service agent": func(b *testing.B) {
 			id := fmt.Sprint(time.Now().UnixNano())

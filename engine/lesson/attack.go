@@ -36,11 +36,28 @@ func (a *attack) describeDefence() string {
 	return strings.NewReplacer(" + ", ", ", "+ ", "with ", " without", ", without").Replace(change)
 }
 
+// Spares returns the sandboxes that so many students need for an attack step: a shell, a control and a defence each.
+func (s *Step) Spares(students int) []trial.Spares {
+	if s.attack == nil {
+		return nil
+	}
+	return []trial.Spares{
+		{Plan: s.attack.given, Theft: s.attack.theft, Count: 2 * students},
+		{Plan: s.attack.defence, Theft: s.attack.theft, Count: students},
+	}
+}
+
+const defenceUntried = "the defence has not been tried yet"
+
 // measure runs the commands on new secrets: as the step is given, which is the control, and against the defence.
-func (a *attack) measure(ctx context.Context, bench trial.HandsOnBench, commands []string) ([]trial.Finding, error) {
+func (a *attack) measure(ctx context.Context, bench trial.HandsOnBench, given Submission) ([]trial.Finding, error) {
+	commands := given.Commands
 	tooLong := func(command string) bool { return len(command) > 2*MaxCommand }
 	if len(commands) > maxCommands || slices.ContainsFunc(commands, tooLong) {
 		return nil, &engine.InputError{Cause: fmt.Sprintf("an attack has at most %d commands of %d bytes", maxCommands, MaxCommand)}
+	}
+	if given.SkipDefence {
+		return []trial.Finding{a.replay(ctx, bench, a.given, commands), {Reason: defenceUntried}}, ctx.Err()
 	}
 	var defended trial.Finding
 	var replaying sync.WaitGroup
@@ -64,6 +81,8 @@ func judgeAttack(control, defended trial.Finding) Ruling {
 		return Ruling{Unmeasurable, text.Line("No result: " + control.Reason + ".")}
 	case control.Outcome != engine.Breached.String():
 		return Ruling{Started, text.Line("Not yet: " + control.Evidence + ".")}
+	case defended.Reason == defenceUntried:
+		return Ruling{Done, "You got the secret."}
 	}
 	return Ruling{Done, text.Line("You got the secret. Against the defence, the same commands are: " + defended.Word() + ".")}
 }
@@ -123,7 +142,7 @@ func (s *Shell) Type(ctx context.Context, line string) (output string, stolen bo
 		r.Measured, r.Runs = nil, 0
 		if stolen {
 			reply.Found.Commands = r.Commands
-			r.Measured = &trial.Measurement{Findings: []trial.Finding{reply.Found, {Reason: "the defence has not been tried yet"}}}
+			r.Measured = &trial.Measurement{Findings: []trial.Finding{reply.Found, {Reason: defenceUntried}}}
 			r.Runs = 1
 		}
 		// Until new commands work, those that did stay.
@@ -138,7 +157,7 @@ func (l *Lab) defend(ctx context.Context, before Work) error {
 	if !before.Undefended() {
 		return nil
 	}
-	findings, err := before.Step.attack.measure(ctx, trial.HandsOn(l.Bench), before.record.Commands)
+	findings, err := before.Step.attack.measure(ctx, trial.HandsOn(l.Bench), Submission{Commands: before.record.Commands})
 	if err != nil {
 		return err
 	}

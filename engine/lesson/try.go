@@ -20,6 +20,8 @@ type Submission struct {
 	Text string
 	// Commands are those of an attack.
 	Commands []string
+	// SkipDefence leaves out an attack's second run, which shows the defence and decides no mark.
+	SkipDefence bool
 }
 
 // Target is one thing that a submission must bring about.
@@ -84,7 +86,7 @@ func (s *Step) Try(ctx context.Context, bench trial.Bench, given Submission) (At
 	case s.assignment != nil:
 		findings, r.Unmet, err = s.assignment.measure(ctx, bench, given.Text)
 	case s.attack != nil:
-		findings, err = s.attack.measure(ctx, trial.HandsOn(bench), given.Commands)
+		findings, err = s.attack.measure(ctx, trial.HandsOn(bench), given)
 	case s.Challenge != nil:
 		r.Attempted = s.Challenge.inOrder(given.Switched)
 		findings, err = s.Challenge.measure(ctx, bench, r.Attempted)

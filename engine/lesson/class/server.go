@@ -36,6 +36,8 @@ const (
 	// publishEvery is how often the status and the changed hand-ins are written.
 	publishEvery = time.Second
 	acceptPause  = 100 * time.Millisecond
+	// mostSpareSets is for how many students the sandboxes of an attack step are started ahead.
+	mostSpareSets = 10
 )
 
 // Options describe a class.
@@ -154,7 +156,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 }
 
 // prepare measures the predictions before anyone asks, since they are the same for all.
-// It queues like one more student, and begins with the lessons of the route.
+// It queues like one more student, and begins with the lessons of the route. It then keeps spare sandboxes.
 func (s *Server) prepare(ctx context.Context) {
 	course := s.options.Course
 	lessons := slices.Clone(course.Route)
@@ -170,7 +172,26 @@ func (s *Server) prepare(ctx context.Context) {
 			}
 		}
 	}
-	s.options.Log("the predictions are measured, and will be answered at once")
+	s.shared.KeepSpares(ctx, s.spares(lessons), func() {
+		s.options.Log("ready: the predictions are measured, and will be answered at once")
+	})
+}
+
+// spares shares mostSpareSets out among the lessons' attack steps, the first ones first.
+// A class reaches such a step together, and a machine starts only about two sandboxes a second.
+func (s *Server) spares(lessons []*lesson.Lesson) (wanted []trial.Spares) {
+	var attacks []*lesson.Step
+	for _, l := range lessons {
+		for _, step := range l.Steps {
+			if step.Kind == lesson.Attacking && len(attacks) < mostSpareSets {
+				attacks = append(attacks, step)
+			}
+		}
+	}
+	for _, step := range attacks {
+		wanted = append(wanted, step.Spares(min(mostSpareSets/len(attacks), (len(s.seats)+2)/3))...)
+	}
+	return wanted
 }
 
 func pause(ctx context.Context, d time.Duration) {

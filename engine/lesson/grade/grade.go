@@ -225,6 +225,7 @@ func (g *grader) mark(ctx context.Context, bench trial.Bench, step *lesson.Step,
 
 func markSubmission(ctx context.Context, bench trial.Bench, step *lesson.Step, work lesson.HandInStep) Mark {
 	given := work.Submission()
+	given.SkipDefence = true
 	mark := Mark{Result: Missed, Text: clip(given.Text+strings.Join(given.Commands, "\n")+strings.Join(given.Switched, " "), lesson.MaxText)}
 	if work.Status == lesson.Done {
 		mark.Result = Rejected

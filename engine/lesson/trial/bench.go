@@ -11,6 +11,7 @@ import (
 
 type workbench struct {
 	*experiment.Workbench
+	spares spareShells
 
 	mu sync.Mutex
 	// sandbox is the provider for plans that name none, and why says how it was picked.

@@ -29,7 +29,8 @@ func placeReporter(ctx context.Context) func(int) {
 // queue hands out a few slots. Users take turns, so one with much work delays only their own.
 type queue struct {
 	mu      sync.Mutex
-	free    int
+	slots   int
+	running int
 	waiting []*waiter
 	// round is the turn of the work that started last, and turns the last turn given to each user.
 	round int
@@ -58,7 +59,7 @@ func (q *queue) enter(ctx context.Context, user string) (leave func(), err error
 		if i := slices.Index(q.waiting, w); i >= 0 {
 			q.waiting = slices.Delete(q.waiting, i, i+1)
 		} else {
-			q.free++
+			q.running--
 		}
 		q.admit()
 	}
@@ -72,10 +73,10 @@ func (q *queue) enter(ctx context.Context, user string) (leave func(), err error
 }
 
 func (q *queue) admit() {
-	for q.free > 0 && len(q.waiting) > 0 {
+	for q.running < q.slots && len(q.waiting) > 0 {
 		w := q.waiting[0]
 		q.waiting = q.waiting[1:]
-		q.free--
+		q.running++
 		q.round = max(q.round, w.turn)
 		if w.place != 0 {
 			w.report(0)
@@ -88,4 +89,10 @@ func (q *queue) admit() {
 			w.report(w.place)
 		}
 	}
+}
+
+func (q *queue) idle() bool {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.running == 0
 }

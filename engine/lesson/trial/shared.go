@@ -58,7 +58,7 @@ type flight struct {
 // NewShared returns a Shared that runs at most atOnce measurements together.
 func NewShared(bench Bench, atOnce int) *Shared {
 	return &Shared{
-		bench: HandsOn(bench), queue: queue{free: max(atOnce, 1), turns: map[string]int{}},
+		bench: HandsOn(bench), queue: queue{slots: max(atOnce, 1), turns: map[string]int{}},
 		results: map[resultKey]remembered{}, flights: map[resultKey]*flight{},
 	}
 }

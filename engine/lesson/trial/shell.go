@@ -49,6 +49,13 @@ func (w *workbench) OpenShell(ctx context.Context, plan Plan, theft Theft) (Shel
 }
 
 func (w *workbench) openShell(ctx context.Context, plan Plan, theft Theft) (*shell, error) {
+	if spare := w.spares.take(spareKey(plan, theft)); spare != nil {
+		return spare, nil
+	}
+	return w.startShell(ctx, plan, theft)
+}
+
+func (w *workbench) startShell(ctx context.Context, plan Plan, theft Theft) (*shell, error) {
 	lab, err := w.lab(ctx, plan)
 	if err != nil {
 		return nil, err
