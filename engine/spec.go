@@ -96,6 +96,9 @@ type Network struct {
 	// gives the sandbox one that answers nothing, never the host's own.
 	DNS  netip.AddrPort
 	IPv6 IPv6Mode
+	// NoNames, with NetworkNone, says that nothing will look up a name, not even
+	// localhost. A provider may then leave out /etc/hosts, if that starts the sandbox sooner.
+	NoNames bool
 }
 
 // IPv6Mode says whether the sandbox's interface has IPv6, and so a link-local address.

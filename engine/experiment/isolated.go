@@ -150,7 +150,8 @@ func (p isolatingProvider) Start(ctx context.Context, spec engine.Spec) (engine.
 	if err := p.prepare(ctx, &spec); err != nil {
 		return nil, err
 	}
-	spec.Network, spec.Ports = engine.Network{Mode: engine.NetworkNone}, nil
+	spec.Network = engine.Network{Mode: engine.NetworkNone, NoNames: spec.Image == ""}
+	spec.Ports = nil
 	switch {
 	case spec.NeedsHostAccess():
 		return nil, &engine.InputError{Cause: "such commands never get more of the host than Docker gives by default", Cure: "remove that setting"}

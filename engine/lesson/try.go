@@ -100,6 +100,16 @@ func (s *Step) Try(ctx context.Context, bench trial.Bench, given Submission) (At
 	return Attempt{Ruling: s.judge(r), Switched: r.Attempted, Findings: findings}, nil
 }
 
+// Prepare measures what most students will ask for, so that a shared bench has it ready: the
+// predictions, and the solution of a challenge or a write step. It fails only if ctx ends.
+func (s *Step) Prepare(ctx context.Context, bench trial.Bench) error {
+	_, _ = s.Round.Measure(ctx, bench)
+	if s.HasSolution() && (s.Kind == Puzzle || s.Kind == Writing) {
+		_, _ = s.Try(ctx, bench, *s.solution)
+	}
+	return ctx.Err()
+}
+
 // judge rules on a record that has a measurement.
 func (s *Step) judge(r record) Ruling {
 	findings := r.Measured.Findings

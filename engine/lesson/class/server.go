@@ -155,7 +155,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	}
 }
 
-// prepare measures the predictions before anyone asks, since they are the same for all.
+// prepare measures what is the same for all before anyone asks.
 // It queues like one more student, and begins with the lessons of the route. It then keeps spare sandboxes.
 func (s *Server) prepare(ctx context.Context) {
 	course := s.options.Course
@@ -167,7 +167,7 @@ func (s *Server) prepare(ctx context.Context) {
 	}
 	for _, l := range lessons {
 		for _, step := range l.Steps {
-			if _, err := step.Round.Measure(ctx, s.shared.For("")); err != nil {
+			if step.Prepare(ctx, s.shared.For("")) != nil {
 				return
 			}
 		}

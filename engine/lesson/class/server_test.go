@@ -300,7 +300,8 @@ func TestWorkIsQueuedWithItsPlaceAndSharedAndTheInstructorSeesWhoIsStuck(t *test
 		r.say(bo, "run", "Not yet")
 	}
 	r.awaitStatus(fmt.Sprintf(`1 stuck\n\nStudent.*\nBo .*STUCK: %d tries`, stuckRuns))
-	assert.EqualValues(t, 3, r.bench.Runs.Load(), "the prediction's two setups, and one for both students' answer")
+	require.Eventually(t, func() bool { return r.bench.Runs.Load() >= 4 }, time.Minute, time.Millisecond)
+	assert.EqualValues(t, 4, r.bench.Runs.Load(), "the prediction's two setups, the solution, and one for both students' answer")
 }
 
 func TestATerminalsSizeIsBoundedAndAFailureEndsOneSessionOnly(t *testing.T) {
