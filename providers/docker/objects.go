@@ -87,7 +87,7 @@ func (d *daemon) sweep(ctx context.Context, label string) error {
 // removeAll removes the containers at once, and then all that they used.
 func (d *daemon) removeAll(ctx context.Context, objects []object) error {
 	failures := make([]error, len(objects))
-	for _, containers := range []bool{true, false} {
+	remove := func(containers bool) {
 		var group sync.WaitGroup
 		for i, o := range objects {
 			if (o.kind == kindContainer) == containers {
@@ -96,7 +96,24 @@ func (d *daemon) removeAll(ctx context.Context, objects []object) error {
 		}
 		group.Wait()
 	}
+	meanwhile := time.AfterFunc(slowRemoval, func() { d.removeFreeNetworks(ctx, objects) })
+	remove(true)
+	meanwhile.Stop()
+	remove(false)
 	return errors.Join(failures...)
+}
+
+// slowRemoval is longer than a removal that Docker's resolver does not hold up.
+const slowRemoval = time.Second
+
+// removeFreeNetworks relies on the daemon to refuse those in use. The one that
+// keeps the outside's addresses off the host's default route must go last.
+func (d *daemon) removeFreeNetworks(ctx context.Context, objects []object) {
+	for _, o := range objects {
+		if o.kind == kindNetwork && !strings.HasPrefix(o.id, namePrefix+outsideRole) {
+			_ = d.removeOnce(ctx, o)
+		}
+	}
 }
 
 // remove succeeds when the object is gone, whoever removed it.

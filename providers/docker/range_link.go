@@ -21,6 +21,9 @@ import (
 // for network tests, so the internet does not route them and no firewall takes them for a private network.
 const linkBlocks = 2048
 
+// outsideRole names the empty network that holds a block.
+const outsideRole = "outside"
+
 func linkBlock(number int) netip.Prefix {
 	return netip.PrefixFrom(netip.AddrFrom4([4]byte{198, 19, byte(number >> 4), byte(number << 4)}), 28)
 }
@@ -54,7 +57,7 @@ func (r *labRange) reserveLinkSubnet(ctx context.Context) (netip.Prefix, error) 
 }
 
 func (r *labRange) holdBlock(ctx context.Context, d *daemon, block netip.Prefix) error {
-	name := newName("outside")
+	name := newName(outsideRole)
 	pool := network.IPAMConfig{Subnet: block.String(), Gateway: addressIn(block, 14).Addr().String()}
 	err := uninterrupted(ctx, func(ctx context.Context) error {
 		_, err := d.api.NetworkCreate(ctx, name, network.CreateOptions{
