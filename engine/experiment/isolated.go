@@ -118,7 +118,7 @@ func openIsolated(ctx context.Context, launcher attack.Launcher, spec engine.Spe
 	for _, gap := range s.Box().Sandbox().Unapplied() {
 		if slices.ContainsFunc([]engine.Surface{engine.SurfaceNetwork, engine.SurfaceProcesses, engine.SurfaceMemory}, gap.Touches) {
 			_ = s.Close(context.WithoutCancel(ctx))
-			return nil, &engine.UnavailableError{Provider: info.ID, Cause: fmt.Sprintf("such commands need the lab's limits, and %s", notApplied(gap)), Cure: "use provider docker"}
+			return nil, &engine.UnavailableError{Provider: info.ID, Cause: fmt.Sprintf("such commands need the lab's limits, and %s", notApplied(gap)), Cure: cureForLimits}
 		}
 	}
 	return s, nil

@@ -16,6 +16,8 @@ import (
 // shellLifetime bounds a cloud sandbox that someone is typing in.
 const shellLifetime = time.Hour
 
+const cureForLimits = "use an engine that applies them; `blastlab doctor` says what this one lacks"
+
 // Scene is a sandbox among decoys, for trying things by hand.
 type Scene struct {
 	sandbox *attack.Sandbox
@@ -67,7 +69,7 @@ func (l *Lab) Open(ctx context.Context, config engine.Config) (*Scene, error) {
 		if gap.Touches(engine.SurfaceProcesses) || gap.Touches(engine.SurfaceMemory) {
 			_ = s.Close(context.WithoutCancel(ctx))
 			return nil, &engine.UnavailableError{
-				Provider: l.info.ID, Cause: fmt.Sprintf("a shell needs the lab's ceilings, and %s", notApplied(gap)), Cure: "use provider docker",
+				Provider: l.info.ID, Cause: fmt.Sprintf("a shell needs the lab's ceilings, and %s", notApplied(gap)), Cure: cureForLimits,
 			}
 		}
 	}

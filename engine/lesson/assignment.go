@@ -45,7 +45,7 @@ type assignment struct {
 	lifecycle                 []trial.LifecycleGoal
 	mostWarm, mostCheckpoints int
 
-	start string
+	start, podmanSolution string
 	// from is an earlier step, whose answer replaces start.
 	from *Step
 }

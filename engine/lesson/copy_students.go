@@ -85,7 +85,7 @@ func (f *stepFile) dropAnswers() {
 	case f.Attack != nil:
 		f.Attack.Solution, f.Attack.Why = nil, nil
 	case f.Write != nil:
-		f.Write.Solution = ""
+		f.Write.Solution, f.Write.PodmanSolution = "", ""
 	case f.Operate != nil:
 		f.Operate.Solution = ""
 	case f.Explain != nil:

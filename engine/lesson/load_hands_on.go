@@ -33,6 +33,8 @@ type writeFile struct {
 	Start    string   `toml:"start"`
 	From     string   `toml:"from,omitempty"`
 	Solution string   `toml:"solution,omitempty"`
+	// PodmanSolution is for a step whose solution has options that Podman ignores.
+	PodmanSolution string `toml:"podman-solution,omitempty"`
 }
 
 type operateFile struct {
@@ -109,7 +111,15 @@ func (f writeFile) resolve(step *Step, library trial.Library, place trial.Place)
 		a.from = step.Lesson.Steps[i]
 	}
 	step.Kind = Writing
-	return step.assign(a, f.Solution, place)
+	if err := step.assign(a, f.Solution, place); err != nil || f.PodmanSolution == "" || !step.HasSolution() {
+		return err
+	}
+	if _, err := a.plan(f.PodmanSolution); err != nil {
+		return place.In("podman-solution").Wrap(err)
+	}
+	a.podmanSolution = f.PodmanSolution
+	step.Hints[len(step.Hints)-1] += "\n\nOn Podman:" + indented(f.PodmanSolution)
+	return nil
 }
 
 func (f operateFile) resolve(step *Step, place trial.Place) error {
@@ -155,7 +165,11 @@ func (s *Step) assign(a *assignment, solution string, place trial.Place) error {
 
 func (s *Step) offerSolution(solution Submission, shown string) {
 	s.solution = &solution
-	s.Hints = append(s.Hints, "One solution:\n\n    "+strings.ReplaceAll(strings.TrimSpace(shown), "\n", "\n    "))
+	s.Hints = append(s.Hints, "One solution:"+indented(shown))
+}
+
+func indented(lines string) string {
+	return "\n\n    " + strings.ReplaceAll(strings.TrimSpace(lines), "\n", "\n    ")
 }
 
 func (f explainFile) resolve(step *Step, place trial.Place) error {

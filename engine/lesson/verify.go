@@ -118,7 +118,12 @@ func (c *Check) byHand(ctx context.Context, bench trial.Bench) (err error) {
 		}
 	}
 	if step.HasSolution() {
-		if solved, err = step.Try(ctx, bench, *step.solution); err != nil {
+		solution := *step.solution
+		onPodman := slices.ContainsFunc(asGiven.Findings, func(f trial.Finding) bool { return f.Provider == "podman" })
+		if onPodman && step.assignment.podmanSolution != "" {
+			solution.Text = step.assignment.podmanSolution
+		}
+		if solved, err = step.Try(ctx, bench, solution); err != nil {
 			return err
 		}
 	}

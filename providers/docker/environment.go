@@ -31,7 +31,7 @@ func (p *Provider) Check(ctx context.Context) (engine.Environment, error) {
 		Engine: d.info.ServerVersion, Kernel: d.info.KernelVersion, Cgroup: d.info.CgroupVersion,
 		Rootless: d.hasSecurityOption("rootless"), CPUs: d.info.NCPU, Notes: d.notes(),
 	}
-	if d.info.CgroupDriver == "none" || d.rootless() && d.info.CgroupVersion == "1" {
+	if !d.hasCgroups() {
 		environment.Cgroup = ""
 	}
 	if p.gvisor {
@@ -129,4 +129,9 @@ func procField(content, name string) (word string) {
 	_, rest, _ := strings.Cut(content, name+":")
 	_, _ = fmt.Sscan(rest, &word)
 	return word
+}
+
+// hasCgroups reports whether the engine's containers get cgroups of their own.
+func (d *daemon) hasCgroups() bool {
+	return d.info.CgroupDriver != "none" && (!d.rootless() || d.info.CgroupVersion != "1")
 }

@@ -64,7 +64,7 @@ type pausable struct{ *sandbox }
 // Under cgroup v1 a frozen process cannot be killed, so a nested container that
 // was paused when the lab crashed would keep the outer one from ever being removed.
 func (s *sandbox) public() engine.Sandbox {
-	if s.provider.nested && s.daemon.info.CgroupVersion != "2" {
+	if s.provider.nested && s.daemon.info.CgroupVersion != "2" || !s.daemon.hasCgroups() {
 		return s
 	}
 	return pausable{s}

@@ -26,10 +26,14 @@ func NewBench(w *experiment.Workbench, provider string) Bench {
 }
 
 func (w *workbench) lab(ctx context.Context, plan Plan) (*experiment.Lab, error) {
-	if plan.Provider != "" {
+	if plan.Provider != "" && plan.Provider != "docker" {
 		return w.Lab(ctx, plan.Provider)
 	}
 	id, why := w.pick(ctx)
+	// A step that names Docker needs an engine with bridges. A finding names the one that ran.
+	if plan.Provider != "" && id != "podman" {
+		return w.Lab(ctx, plan.Provider)
+	}
 	lab, err := w.Lab(ctx, id)
 	if err == nil && lab.Info().Unconfined {
 		return nil, &noSandboxError{why: cmp.Or(why, "the provider in use is "+id)}
