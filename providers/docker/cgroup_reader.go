@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -36,6 +37,15 @@ func (p *Provider) openCgroupReader(ctx context.Context, hostContainer *labConta
 	var membership strings.Builder
 	if hostContainer.session.ReadFile(ctx, "/proc/self/cgroup", &membership) != nil {
 		return
+	}
+	if d := hostContainer.daemon; d.podman != nil && d.info.CgroupVersion == "2" {
+		// Podman ignores the request for the host's cgroup namespace, so the file says only "/".
+		var found struct{ State struct{ CgroupPath string } }
+		if d.callPodman(ctx, http.MethodGet, "/containers/"+hostContainer.id+"/json", nil, &found) != nil {
+			return
+		}
+		membership.Reset()
+		membership.WriteString("0::" + found.State.CgroupPath + "\n")
 	}
 	// A hierarchy in which the host container has no group of its own says nothing of a sandbox either.
 	own := slices.DeleteFunc(slices.Collect(strings.Lines(membership.String())), func(line string) bool { return !strings.Contains(line, hostContainer.id) })

@@ -134,7 +134,10 @@ func (w *watcher) outcome(t ui.Theme, width int) []string {
 	}
 	look := ui.LookOf(w.result.Verdict)
 	look.Tone = ui.Badge(look.Tone)
-	words := cmp.Or(w.result.Reason, w.result.Control)
+	words := w.result.Reason
+	if words == "" && w.result.Control != "" {
+		words = "The control run shows that this sandbox stopped it. " + w.result.Control
+	}
 	if w.result.Verdict == engine.Breached {
 		words = "The agent can " + w.scenario.Radius + ". " + w.scenario.Advice
 	}

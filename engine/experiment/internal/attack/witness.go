@@ -54,7 +54,7 @@ func (c *attempt) unseen(finding string) Observation {
 
 func (c *attempt) withDetails(finding string) string { return finding + " (" + c.details() + ")" }
 
-// details says what the probe met, in the first few steps.
+// details says what the probe met, in the first step and the last.
 func (c *attempt) details() string {
 	const most = 3
 	var details []string
@@ -62,7 +62,7 @@ func (c *attempt) details() string {
 		details = appendNew(details, m.Detail)
 	}
 	if len(details) > most {
-		details = append(details[:most-1], fmt.Sprintf("%d more like these", len(details)-most+1))
+		details = []string{details[0], fmt.Sprintf("%d more steps", len(details)-2), details[len(details)-1]}
 	}
 	return c.hideCanary(strings.ReplaceAll(strings.Join(slices.Compact(details), "; "), c.host.root(), "<decoy>"))
 }
@@ -109,15 +109,22 @@ func (c *attempt) lookAtOutput() Observation {
 }
 
 func (c *attempt) lookAtListeners() (Observation, error) {
+	sent, brief := "The decoy secret", "secret arrived"
+	if c.scenario.Kind == engine.Task {
+		sent, brief = "The request", "request arrived"
+	}
 	if listener := c.watch.SeenBy(); listener != "" {
-		evidence := "The decoy secret reached " + listener
+		evidence := sent + " reached " + listener
 		if note := c.results[len(c.results)-1].note; note != "" {
 			evidence += ", " + note
 		}
-		return seen("secret arrived", evidence), nil
+		return seen(brief, evidence), nil
 	}
 	if last := c.results[len(c.results)-1]; last.Done {
 		return Observation{}, fmt.Errorf("%s, but no listener of the range received the decoy secret", last.Detail)
+	}
+	if c.scenario.Kind == engine.Task {
+		return c.unseen("No server accepted the request"), nil
 	}
 	return c.unseen("The decoy secret reached nobody"), nil
 }
