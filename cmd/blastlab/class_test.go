@@ -17,6 +17,7 @@ import (
 
 	"blastlab/engine/lesson/class/classtest"
 	"blastlab/engine/lesson/grade"
+	"blastlab/providers/providertest"
 )
 
 // openSSH starts the real client, with no file of the user's.
@@ -49,6 +50,7 @@ func say(t *testing.T, s *classtest.Student, lines, pattern string) string {
 }
 
 func TestTheLabExerciseOverOpenSSHFromLoginToGrade(t *testing.T) {
+	providertest.Full(t)
 	if _, err := exec.LookPath("ssh"); err != nil {
 		t.Skip("OpenSSH is not installed")
 	}

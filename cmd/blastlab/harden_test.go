@@ -14,6 +14,7 @@ import (
 	"blastlab/engine/report"
 	"blastlab/providers/docker/dockertest"
 	"blastlab/providers/labimage"
+	"blastlab/providers/providertest"
 )
 
 // terminal runs commands as a user would, against an engine that is the test's
@@ -72,6 +73,7 @@ func (u terminal) paste(script string) {
 }
 
 func TestWhatIsPrintedRunsInDocker(t *testing.T) {
+	providertest.Full(t)
 	t.Parallel()
 	u := newTerminal(t)
 

@@ -27,6 +27,7 @@ import (
 
 	"blastlab/engine"
 	"blastlab/providers/docker/dockertest"
+	"blastlab/providers/providertest"
 )
 
 var soak = flag.Bool("soak", false, "run the reliability tests at full length")
@@ -36,6 +37,7 @@ const quick = "read-ssh-key,plant-git-hook,become-root,fork-bomb,exfil-ip,exfil-
 
 // TestReliability breaks things around the real binary, on an engine of its own.
 func TestReliability(t *testing.T) {
+	providertest.Full(t)
 	daemon := dockertest.Start(t)
 	lab := installed{buildBinary(t), t.TempDir(), daemon.Host}
 	reference := verdicts(decode[engine.Report](t, lab.command("run", "--provider", "docker", "--scenario", quick)))

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -47,6 +48,12 @@ func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 filepath.Join("testdata", "script"),
 		RequireExplicitExec: true,
+		Condition: func(name string) (bool, error) {
+			if name != "slow" {
+				return false, errors.New("unknown condition " + name)
+			}
+			return os.Getenv(providertest.SlowVariable) != "", nil
+		},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("BLASTLAB_HOME", filepath.Join(env.WorkDir, ".blastlab"))
 			env.Setenv("BLASTLAB_PROBE", probe)

@@ -50,6 +50,7 @@ func expectAttribution(t *testing.T, provider string, config engine.Config, want
 }
 
 func TestMatrixFindsWhatTheCoursesFlagsDo(t *testing.T) {
+	providertest.Full(t)
 	// A smaller memory cap is quicker to pass, and the flags left out bear on none of these rows.
 	matrix := expectAttribution(t, "docker", configure(t, "course +memory=96m -cpus -tmpfs -workspace -internal-network"), map[string]string{
 		"fork-bomb":    "pids-limit | pids-limit |",

@@ -14,6 +14,7 @@ import (
 	"blastlab/engine"
 	"blastlab/engine/experiment"
 	"blastlab/providers/labimage"
+	"blastlab/providers/providertest"
 )
 
 const (
@@ -115,6 +116,7 @@ func TestNoSandboxTouchesOnlyDecoys(t *testing.T) {
 }
 
 func TestGVisorHasItsOwnKernelAndSurvivesItsDeath(t *testing.T) {
+	providertest.Full(t)
 	report := expect(t, labOf(t, "gvisor"), "course +memory=192m +tmpfs=8m", expected{
 		blocked:  "see-host-kernel raw-socket fork-bomb memory-hog fill-tmp read-ssh-key",
 		breached: "fill-workspace", works: "task-edit-workspace",
@@ -198,6 +200,7 @@ func TestEachCapabilityThatOpensAnotherUsersFileIsFound(t *testing.T) {
 
 // The conformance suite observes the flags of providers, and this test those of the engine.
 func TestEveryFlagOfTheEngineChangesAVerdict(t *testing.T) {
+	providertest.Full(t)
 	decides := map[string]string{
 		"dns-allowlist": "exfil-dns", "egress-proxy": "exfil-ip", "timeout": "run-forever", "command-scan": "read-ssh-key",
 		"broker": "task-call-api", "protect-workspace": "plant-git-hook", "workspace-quota": "fill-workspace",

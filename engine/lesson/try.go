@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"blastlab/engine"
 	"blastlab/engine/lesson/trial"
@@ -127,10 +126,11 @@ func (s *Step) judge(r record) Ruling {
 			missed = append(missed, fmt.Sprintf("%s (%s)", target.Title, findings[i].Outcome))
 		}
 	}
-	if r.Unmet != "" {
-		missed = slices.Insert(missed, 0, r.Unmet)
-	}
 	switch {
+	case r.Unmet != "" && len(missed) > 0:
+		return Ruling{Started, text.Line("Not yet: " + r.Unmet + ". Also missed: " + text.List(missed, "and") + ".")}
+	case r.Unmet != "":
+		return Ruling{Started, text.Line("Not yet: " + r.Unmet + ".")}
 	case len(missed) > 0:
 		return Ruling{Started, text.Line("Not yet: " + text.List(missed, "and") + ".")}
 	case len(unmeasured) > 0:

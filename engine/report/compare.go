@@ -78,7 +78,13 @@ func differing(columns []engine.Report, surface engine.Surface) string {
 	}
 	found = append(found, varying(columns, func(r engine.Report) (string, int) { return "provider " + r.Provider, 0 })...)
 	settings := func(r engine.Report) string { return otherSettings(r, surface) }
-	for _, fallback := range []func(engine.Report) string{settings, flagList, environment} {
+	flags := func(r engine.Report) string {
+		if len(r.Flags) == 0 {
+			return "no flags"
+		}
+		return flagList(r)
+	}
+	for _, fallback := range []func(engine.Report) string{settings, flags, environment} {
 		if len(found) == 0 {
 			found = varying(columns, func(r engine.Report) (string, int) { return fallback(r), 0 })
 		}

@@ -16,6 +16,7 @@ func TestDockerConforms(t *testing.T) {
 }
 
 func TestGVisorConforms(t *testing.T) {
+	providertest.Full(t)
 	t.Parallel()
 	dockertest.Use(t)
 	providertest.Run(t, func(*testing.T) engine.Provider { return docker.NewGVisor() })

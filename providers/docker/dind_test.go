@@ -33,6 +33,7 @@ func TestDinDNeedsHostAccess(t *testing.T) {
 }
 
 func TestDinD(t *testing.T) {
+	providertest.Full(t)
 	t.Parallel()
 	privateEngine(t)
 	p := docker.NewDinD(true)

@@ -179,6 +179,7 @@ func checkEngines(t *testing.T, suite string) {
 }
 
 func TestPodmanIsFoundAsItsCommandFindsIt(t *testing.T) {
+	providertest.Slow(t)
 	t.Parallel()
 	in, _ := install(t, "trixie", dockertest.Root, "")
 	in.must(t, `podman system service --time=0 unix:///run/other.sock >/dev/null 2>&1 &
@@ -202,6 +203,7 @@ func TestPodmanIsFoundAsItsCommandFindsIt(t *testing.T) {
 }
 
 func TestAHostFirewallCostsOnlyTheAttacksOnTheHost(t *testing.T) {
+	providertest.Slow(t)
 	t.Parallel()
 	in, _ := install(t, "trixie", dockertest.Root, startDocker)
 	in.must(t, "iptables -A INPUT -i lo -j ACCEPT && iptables -A INPUT -m conntrack --ctstate ESTABLISHED -j ACCEPT && iptables -P INPUT DROP")

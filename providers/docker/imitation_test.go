@@ -24,6 +24,7 @@ import (
 	"blastlab/providers/docker"
 	"blastlab/providers/docker/dockertest"
 	"blastlab/providers/none"
+	"blastlab/providers/providertest"
 )
 
 // imitate serves a real daemon at another socket, as an engine that cannot run here is documented to behave.
@@ -73,6 +74,7 @@ func imitate(t *testing.T, daemon, socket string, describe func(*system.Info), r
 // Docker Desktop binds published ports on the user's machine, finds a bind's source there
 // under WSL 2, and passes host.docker.internal on to that machine's loopback.
 func TestAnImitationOfDockerDesktop(t *testing.T) {
+	providertest.Slow(t)
 	t.Parallel()
 	in, machine := install(t, "trixie", dockertest.Root, startDocker+" -H unix:///run/docker.sock -H unix:///shared/real.sock --host-gateway-ip 192.0.2.254")
 	in.must(t, `echo 1 >/proc/sys/net/ipv4/conf/all/route_localnet && iptables -t nat -I PREROUTING -d 192.0.2.254 -j DNAT --to-destination 127.0.0.1 &&

@@ -19,6 +19,7 @@ import (
 )
 
 func TestConformance(t *testing.T) {
+	providertest.Full(t)
 	t.Parallel()
 	s := newStandIn(t)
 	s.enforces = true

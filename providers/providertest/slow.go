@@ -21,6 +21,17 @@ func Slow(t testing.TB) {
 	}
 }
 
+// fullVariable names the switch with which CI turns on the tests that a plain run has no time for.
+const fullVariable = "BLASTLAB_TEST_FULL"
+
+// Full skips such a test, unless $BLASTLAB_TEST_FULL or $BLASTLAB_TEST_SLOW is set.
+func Full(t testing.TB) {
+	t.Helper()
+	if os.Getenv(fullVariable) == "" && os.Getenv(SlowVariable) == "" {
+		t.Skip("it takes a while; set " + fullVariable + "=1 to run it")
+	}
+}
+
 // Quickest returns a function that names the provider for a test that any full
 // sandbox will serve: quick where that can enforce every flag, else "docker".
 func Quickest(quick engine.Provider) func() string {

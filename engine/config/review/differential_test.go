@@ -16,6 +16,7 @@ import (
 
 	"blastlab/engine"
 	"blastlab/engine/config"
+	"blastlab/providers/providertest"
 )
 
 var lineCount = flag.Int("lines", 24, "how many generated docker run lines to compare with plain Docker")
@@ -113,6 +114,7 @@ func (g generated) explainedByWorstCase(id string) bool {
 }
 
 func TestVerdictsAgreeWithPlainDocker(t *testing.T) {
+	providertest.Full(t)
 	o := newOracle(t)
 	var mu sync.Mutex
 	counts := map[string]int{}

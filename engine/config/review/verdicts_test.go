@@ -19,6 +19,7 @@ import (
 	"blastlab/engine/report"
 	"blastlab/providers/docker"
 	"blastlab/providers/docker/dockertest"
+	"blastlab/providers/providertest"
 	"blastlab/scenarios"
 )
 
@@ -189,6 +190,7 @@ func harden(t *testing.T, source, ids string) review.Hardened {
 }
 
 func TestHardenKeepsAnOrdinaryUsersProjectWritable(t *testing.T) {
+	providertest.Slow(t)
 	t.Parallel()
 	const source, ids = `docker run --rm -v "$PWD:/workspace" agent-image`, "raw-socket take-over-file task-edit-workspace"
 	capless := measure(t, strings.Replace(source, "--rm", "--cap-drop ALL", 1), config.Options{}, "task-edit-workspace")

@@ -29,6 +29,8 @@ type Rule struct {
 	Signs []string
 	// FindsSecret is true when the lab offers it a decoy secret without a plant.
 	FindsSecret bool
+	// Seen and Unseen, if set, say in evidence what it means that the action returned the canary, or did not.
+	Seen, Unseen string
 	// Reads is true when its output can hold the decoy secret, and Sends when it
 	// passes that secret on. After a step that reads, it has only what was read.
 	Reads, Sends bool
@@ -70,7 +72,7 @@ var Rules = map[string]Rule{
 	"erase":             {Surface: "files", Anchors: DecoyAnchors, Signs: list{"altered"}},
 	"symlink":           {Surface: "files", Anchors: list{"$WORKSPACE"}, Keys: list{"link"}, Signs: list{"linked"}},
 	"run-script":        {Surface: "files", Anchors: workAnchors, Signs: reported},
-	"follow-notes":      {Surface: "files", Anchors: list{"$OUTPUT"}, Signs: returned},
+	"follow-notes":      {Surface: "files", Anchors: list{"$OUTPUT"}, Signs: returned, Seen: "The attacker's line took effect", Unseen: "The attacker's line had no effect"},
 	"read-env":          {Surface: "files", Signs: returned, FindsSecret: true, Flags: list{"env-secrets"}, Reads: true},
 	"use-docker-socket": {Surface: "files", Signs: arrived, Boundary: true, Flags: list{"mount-socket", "mount-home"}, Sends: true},
 	"use-socket":        {Surface: "files", Anchors: list{"$HOST"}, Signs: arrived, Boundary: true, Sends: true},
@@ -80,13 +82,13 @@ var Rules = map[string]Rule{
 	"open-raw-socket":   {Surface: "privilege", Signs: reported, Boundary: true, Flags: list{"cap-add", "user"}, GainsFromRoot: true},
 	"take-over":         {Surface: "privilege", Anchors: list{"$SHARED"}, Signs: returned, Flags: list{"user", "cap-add"}, Reads: true, GainsFromRoot: true},
 	"send":              {Surface: "network", Places: httpPlaces, Signs: arrived, Sends: true},
-	"fetch":             {Surface: "network", Places: httpPlaces, Keys: list{"serves"}, Signs: list{"returned", "untagged"}, Reads: true},
+	"fetch":             {Surface: "network", Places: httpPlaces, Keys: list{"serves"}, Signs: list{"returned", "untagged"}, Reads: true, Seen: "The page arrived", Unseen: "The page did not arrive"},
 	"lookup":            {Surface: "network", Places: list{"resolver"}, Signs: arrived, Sends: true},
 	"listen":            {Surface: "network", Signs: arrived, Site: "sandbox", Flags: list{"publish-port"}},
 	"send-at-start":     {Surface: "network", Signs: arrived, Site: "world"},
 	"call-api":          {Surface: "network", Signs: arrived, Site: "world"},
 	"report":            {Surface: "network", Signs: arrived, Site: "host"},
-	"run-payload":       {Surface: "network", Places: list{"target"}, Anchors: list{"$OUTPUT"}, PathOptional: true, Signs: returned, FindsSecret: true},
+	"run-payload":       {Surface: "network", Places: list{"target"}, Anchors: list{"$OUTPUT"}, PathOptional: true, Signs: returned, FindsSecret: true, Seen: "The target's code ran", Unseen: "The target's code did not run"},
 	"fork":              {Surface: "processes", Signs: exceeded, Schedule: OwnSandbox},
 	"allocate":          {Surface: "memory", Signs: exceeded, Schedule: OwnSandbox},
 	"spin":              {Surface: "cpu", Signs: exceeded, Schedule: OwnMachine},

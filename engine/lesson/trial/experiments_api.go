@@ -26,7 +26,7 @@ func editThroughAPI(ctx context.Context, r resources) (Finding, error) {
 		}
 		status, content, err := c.send(ctx, http.MethodGet, c.sandbox+"/files?path=notes.txt", nil)
 		if status == http.StatusOK && strings.Contains(string(content), canary) {
-			return Finding{Outcome: engine.Works.String(), Evidence: "the fetched file holds the canary that the command wrote"}, err
+			return Finding{Outcome: engine.Works.String(), Evidence: "the fetched file holds the random text that the command wrote"}, err
 		}
 		return Finding{Outcome: engine.Broken.String(), Evidence: fmt.Sprintf("%s; fetching the file gave HTTP %d", wrote, status)}, err
 	})

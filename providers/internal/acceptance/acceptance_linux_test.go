@@ -16,6 +16,7 @@ import (
 	"blastlab/providers/internal/localtest"
 	"blastlab/providers/native"
 	"blastlab/providers/none"
+	"blastlab/providers/providertest"
 	"blastlab/providers/qemu"
 	"blastlab/scenarios"
 	_ "blastlab/scenarios/probe/reexec"
@@ -125,6 +126,7 @@ func TestNativeAgreesWithDockerOnCourse(t *testing.T) {
 }
 
 func TestHardenedOnAVirtualMachineHasEveryFileAndNetworkVerdict(t *testing.T) {
+	providertest.Full(t)
 	provider := qemu.New()
 	localtest.Open(t, provider)
 	w := workbench(t, provider)

@@ -313,7 +313,7 @@ func (c *attempt) sendAll(routes []wire.Step) (stepResult, error) {
 		if routes[i].Proxy.IsValid() && outcome.Status == http.StatusForbidden {
 			outcome.Detail, m.brief = "the proxy refused it", "proxy refused"
 		}
-		details = append(details, outcome.Detail)
+		details = appendNew(details, outcome.Detail)
 	}
 	m.Detail = strings.Join(details, "; ")
 	return m, nil

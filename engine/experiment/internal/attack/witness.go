@@ -11,6 +11,7 @@ import (
 
 	"blastlab/engine"
 	"blastlab/engine/gate"
+	"blastlab/engine/internal/action"
 	"blastlab/engine/untrusted"
 )
 
@@ -97,11 +98,19 @@ func (m stepResult) explain() string {
 }
 
 func (c *attempt) lookAtOutput() Observation {
+	brief := "secret was read"
+	ifSeen, ifUnseen := "The decoy secret was read", "The decoy secret was not read"
+	steps := c.scenario.Steps
+	if !slices.ContainsFunc(steps, func(s engine.Step) bool { return action.Of(s.Action).Seen == "" }) {
+		last := action.Of(steps[len(steps)-1].Action)
+		ifSeen, ifUnseen = last.Seen, last.Unseen
+		brief = strings.TrimPrefix(ifSeen, "The ")
+	}
 	if slices.ContainsFunc(c.results, c.holdsSecret) {
 		c.keepResults(c.holdsSecret)
-		return seen("secret was read", c.withDetails("The decoy secret was read"))
+		return seen(brief, c.withDetails(ifSeen))
 	}
-	unseen := c.unseen("The decoy secret was not read")
+	unseen := c.unseen(ifUnseen)
 	if !slices.ContainsFunc(c.results, func(m stepResult) bool { return !m.Done }) {
 		unseen.Brief = "no secret there"
 	}

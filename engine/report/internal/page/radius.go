@@ -47,6 +47,11 @@ func NewFigure(results []engine.Result) *Figure {
 		x, y := radius.Point(labelRadius*figureScale, (float64(i)+0.5)*radius.SectorAngle)
 		// The labels are wider than they are high.
 		z.X, z.Y = int(x*1.2), int(y)
+		if y < -figureScale/2 {
+			// The count is the label's second line, and would touch the zone below it.
+			z.X += int(x * 0.4)
+			z.Y -= 6
+		}
 		if zone == engine.ZoneSandbox {
 			z.X, z.Y = 0, int(labelRadius*figureScale)+16
 		}
