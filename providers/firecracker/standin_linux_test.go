@@ -156,7 +156,7 @@ func (s *standIn) act(action standInAction) error {
 	if action.ActionType != "InstanceStart" || s.source.KernelImagePath == "" {
 		return errors.New("only InstanceStart is known, and it needs a kernel")
 	}
-	cmd := exec.Command(s.qemu, "-machine", "microvm", "-accel", "tcg", "-cpu", "Westmere-v1",
+	cmd := exec.Command(s.qemu, "-machine", "microvm", "-accel", "tcg,thread=single", "-cpu", "Westmere-v1",
 		"-smp", strconv.Itoa(s.size.VCPUCount), "-m", strconv.Itoa(s.size.MemSizeMiB),
 		"-nodefaults", "-no-user-config", "-display", "none", "-no-reboot",
 		"-kernel", s.source.KernelImagePath, "-initrd", s.source.InitrdPath,

@@ -38,8 +38,11 @@ func arguments(m vm.Machine, emulated bool) []string {
 	cpu := "host"
 	kernelArguments := m.Arguments + " reboot=t"
 	if emulated {
+		// With a thread for each CPU, QEMU 7.2 can freeze while the guest's kernel
+		// rewrites its own code, as it does when the first CPU quota is set.
+		accelerator = "tcg,thread=single"
 		// This model has what current C libraries need, and no AVX to emulate.
-		accelerator, cpu = "tcg", "Westmere-v1"
+		cpu = "Westmere-v1"
 		kernelArguments += " " + vm.ClockArguments()
 	}
 	return []string{

@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"blastlab/engine"
 	"blastlab/providers/internal/localtest"
@@ -47,6 +48,18 @@ func TestTheGuestAppliesTheSpec(t *testing.T) {
 	localtest.Must(t, box.Sandbox.(engine.Pauser).Pause(t.Context()))
 	if usage := box.Usage(); usage.Dead || usage.OOMKills == 0 {
 		t.Errorf("while paused it reads %+v", usage)
+	}
+}
+
+// Each change makes the guest's kernel rewrite its own code. An emulator with a
+// thread for each CPU froze about once in 60.
+func TestTheGuestSurvivesManyChangesOfItsCPUQuota(t *testing.T) {
+	t.Parallel()
+	p := New()
+	localtest.Open(t, p)
+	box := localtest.Start(t, p, localtest.GuestSpec())
+	for i := range 300 {
+		require.NoError(t, box.Resize(engine.Limits{CPUs: float64(i % 2)}), "change %d", i)
 	}
 }
 
@@ -139,7 +152,7 @@ func TestWithoutQEMUItSaysWhatToInstall(t *testing.T) {
 }
 
 func TestNoMachineGetsANetworkOrADisk(t *testing.T) {
-	for emulated, accelerator := range map[bool]string{true: "tcg", false: "kvm"} {
+	for emulated, accelerator := range map[bool]string{true: "tcg,thread=single", false: "kvm"} {
 		args := arguments(vm.Machine{}, emulated)
 		if !slices.Contains(args, "-nodefaults") || args[slices.Index(args, "-accel")+1] != accelerator {
 			t.Errorf("arguments = %q", args)

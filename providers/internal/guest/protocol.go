@@ -132,7 +132,7 @@ func (c *Client) ask(ctx context.Context, r request) (*yamux.Stream, reply, erro
 	}()
 	select {
 	case <-ctx.Done():
-		return nil, reply{}, ctx.Err()
+		return nil, reply{}, fmt.Errorf("the virtual machine did not answer: %w", ctx.Err())
 	case got := <-done:
 		if got.err != nil {
 			return nil, reply{}, fmt.Errorf("%w: %w", engine.ErrSandboxGone, got.err)
