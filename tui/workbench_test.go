@@ -53,7 +53,7 @@ func TestWatchingAnAttackAndTheStory(t *testing.T) {
 	term := onDocker(t, "write-rootfs", termtest.Options{Args: []string{"--profile", "careless", "--with", "read-only"}})
 	term.See("--read-only holds back 1 attack")
 	term.Press("enter")
-	term.See(`(?s)\$ append .*/var/tmp/`, "━━█", "✓ blocked +With no protection", "≈ a shell equivalent")
+	term.See(`(?s)\$ append .*/var/tmp/`, "━━█", "✓ blocked +This sandbox stopped it. With no protection", "≈ a shell equivalent")
 	term.Press("esc", "w", "space")
 	term.See(`(?s)body: canary-.*received:.*canary-`, "✗ BREACHED", "a script, not a model")
 	term.Quit()

@@ -136,7 +136,7 @@ func (w *watcher) outcome(t ui.Theme, width int) []string {
 	look.Tone = ui.Badge(look.Tone)
 	words := w.result.Reason
 	if words == "" && w.result.Control != "" {
-		words = "The control run shows that this sandbox stopped it. " + w.result.Control
+		words = "This sandbox stopped it. " + w.result.Control
 	}
 	if w.result.Verdict == engine.Breached {
 		words = "The agent can " + w.scenario.Radius + ". " + w.scenario.Advice
