@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-
 	"github.com/stretchr/testify/require"
 
 	"blastlab/assets/lessons"
@@ -70,10 +69,12 @@ func (s labStudent) work(step *lesson.Step, solutions map[string][]string) {
 		s.Press("enter")
 		s.read("you got the secret", "no key to send")
 	case lesson.Writing:
-		// The editor is a script that puts the answer in place.
-		s.Must(os.WriteFile(filepath.Join(s.Home, "answer"), []byte("# mine\n"+solutions[step.ID][0]), 0o600))
+		// The editor is a script that puts the answer in place. A step can start
+		// from an earlier answer, so each has its own first line.
+		firstLine := fmt.Sprintf("# answer %d.", step.Number)
+		s.Must(os.WriteFile(filepath.Join(s.Home, "answer"), []byte(firstLine+"\n"+solutions[step.ID][0]), 0o600))
 		s.Press("E")
-		s.read("# mine", "enter edit")
+		s.read(regexp.QuoteMeta(firstLine), "enter edit")
 		s.Press("r")
 		s.read("Solved", "enter next")
 	case lesson.Explaining:
@@ -129,7 +130,7 @@ func TestTheLabExerciseFromFirstScreenToHandIn(t *testing.T) {
 		case "all-eleven":
 			s.Press("b")
 			s.Must(s.Resize(200, 50))
-			labStudent{s.Session, 200}.read(`╭ Course .*╭ Part 2: all eleven.*╭ Blast radius`, "╭ Evidence", "Control")
+			labStudent{s.Session, 200}.read(`╭ Course .*╭ Part 2: all eleven.*╭ Blast radius`, "╭ Evidence", "Ran +append", "really ran")
 			s.Must(s.Resize(80, 24))
 			s.read("enter next")
 		}

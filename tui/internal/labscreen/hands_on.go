@@ -111,7 +111,7 @@ func (s *Screen) textNote(width int) note {
 	switch {
 	case s.page.problem != nil:
 		return note{title: "Not accepted", lines: t.Problem(s.page.problem, width)}
-	case work.Step.Kind == lesson.Explaining && !s.asking():
+	case work.Step.Kind == lesson.Explaining && !s.asking() && !s.busy():
 		return note{title: "✓ Submitted", lines: lessonui.Stack(t.Para(ui.Good, "Your instructor will read this.", width), s.takeaway(width))}
 	case work.Step.Kind == lesson.Explaining:
 		return note{lines: t.Para(ui.Dim, "Write in your own words. Your instructor reads it, and you can change it later.", width)}
