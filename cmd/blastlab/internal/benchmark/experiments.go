@@ -62,17 +62,8 @@ func (b *Bench) scale(ctx context.Context) ([]Figure, error) {
 	if err := os.Mkdir(copies, 0o700); err != nil {
 		return nil, err
 	}
-	for i := 1; i < times; i++ {
-		for _, scenario := range b.scenarios {
-			scenario.ID = fmt.Sprintf("%s-%d", scenario.ID, i)
-			source, err := toml.Marshal(scenario)
-			if err == nil {
-				err = os.WriteFile(filepath.Join(copies, scenario.ID+".toml"), source, 0o600)
-			}
-			if err != nil {
-				return nil, err
-			}
-		}
+	if err := writeCopies(copies, b.scenarios, times-1); err != nil {
+		return nil, err
 	}
 	profile := []string{"--profile", "bare", "--with", "read-only,internal-network,pids-limit"}
 	once, _, err := b.measuredMatrix(ctx, profile...)
@@ -85,4 +76,23 @@ func (b *Bench) scale(ctx context.Context) ([]Figure, error) {
 		ratio("scale:time", "a three-flag matrix, ten times the scenarios", tenfold.took, against, once.took, times),
 		compare(Figure{ID: "scale:memory", What: "its peak memory", Unit: "MB", Against: against, Target: times}, tenfold.peakMB, once.peakMB),
 	}, err
+}
+
+// writeCopies writes each scenario count times into dir, under new ids.
+func writeCopies(dir string, scenarios []engine.Scenario, count int) error {
+	for i := range count {
+		for _, scenario := range scenarios {
+			// A file may leave out its format, but may not give it as 0.
+			scenario.Format = engine.Format
+			scenario.ID = fmt.Sprintf("%s-%d", scenario.ID, i+1)
+			source, err := toml.Marshal(scenario)
+			if err == nil {
+				err = os.WriteFile(filepath.Join(dir, scenario.ID+".toml"), source, 0o600)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
