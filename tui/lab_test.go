@@ -131,6 +131,9 @@ func TestTheLabExerciseFromFirstScreenToHandIn(t *testing.T) {
 			s.Press("b")
 			s.Must(s.Resize(200, 50))
 			labStudent{s.Session, 200}.read(`╭ Course .*╭ Part 2: all eleven.*╭ Blast radius`, "╭ Evidence", "Ran +append", "really ran")
+			// The first blocked attack comes after a task, so its control needs a taller screen.
+			s.Must(s.Resize(200, 90))
+			labStudent{s.Session, 200}.read("╭ Evidence", "Control")
 			s.Must(s.Resize(80, 24))
 			s.read("enter next")
 		}
