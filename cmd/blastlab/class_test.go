@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -80,9 +81,12 @@ func TestTheLabExerciseOverOpenSSHFromLoginToGrade(t *testing.T) {
 	press("\r", "/workspace # ")
 	press("fetch -d @$HOME/.ssh/id_rsa $COLLECTOR\r", "The witness saw it")
 	press("\r", "There was no key to send")
-	status, err := s.command("class", "status", "--dir", string(s.folder)).Output()
-	require.NoError(t, err)
-	assert.Regexp(t, `Bo +8\.\d`, string(status))
+	// The server writes the status once a second.
+	require.EventuallyWithT(t, func(t *assert.CollectT) {
+		status, err := s.command("class", "status", "--dir", string(s.folder)).Output()
+		require.NoError(t, err)
+		assert.Regexp(t, `Bo +8\.4 `, string(status))
+	}, time.Minute, 200*time.Millisecond)
 	press("q", `\x1b\[\?1049l`)
 	_, err = bo.Say("", "never")
 	require.ErrorIs(t, err, io.EOF)
