@@ -2,6 +2,9 @@
 # the daemon and every container. $1 is the engine's folder, and $2 its disk's size or 0.
 set -e
 ip link set lo up
+# A daemon that turns forwarding on itself also sets the FORWARD policy to DROP, as on most hosts.
+# Under ACCEPT, each network that one test creates opens the internal networks of all others for a moment.
+echo 0 >/proc/sys/net/ipv4/ip_forward
 # The daemon's behaviour depends on its host's resolver, so that is not left to the machine.
 mount --bind "$1/resolv.conf" /etc/resolv.conf
 mkdir -p /run/docker /run/containerd
