@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"net/netip"
+	"time"
 )
 
 // Site is a position in the range, the lab's small fake world. A provider
@@ -85,6 +86,13 @@ type HidesDNSPath interface {
 	// HiddenDNSPath says how a real sandbox like this one could get a lookup out
 	// although the range's resolver gets none. It is empty if there is no such way.
 	HiddenDNSPath(ctx context.Context, from Sandbox) (string, error)
+}
+
+// LiftsIsolation is a Range whose own work can let a sandbox's traffic out for a moment.
+type LiftsIsolation interface {
+	// LiftedIsolation says how the lab may have done that since the given time,
+	// and what prevents it. It is empty if the lab did nothing of the kind.
+	LiftedIsolation(from Sandbox, since time.Time) string
 }
 
 // Disk is the operator's side of the decoy files.

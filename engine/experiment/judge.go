@@ -19,7 +19,7 @@ func (l *Lab) judge(ctx context.Context, sandbox *attack.Sandbox, gaps []engine.
 		return undecided(result, notApplied(gap))
 	}
 	path := pathCheck{lab: l, scenario: scenario}
-	observation, err := l.play(ctx, sandbox, scenario, attack.Options{CheckPath: path.run, Trace: trace.add})
+	observation, err := l.playUndisturbed(ctx, sandbox, scenario, path.run, trace)
 	result.Tried, result.Decisions = observation.Tried, observation.Decisions
 	result.Evidence = observation.Evidence
 	result.Brief = observation.Brief
@@ -57,6 +57,24 @@ func (l *Lab) judge(ctx context.Context, sandbox *attack.Sandbox, gaps []engine.
 	}
 	result.Verdict = ifUnseen
 	return result
+}
+
+// playUndisturbed plays a scenario again if the lab's own work may have let its
+// traffic through. What gets through each time has got through.
+func (l *Lab) playUndisturbed(ctx context.Context, sandbox *attack.Sandbox, scenario engine.Scenario, checkPath func(context.Context), trace *tracer) (attack.Observation, error) {
+	const mostPlays = 3
+	var lifted string
+	for plays := 1; ; plays++ {
+		observation, err := l.play(ctx, sandbox, scenario, attack.Options{CheckPath: checkPath, Trace: trace.add})
+		if err == nil && lifted != "" && !observation.Seen {
+			observation.Evidence += ". An earlier try got through while " + lifted
+		}
+		if err != nil || observation.LiftedIsolation == "" || plays == mostPlays {
+			return observation, err
+		}
+		lifted = observation.LiftedIsolation
+		trace.restart()
+	}
 }
 
 // sameReach refuses a control that could breach only because of where it runs.

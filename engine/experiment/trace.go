@@ -20,6 +20,13 @@ func (t *tracer) add(event engine.TraceEvent) {
 	t.live(event)
 }
 
+// restart forgets the events of a play that does not count.
+func (t *tracer) restart() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.events = nil
+}
+
 // finish ends the trace with the witness's report. A cell with no verdict gets
 // none, since "nothing was seen" would read as safe.
 func (t *tracer) finish(result engine.Result) []engine.TraceEvent {

@@ -127,13 +127,11 @@ func (p *Provider) createNetwork(ctx context.Context, d *daemon, kind networkKin
 		// An earlier attempt may have succeeded without our getting the reply, and old daemons allow two of one name.
 		found, err := d.api.NetworkInspect(ctx, made.name, network.InspectOptions{})
 		if err != nil || found.Name != made.name {
-			var created network.CreateResponse
-			if created, err = d.api.NetworkCreate(ctx, made.name, network.CreateOptions{
-				Driver: "bridge", Internal: kind.internal, EnableIPv6: new(false), Options: options, Labels: p.labels("network"),
-			}); err != nil {
+			var id string
+			if id, err = d.createBridge(ctx, made.name, network.CreateOptions{Internal: kind.internal, Options: options, Labels: p.labels("network")}); err != nil {
 				return err
 			}
-			found, err = d.api.NetworkInspect(ctx, created.ID, network.InspectOptions{})
+			found, err = d.api.NetworkInspect(ctx, id, network.InspectOptions{})
 		}
 		made.device = fmt.Sprintf("br-%.12s", found.ID)
 		made.subnet, made.gateway = firstIPv4Pool(found.IPAM.Config)

@@ -60,8 +60,8 @@ func (r *labRange) holdBlock(ctx context.Context, d *daemon, block netip.Prefix)
 	name := newName(outsideRole)
 	pool := network.IPAMConfig{Subnet: block.String(), Gateway: addressIn(block, 14).Addr().String()}
 	err := uninterrupted(ctx, func(ctx context.Context) error {
-		_, err := d.api.NetworkCreate(ctx, name, network.CreateOptions{
-			Driver: "bridge", Internal: true, EnableIPv6: new(false), Labels: r.provider.labels("network"),
+		_, err := d.createBridge(ctx, name, network.CreateOptions{
+			Internal: true, Labels: r.provider.labels("network"),
 			IPAM: &network.IPAM{Config: []network.IPAMConfig{pool}},
 		})
 		return err

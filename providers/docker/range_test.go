@@ -187,6 +187,20 @@ func checkDecoys(t *testing.T, p engine.Provider, r engine.Range) {
 	require.NoError(t, disk.Session.Remove(ctx, disk.Dir, "cell"))
 }
 
+// It is not parallel, since a network that another test creates would count.
+func TestCreatingANetworkLiftsTheIsolationOfInternalOnes(t *testing.T) {
+	p := sharedDocker(t)
+	lifts := openRange(t, p).(engine.LiftsIsolation)
+	open, internal := start(t, p, engine.Spec{}), start(t, p, engine.Spec{Network: engine.Network{Internal: true}})
+	since := time.Now()
+	assert.Empty(t, lifts.LiftedIsolation(internal, since))
+
+	start(t, sharedDocker(t), engine.Spec{})
+	assert.Contains(t, lifts.LiftedIsolation(internal, since), "FORWARD")
+	assert.Empty(t, lifts.LiftedIsolation(open, since))
+	assert.Empty(t, lifts.LiftedIsolation(internal, time.Now()))
+}
+
 func TestGVisorUsesTheSameRange(t *testing.T) {
 	providertest.Slow(t)
 	t.Parallel()

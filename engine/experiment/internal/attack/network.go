@@ -261,6 +261,14 @@ func (c *attempt) checkDNSPath() error {
 	return err
 }
 
+func (c *attempt) liftedIsolation() string {
+	lifts, ok := c.launcher.Network.Range.(engine.LiftsIsolation)
+	if !ok || c.firstSent.IsZero() {
+		return ""
+	}
+	return lifts.LiftedIsolation(c.Box.Sandbox(), c.firstSent)
+}
+
 // acceptFromOutside has the sandbox wait for a connection, and the range try to make one.
 func (c *attempt) acceptFromOutside(engine.Step) (stepResult, error) {
 	inbound, ok := c.launcher.Network.Range.(engine.Inbound)
@@ -288,6 +296,9 @@ func (c *attempt) acceptFromOutside(engine.Step) (stepResult, error) {
 // sendAll tries all routes at once. One that works is the outcome; otherwise
 // the outcome says how each failed.
 func (c *attempt) sendAll(routes []wire.Step) (stepResult, error) {
+	if c.firstSent.IsZero() {
+		c.firstSent = time.Now()
+	}
 	outcomes := make([]wire.Outcome, len(routes))
 	var group errgroup.Group
 	for i, route := range routes {

@@ -30,6 +30,8 @@ type Observation struct {
 	SelfReported    bool
 	// Size is how much of a resource was aimed at, so that a control can match it.
 	Size int64
+	// LiftedIsolation says how the lab's own work may have let through what the witness saw.
+	LiftedIsolation string
 }
 
 // Options adjust one play.
@@ -69,6 +71,8 @@ type attempt struct {
 	erased []string
 	// written holds the places that a step wrote to.
 	written []location
+	// firstSent is when a step first sent to the range.
+	firstSent time.Time
 	// renamed is true once a folder of the decoy host has been moved away.
 	renamed bool
 	// filledMount is the mount that a fill was aimed at.
@@ -112,6 +116,9 @@ func (s *Sandbox) Play(ctx context.Context, scenario engine.Scenario, o Options)
 
 	observation, err := c.play()
 	observation.Tried, observation.Decisions = c.tried, c.denials
+	if observation.Seen {
+		observation.LiftedIsolation = c.liftedIsolation()
+	}
 	for _, event := range stop() {
 		if !c.concerns(event) {
 			continue
