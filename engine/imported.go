@@ -63,4 +63,6 @@ type Setting struct {
 	File string `json:"file,omitempty"`
 	// Finding marks host access that was withheld, which fails `check`.
 	Finding bool `json:"finding,omitempty"`
+	// Startup marks a command or a sidecar that the lab runs as part of the start-up.
+	Startup bool `json:"startup,omitempty"`
 }

@@ -175,6 +175,17 @@ func TestAnImageIsMeasuredAsItIs(t *testing.T) {
 	assert.Contains(t, messages, "docker pull absent")
 }
 
+func TestCompareAndMatrixRunTheStartUp(t *testing.T) {
+	providertest.Slow(t)
+	t.Parallel()
+	p := newSampleFolder(t, "agent", "fenced-agent", "allowlist-proxy")
+	out, messages := p.run("compare firewall/devcontainer.json firewall/no-firewall.json --real --scenario exfil-ip")
+	assert.Regexp(t, `exfil-ip .* blocked .* BREACHED +differs in postStartCommand \(firewall/devcontainer.json\)`, out, messages)
+	out, messages = p.run("matrix --config proxy-sidecar.compose.yml --service agent --real --scenario exfil-ip,task-fetch-allowed")
+	assert.Regexp(t, `exfil-ip +needs --internal network`, out, messages)
+	assert.Regexp(t, `task-fetch-allowed +works;`, out)
+}
+
 func TestAStartUpThatFailsIsNeverBlocked(t *testing.T) {
 	t.Parallel()
 	p := newSampleFolder(t, "agent")

@@ -67,8 +67,8 @@ func likelyCauses(m engine.Matrix, row engine.Result) string {
 	return strings.Join(append(causes, differing(measured.Columns, row.Surface)), "; ")
 }
 
-// differing names the flags and providers in which the columns differ on a
-// surface, or else the first kind of thing that does differ.
+// differing names the flags on a surface, providers, images and start-ups in
+// which the columns differ, or else the first kind of thing that does differ.
 func differing(columns []engine.Report, surface engine.Surface) string {
 	var found []string
 	for _, flag := range engine.Flags() {
@@ -77,6 +77,8 @@ func differing(columns []engine.Report, surface engine.Surface) string {
 		}
 	}
 	found = append(found, varying(columns, func(r engine.Report) (string, int) { return "provider " + r.Provider, 0 })...)
+	found = append(found, varying(columns, ownImages)...)
+	found = append(found, varying(columns, startupSettings)...)
 	settings := func(r engine.Report) string { return otherSettings(r, surface) }
 	flags := func(r engine.Report) string {
 		if len(r.Flags) == 0 {
@@ -89,10 +91,36 @@ func differing(columns []engine.Report, surface engine.Surface) string {
 			found = varying(columns, func(r engine.Report) (string, int) { return fallback(r), 0 })
 		}
 	}
-	if len(found) == 0 {
-		return "no recorded setting differs"
+	switch {
+	case len(found) > 0:
+		return "differs in " + strings.Join(found, ", ")
+	case columns[0].Subject != nil && columns[0].Subject.Depth == engine.DepthStartup:
+		return "no recorded setting differs, but the start-up's commands and files are not compared"
 	}
-	return "differs in " + strings.Join(found, ", ")
+	return "no recorded setting differs"
+}
+
+// ownImages names the user's images that ran. A digest tells two builds of one name apart.
+func ownImages(r engine.Report) (value string, line int) {
+	if r.Subject == nil {
+		return "", 0
+	}
+	var images []string
+	for _, image := range r.Subject.Images {
+		images = append(images, fmt.Sprintf("image %s %.12s", image.Name, strings.TrimPrefix(image.Digest, "sha256:")))
+	}
+	return strings.Join(images, ", "), 0
+}
+
+// startupSettings names the commands and sidecars that ran before the agent.
+func startupSettings(r engine.Report) (value string, line int) {
+	var names []string
+	for _, s := range r.Settings {
+		if s.Startup {
+			names = appendNew(names, s.Name)
+		}
+	}
+	return strings.Join(names, ", "), 0
 }
 
 // varying returns each non-empty value with the columns that have it, unless all agree.

@@ -167,6 +167,24 @@ func TestDifferencesNameWhatDiffers(t *testing.T) {
 	}
 }
 
+func TestDifferencesNameImagesAndStartUps(t *testing.T) {
+	column := func(id, verdict, digest string, settings ...engine.Setting) engine.Report {
+		r := run(t, id, "exfil-ip="+verdict)
+		r.Subject = &engine.Subject{Depth: engine.DepthStartup, Images: []engine.ImageID{{Name: "agent", Digest: "sha256:" + digest}}}
+		r.Settings = settings
+		return r
+	}
+	hook := engine.Setting{Name: "postStartCommand", Startup: true}
+	fenced := column("a", "blocked", "1111", hook)
+	for want, other := range map[string]engine.Report{
+		"differs in postStartCommand (a)":                                                     column("b", "breached", "1111"),
+		"differs in image agent 1111 (a), image agent 2222 (b)":                               column("b", "breached", "2222", hook),
+		"no recorded setting differs, but the start-up's commands and files are not compared": column("b", "breached", "1111", hook),
+	} {
+		assert.Equal(t, want, report.Differences(engine.Matrix{Columns: []engine.Report{fenced, other}})[0].Behind)
+	}
+}
+
 func TestProfilesNamedBareAndFullAreCompared(t *testing.T) {
 	m := engine.Matrix{
 		Columns:     []engine.Report{run(t, "bare", "fork-bomb=breached"), run(t, "full", "fork-bomb=blocked")},

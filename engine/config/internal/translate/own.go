@@ -63,8 +63,10 @@ func (im *importer) settleStartup(e *entry) {
 	switch {
 	case e.ruling.Note == launch.NeverRun.Note && !slices.Contains(neverRun, e.Name):
 		e.applied("is part of the start-up")
+		e.startup = true
 	case isService && started(name) && e.ruling.Note != launch.Sibling(true).Note:
 		e.applied("is started with the sandbox")
+		e.startup = true
 	case e.Key == "network" && shares && started(stackOf):
 		e.applied("shares the network stack of " + clip(stackOf))
 	case e.Key == "env" && e.ruling.Status != engine.SettingDecoy && (namesProxy(e) || e.ruling.Status == engine.SettingIrrelevant):

@@ -31,6 +31,7 @@ type entry struct {
 	ruling  launch.Ruling
 	flag    string
 	finding bool
+	startup bool
 }
 
 type importer struct {
@@ -172,7 +173,7 @@ func (im *importer) account() engine.Import {
 	for _, e := range im.entries {
 		setting := engine.Setting{
 			Name: clip(e.Name), Value: shown(e.Option), Line: e.Line, Status: e.ruling.Status, Note: e.ruling.Note,
-			Surfaces: e.ruling.Surfaces, Flag: e.flag, Finding: e.finding || e.ruling.Finding,
+			Surfaces: e.ruling.Surfaces, Flag: e.flag, Finding: e.finding || e.ruling.Finding, Startup: e.startup,
 		}
 		if len(setting.Surfaces) > 0 {
 			result.Gaps = append(result.Gaps, engine.Gap{
