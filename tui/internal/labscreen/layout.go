@@ -154,11 +154,15 @@ func (s *Screen) aside(size ui.Size) []string {
 		top = s.viewPicture(ui.Size{W: size.W, H: pictureHeight})
 		size.H -= pictureHeight
 	}
-	title, lines := "Evidence", s.evidence(size.Inner().W)
+	panel := ui.Panel{Title: "Evidence"}
+	lines := s.evidence(size.Inner().W)
 	if attempt := work.Attempt(); len(lines) == 0 || attempt != nil && attempt.Stale {
-		title, lines = "Terms", s.terms(s.termsUsed(work.Step), size.Inner().W)
+		panel.Title = "Terms"
+		lines = s.terms(s.termsUsed(work.Step), size.Inner().W)
+	} else if len(lines) > size.Inner().H {
+		panel.Foot = t.Paint(ui.Dim, "e shows all the evidence")
 	}
-	return append(top, t.Panel(ui.Panel{Title: title}, ui.Clip(lines, size.Inner()), size)...)
+	return append(top, t.Panel(panel, ui.Clip(lines, size.Inner()), size)...)
 }
 
 // termsUsed returns the terms that the steps mention or, if there is none, them all.

@@ -149,6 +149,10 @@ func TestAPredictionComesBeforeItsResult(t *testing.T) {
 	c.Press("right")
 	close(bench.Gate)
 	c.See("2 of 3 as predicted", `BREACHED  Plant an SSH key.*you said blocked`, "Saw +the canary came back", "Why +File permissions")
+	c.Resize(ui.Size{W: 200, H: 12})
+	c.See("e shows all the evidence")
+	c.Resize(ui.Size{W: 200, H: 120})
+	c.Lacks("e shows all the evidence")
 }
 
 func TestARunCanBeStoppedAndAResultIsShownOnlyBesideItsFlags(t *testing.T) {
