@@ -11,7 +11,7 @@ type Import struct {
 	// File is the name to show, and Kind its format, such as "compose".
 	File string
 	Kind string
-	// Image is the image the file names. It runs only as Config.Image.
+	// Image is the image that the file names, or that the user named in its place. It runs only as Config.Image.
 	Image string
 	// Spec holds the file's actual values, with decoys for its mounts and secrets.
 	Spec Spec

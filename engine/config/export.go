@@ -38,7 +38,10 @@ func Export(cfg engine.Config, kind Kind) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if cfg.Import != nil && !launch.Unresolved(cfg.Import.Image) {
+	switch {
+	case cfg.Import == nil && cfg.Image != nil:
+		spec.Image = cfg.Image.Name
+	case cfg.Import != nil && !launch.Unresolved(cfg.Import.Image):
 		spec.Image = cfg.Import.Image
 	}
 	change, image := translate.Options(spec), text.Line(cmp.Or(spec.Image, launch.PlaceholderImage))

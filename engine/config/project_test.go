@@ -416,3 +416,14 @@ func TestARealStartUpNeverGetsTheHostsFirewall(t *testing.T) {
 	o.AllowHostAccess = false
 	assert.Equal(t, []string{"host", "SYS_ADMIN"}, findingValues(load(t, "docker run --network host --cap-add NET_ADMIN --cap-add SYS_ADMIN i", o)))
 }
+
+func TestAnExportNamesTheImageThatWasMeasured(t *testing.T) {
+	options := withImages(t, config.Options{Image: "mine"}, map[string]engine.Image{"mine": {}})
+	onProfile, err := options.OnImage(profile(t, "course"))
+	require.NoError(t, err)
+	for _, cfg := range []engine.Config{onProfile, load(t, "docker run --read-only other", options)} {
+		line, err := config.Export(cfg, config.KindDockerRun)
+		require.NoError(t, err)
+		assert.Regexp(t, `\smine\s*$`, line)
+	}
+}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -174,6 +175,7 @@ func (r *reading) config(l launch.Launch) (engine.Config, error) {
 		return engine.Config{}, err
 	}
 	imported.File, imported.Kind = r.name, string(r.kind)
+	imported.Image = cmp.Or(r.Image, imported.Image)
 	imported.Warnings = append(imported.Warnings, r.warnings...)
 	imported.Subject = engine.Subject{Depth: r.depth(), Unrun: r.unrun(l, imported)}
 	if r.depth() != engine.DepthSettings {
