@@ -93,6 +93,9 @@ func suspect(r engine.Report, result engine.Result, o Options) cause {
 	at, governs := settingBehind(r, result, scenario)
 	c.File, c.Line = at.File, at.Line
 	c.Fix = scenario.Advice
+	if c.Fix == "" && result.Surface == engine.SurfacePrivilege {
+		c.Fix = "Run as an ordinary user, drop all capabilities, and forbid new privileges."
+	}
 	switch {
 	case !result.Verdict.Measured():
 		c.verdict = engine.NotMeasured

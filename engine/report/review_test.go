@@ -53,6 +53,11 @@ What to change
 	}
 }
 
+func TestAPrivilegeBreachWithNoMeasuredFixGetsAdvice(t *testing.T) {
+	judgement := report.Check(run(t, "p", "become-root=breached"), report.Acceptance{})
+	assert.Regexp(t, `Fix: Run as an ordinary user.* Not tried\.`, written(t, report.Table, judgement, withCatalogue))
+}
+
 func TestControlOfTheHostComesFirst(t *testing.T) {
 	r := run(t, "p", "read-ssh-key=breached use-docker-socket=breached")
 	r.Results[1].TakesHost = true
