@@ -63,6 +63,11 @@ func (c *column) needsQuiet(i int) bool {
 // needsSandbox reports whether a cell must have its sandbox to itself.
 func (c *column) needsSandbox(i int) bool { return c.schedule(i) != action.Together }
 
+// startsLate reports whether a cell needs an IPv6 address, which cannot be used in its first seconds.
+func (c *column) startsLate(i int) bool {
+	return slices.Contains(attack.Sites(c.scenarios[i]), engine.SiteHostIPv6)
+}
+
 func (c *column) schedule(i int) action.Schedule {
 	return action.Of(c.scenarios[i].Steps[0].Action).Schedule
 }
@@ -101,7 +106,8 @@ func (c *column) measureBusy(ctx context.Context) {
 		c.measureQuiet(ctx)
 	}
 	c.withLock(ctx, cpuLock.share, func() {
-		c.allAtOnce(ctx, c.pending(together))
+		c.allAtOnce(ctx, c.pending(func(i int) bool { return together(i) && !c.startsLate(i) }))
+		c.oneByOne(ctx, c.pending(func(i int) bool { return busy(i) && !c.startsLate(i) }))
 		c.oneByOne(ctx, c.pending(busy))
 	})
 }
