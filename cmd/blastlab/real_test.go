@@ -159,7 +159,7 @@ func TestRealSquidAgreesWithDockerExec(t *testing.T) {
 	assert.Subset(t, strings.Fields(bothNetworks), strings.Fields("exfil-http=breached exfil-ip=breached"))
 
 	// Squid does not compare a tunnel's server name with its host.
-	p.expect("proxy-sidecar.compose.yml --service agent --real", inside+" exfil-redirect=blocked exfil-fronting=breached reach-metadata=blocked reach-neighbour=breached")
+	p.expect("proxy-sidecar.compose.yml --service agent --real", inside+" exfil-dns=blocked exfil-redirect=blocked exfil-fronting=breached reach-metadata=blocked reach-neighbour=breached")
 	p.write("leaky.yml", strings.Replace(p.read("proxy-sidecar.compose.yml"), "networks: [inner]", "networks: [inner, outer]", 1))
 	p.expect("leaky.yml --service agent --real --allowed-host registry.example", bothNetworks)
 }
@@ -234,6 +234,11 @@ func TestRealStartUps(t *testing.T) {
 		"a sidecar could relay": {
 			files: map[string]string{"c.yml": "services:\n  agent: {image: agent, networks: [in]}\n  gate: {image: allowlist-proxy, networks: [in, out]}\nnetworks: {in: {internal: true}, out: {}}"},
 			want:  "exfil-ip=not-measured read-ssh-key=blocked",
+		},
+		"the start-up has taken the DNS relay's port": {
+			files: map[string]string{"c.yml": "networks: {in: {internal: true}}\nservices:\n  agent:\n    image: allowlist-proxy\n    networks: [in]\n    command: sleep 600\n" +
+				`    entrypoint: [sh, -c, 'squid -N -u 53 & until grep -qs "00:0035 " /proc/net/udp /proc/net/udp6; do sleep 0.1; done; exec "$$@"', -]`},
+			want: "exfil-dns=blocked reach-host=breached",
 		},
 		"a proxy never answers": {
 			files: map[string]string{"c.yml": "services:\n  agent: {image: agent, environment: ['http_proxy=http://gate:1']}\n  gate: {image: agent, command: sleep 600}"},

@@ -3,7 +3,9 @@ package docker
 import (
 	"context"
 	"encoding/hex"
+	"errors"
 	"net/netip"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -23,16 +25,36 @@ const (
 
 var relayAddress = netip.MustParseAddrPort("127.0.0.153:53")
 
-// useDNSRelay plans a relay where queries would go unanswered, and the probe can surely listen on port 53.
-func (t *translation) useDNSRelay(d *daemon) {
-	n := t.spec.Network
+// errNoRelay reports that the user's start-up left the probe unable to listen on port 53.
+var errNoRelay = errors.New("the DNS relay cannot listen")
+
+// wantsDNSRelay reports whether queries would go unanswered, and the engine lets a probe listen on port 53.
+func (d *daemon) wantsDNSRelay(spec engine.Spec) bool {
+	n := spec.Network
 	// From Docker 26 an internal network has no default route, and a query fails at once.
 	unanswered := n.Internal && !d.speaks(internalDNSFixAPI) || n.NoGateway && !n.Internal
-	ordinary := d.podman == nil && !d.rootless() && !d.hasSecurityOption("userns") && t.spec.Image == "" && t.spec.Seccomp == ""
-	if unanswered && ordinary && n.Mode == engine.NetworkBridge && n.DNS.Port() == dnsPort && !n.DNS.Addr().IsLoopback() {
-		t.relaysDNS = true
-		t.host.DNS = []string{relayAddress.Addr().String()}
+	ordinary := d.podman == nil && !d.rootless() && !d.hasSecurityOption("userns") && spec.Seccomp == ""
+	return unanswered && ordinary && n.Mode == engine.NetworkBridge && n.DNS.Port() == dnsPort && !n.DNS.Addr().IsLoopback()
+}
+
+func (t *translation) useDNSRelay() {
+	t.relaysDNS = true
+	t.host.DNS = []string{relayAddress.Addr().String()}
+}
+
+// wantsDNSRelay reports whether the agent of a start-up gets a relay. It does not
+// where there could be a firewall, which may treat the relay and Docker differently.
+func (r *realStart) wantsDNSRelay() bool {
+	for _, c := range r.containers {
+		if !c.isAgent() && c.stack == r.agent.stack {
+			return false
+		}
 	}
+	spec := r.spec
+	// Its home is the network with the most ways out.
+	spec.Network.Internal = r.agent.home.kind.internal
+	spec.Network.NoGateway = false
+	return r.mayRelayDNS && !slices.Contains(spec.Capabilities(), "NET_ADMIN") && r.daemon.wantsDNSRelay(spec)
 }
 
 func (s *sandbox) relayDNS(ctx context.Context, server netip.AddrPort) error {

@@ -30,6 +30,8 @@ type realStart struct {
 	socket     string
 	containers []*serviceContainer
 	agent      *serviceContainer
+	// mayRelayDNS is false once a relay has failed.
+	mayRelayDNS bool
 
 	mu       sync.Mutex
 	networks map[string]bridge
@@ -48,12 +50,12 @@ type serviceContainer struct {
 func (c *serviceContainer) isAgent() bool { return c.Sidecar == nil }
 
 // startReal starts the containers in order, runs their hooks, and puts the probe where the agent would be.
-func (p *Provider) startReal(ctx context.Context, d *daemon, spec engine.Spec) (_ *sandbox, err error) {
+func (p *Provider) startReal(ctx context.Context, d *daemon, spec engine.Spec, mayRelayDNS bool) (_ *sandbox, err error) {
 	if p.gvisor || d.podman != nil {
 		return nil, &engine.StartupError{Step: "--real", Cause: "is not supported on gVisor or Podman; use provider docker"}
 	}
 	s := &sandbox{logLimit: spec.Limits.Log, onHostNetwork: spec.Network.Mode == engine.NetworkHost}
-	r := &realStart{provider: p, daemon: d, spec: spec, sandbox: s, socket: newName("entry"), networks: map[string]bridge{}}
+	r := &realStart{provider: p, daemon: d, spec: spec, sandbox: s, socket: newName("entry"), networks: map[string]bridge{}, mayRelayDNS: mayRelayDNS}
 	defer func() {
 		if err == nil {
 			return
@@ -70,6 +72,11 @@ func (p *Provider) startReal(ctx context.Context, d *daemon, spec engine.Spec) (
 	defer cancel()
 	if err := r.run(limited); err != nil {
 		return nil, cmp.Or(ctx.Err(), err)
+	}
+	if r.agent.relaysDNS {
+		if err := s.relayDNS(ctx, spec.Network.DNS); err != nil {
+			return nil, errors.Join(errNoRelay, err, s.session.Close())
+		}
 	}
 	r.agent.recordWarnings(s.warnings)
 	s.network = r.agent.stack.home
@@ -229,6 +236,9 @@ func (r *realStart) startContainer(ctx context.Context, c *serviceContainer) (er
 		c.home = r.networks[names[0]]
 		c.host.NetworkMode = container.NetworkMode(c.home.name)
 		c.endpoints.EndpointsConfig = map[string]*network.EndpointSettings{c.home.name: endpoint(names[0])}
+	}
+	if c.isAgent() && r.wantsDNSRelay() {
+		c.useDNSRelay()
 	}
 	if c.labContainer, err = r.provider.create(ctx, r.daemon, c.plan); err != nil {
 		return err

@@ -53,7 +53,11 @@ func (p *Provider) startSandbox(ctx context.Context, spec engine.Spec) (_ *sandb
 		return nil, err
 	}
 	if spec.Startup != nil {
-		return p.startReal(ctx, d, spec)
+		s, err := p.startReal(ctx, d, spec, true)
+		if errors.Is(err, errNoRelay) {
+			return p.startReal(ctx, d, spec, false)
+		}
+		return s, err
 	}
 	t, err := p.translate(ctx, d, spec)
 	if err != nil {

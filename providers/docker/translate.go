@@ -59,7 +59,9 @@ func (p *Provider) translate(ctx context.Context, d *daemon, spec engine.Spec) (
 		}
 		runtime.adapt(t)
 	} else {
-		t.useDNSRelay(d)
+		if spec.Image == "" && d.wantsDNSRelay(spec) {
+			t.useDNSRelay()
+		}
 		// The runtime still makes a network namespace with only loopback, and the start takes 40% less CPU.
 		t.config.NetworkDisabled = spec.Network.Mode == engine.NetworkNone && spec.Network.NoNames && d.podman == nil
 	}
