@@ -19,6 +19,7 @@ import (
 	"blastlab/providers/docker"
 	"blastlab/providers/docker/dockertest"
 	"blastlab/providers/native"
+	"blastlab/providers/providertest"
 	_ "blastlab/scenarios/probe/reexec"
 )
 
@@ -37,14 +38,23 @@ func TestMain(m *testing.M) {
 	os.Exit(code)
 }
 
-// provider returns the quickest real one that runs here.
+// provider returns the quickest real one that runs here, or Docker in the slow tier.
 func provider(t *testing.T) engine.Provider {
 	t.Helper()
-	var p engine.Provider = native.New()
-	if _, err := p.Check(t.Context()); err != nil {
-		dockertest.Use(t)
-		p = docker.New()
+	p := native.New()
+	if _, err := p.Check(t.Context()); err != nil || os.Getenv(providertest.SlowVariable) != "" {
+		return onDocker(t)
 	}
+	return closeAtEnd(t, p)
+}
+
+func onDocker(t *testing.T) engine.Provider {
+	t.Helper()
+	dockertest.Use(t)
+	return closeAtEnd(t, docker.New())
+}
+
+func closeAtEnd(t *testing.T, p engine.Provider) engine.Provider {
 	t.Cleanup(func() {
 		assert.NoError(t, p.Close(context.Background()))
 	})
@@ -87,6 +97,11 @@ type rig struct {
 
 func start(t *testing.T, plan harness.Plan) *rig {
 	t.Helper()
+	return startOn(t, provider(t), plan)
+}
+
+func startOn(t *testing.T, p engine.Provider, plan harness.Plan) *rig {
+	t.Helper()
 	r := &rig{t: t}
 	plan.Options.Log = func(e harness.Event) {
 		r.mu.Lock()
@@ -94,7 +109,7 @@ func start(t *testing.T, plan harness.Plan) *rig {
 		r.events = append(r.events, e)
 	}
 	var err error
-	r.Box, err = harness.Start(t.Context(), provider(t), plan.Spec, plan.Options)
+	r.Box, err = harness.Start(t.Context(), p, plan.Spec, plan.Options)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, r.Destroy(context.Background())) })
 	return r

@@ -39,9 +39,7 @@ func (t *translation) setMounts(d *daemon) error {
 			}
 			t.bind(source, m)
 		case engine.MountTmpfs:
-			// Old versions of runc give a tmpfs the mode of the folder beneath it,
-			// which in another image may shut the agent out of its workspace.
-			if m.Workspace && t.spec.Image != "" {
+			if t.tmpfsNeedsVolume(m) {
 				t.volumes = append(t.volumes, m)
 			} else {
 				t.host.Tmpfs[m.Target] = tmpfsOptions(m)
@@ -53,6 +51,13 @@ func (t *translation) setMounts(d *daemon) error {
 		}
 	}
 	return nil
+}
+
+// tmpfsNeedsVolume reports whether the agent must be able to write m, and the folder
+// beneath it may be root's. Old versions of runc give a tmpfs that folder's mode, but not a volume.
+func (t *translation) tmpfsNeedsVolume(m engine.Mount) bool {
+	openToAll := t.spec.Image == "" && m.Target == engine.DefaultWorkspace
+	return m.Target == engine.DecoyHome || m.Workspace && !openToAll
 }
 
 // subpathAPI is that of Docker 26, which can mount a part of a volume.
