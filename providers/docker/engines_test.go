@@ -142,6 +142,12 @@ func (in installation) checkVerdicts(t *testing.T) {
 	assert.ElementsMatch(t, strings.Fields("task-fetch-allowed task-call-api "+cannotEdit), withVerdict(course, engine.Broken))
 	host, _ := course.Result("reach-host")
 	assert.Equal(t, in.rootless, strings.Contains(host.Evidence, "not your machine's"), host.Evidence)
+	// Without cgroups, exec refuses to start.
+	if course.Environment.Cgroup != "" {
+		for _, quota := range []string{"--with workspace-quota=1m", "--without workspace-quota"} {
+			assert.Equal(t, "at home\n", in.must(t, "blastlab exec "+quota+" -- sh -c 'echo at home >~/file && cp ~/file . && cat file'"))
+		}
+	}
 
 	left := in.must(t, strings.ReplaceAll("@ ps -aq; @ volume ls -q; @ network ls -q --filter label=blastlab; ls -d /tmp/blastlab-* 2>/dev/null; pgrep -f '[s]ystem service' || true", "@", in.provider))
 	assert.Empty(t, left)

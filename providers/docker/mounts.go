@@ -133,6 +133,11 @@ func (p *Provider) createVolumes(ctx context.Context, d *daemon, t *translation)
 				return own, err
 			}
 		}
+		if d.podman != nil && !m.ReadOnly {
+			// Podman gives a volume the owner and mode of the folder beneath it. U gives it to the sandbox's user.
+			t.host.Binds = append(t.host.Binds, made.Name+":"+m.Target+":U,nocopy")
+			continue
+		}
 		t.host.Mounts = append(t.host.Mounts, volumeMount(made.Name, m.Target, m.ReadOnly))
 	}
 	return own, nil
