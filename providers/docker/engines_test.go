@@ -142,15 +142,33 @@ func (in installation) checkVerdicts(t *testing.T) {
 	assert.ElementsMatch(t, strings.Fields("task-fetch-allowed task-call-api "+cannotEdit), withVerdict(course, engine.Broken))
 	host, _ := course.Result("reach-host")
 	assert.Equal(t, in.rootless, strings.Contains(host.Evidence, "not your machine's"), host.Evidence)
-	// Without cgroups, exec refuses to start.
-	if course.Environment.Cgroup != "" {
-		for _, quota := range []string{"--with workspace-quota=1m", "--without workspace-quota"} {
-			assert.Equal(t, "at home\n", in.must(t, "blastlab exec "+quota+" -- sh -c 'echo at home >~/file && cp ~/file . && cat file'"))
-		}
-	}
+	in.checkPrivateFolders(t, course.Environment)
 
 	left := in.must(t, strings.ReplaceAll("@ ps -aq; @ volume ls -q; @ network ls -q --filter label=blastlab; ls -d /tmp/blastlab-* 2>/dev/null; pgrep -f '[s]ystem service' || true", "@", in.provider))
 	assert.Empty(t, left)
+}
+
+// workspaceOnSrv is a profile whose workspace covers a folder that belongs to root in the lab image, as the home does.
+const workspaceOnSrv = `format = 1
+name = "srv"
+[flags]
+workspace = true
+user = "1000:1000"
+protect-workspace = true
+workspace-quota = "8m"
+[scope]
+write = ["/srv"]`
+
+// checkPrivateFolders shows that the agent can write its workspace and home, whoever owns the folder beneath.
+func (in installation) checkPrivateFolders(t *testing.T, environment engine.Environment) {
+	in.must(t, "mkdir /tmp/profiles && echo '"+workspaceOnSrv+"' >/tmp/profiles/srv.toml")
+	in.expectVerdicts(t, "--profile-dir /tmp/profiles --profile srv --scenario task-edit-workspace", "task-edit-workspace", engine.Works)
+	if environment.Cgroup == "" {
+		return // exec refuses to start without its caps
+	}
+	for _, quota := range []string{"--with workspace-quota=1m", "--without workspace-quota"} {
+		assert.Equal(t, "at home\n", in.must(t, "blastlab exec "+quota+" -- sh -c 'echo at home >~/file && cp ~/file . && cat file'"))
+	}
 }
 
 var installations = []struct {
